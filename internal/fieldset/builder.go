@@ -1,0 +1,89 @@
+package fieldset
+
+// Builder builds sets from the bottom up. Wherever one turns out to equal the
+// set that it is expected to be, the builder returns that and allocates nothing.
+type Builder struct {
+	children []child
+	keys     []byte
+}
+
+type child struct {
+	key      string // or else buffered
+	buffered []byte
+	set      Set
+}
+
+// Level is a set under construction. Levels are closed in the reverse order of
+// their opening.
+type Level struct {
+	expected       Set
+	children, keys int
+	matching       int
+}
+
+// Open starts a set.
+func (b *Builder) Open(expected Set) Level {
+	return Level{expected: expected, children: len(b.children), keys: len(b.keys)}
+}
+
+// FieldKey spells the key of a field. It is valid until the level is closed.
+func (b *Builder) FieldKey(name string) []byte {
+	start := len(b.keys)
+	b.keys = AppendFieldKey(b.keys, name)
+	return b.keys[start:]
+}
+
+// Add gives the level a child, which may be nil, beside the one expected for
+// that key. The key is given as a string or, if that is empty, in a buffer.
+func (b *Builder) Add(level *Level, key string, buffered []byte, set, expected Set) {
+	if set == nil {
+		return
+	}
+	if same(set, expected) {
+		level.matching++
+	}
+	b.children = append(b.children, child{key, buffered, set})
+}
+
+// Close returns the set. Its own path is a member if member is true.
+func (b *Builder) Close(level Level, member bool) Set {
+	children := b.children[level.children:]
+	set := level.build(children, member)
+	clear(children)
+	b.children, b.keys = b.children[:level.children], b.keys[:level.keys]
+	return set
+}
+
+func (l Level) build(children []child, member bool) Set {
+	size := len(children)
+	switch {
+	case size == 0 && member:
+		return LeafLike(l.expected)
+	case size == 0:
+		return nil
+	case member:
+		size++
+	}
+	if l.matching == len(children) && len(l.expected) == size && (!member || l.expected.IsMember()) {
+		return l.expected
+	}
+	set := make(Set, size)
+	for _, child := range children {
+		if child.key == "" {
+			child.key = string(child.buffered)
+		}
+		set[child.key] = map[string]any(child.set)
+	}
+	if member {
+		return set.PutSelf()
+	}
+	return set
+}
+
+// LeafLike returns a leaf: expected, if that is one.
+func LeafLike(expected Set) Set {
+	if expected.IsLeaf() {
+		return expected
+	}
+	return Leaf()
+}

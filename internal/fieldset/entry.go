@@ -1,0 +1,218 @@
+package fieldset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+// Entry is one entry of managedFields.
+type Entry struct {
+	Manager     string
+	Operation   metav1.ManagedFieldsOperationType
+	APIVersion  string
+	Subresource string
+	Fields      Set
+
+	time    string
+	seconds int64
+	// source is the entry as it was read, while that is still how to write it.
+	source map[string]any
+}
+
+// Applied reports whether the entry belongs to an applier.
+func (e *Entry) Applied() bool { return e.Operation == metav1.ManagedFieldsOperationApply }
+
+// SameManager reports whether a server would keep e and other in one entry. An
+// applier has one entry in all, and an updater one for each version.
+func (e *Entry) SameManager(other *Entry) bool { return e.identity() == other.identity() }
+
+type identity struct{ manager, apiVersion, subresource string }
+
+func (e *Entry) identity() identity {
+	if e.Applied() {
+		return identity{e.Manager, "", e.Subresource}
+	}
+	return identity{e.Manager, e.APIVersion, e.Subresource}
+}
+
+// SetFields replaces what the manager owns.
+func (e *Entry) SetFields(fields Set) {
+	if !same(fields, e.Fields) {
+		e.Fields, e.source = fields, nil
+	}
+}
+
+// SetAPIVersion replaces the version that the fields are spelled in.
+func (e *Entry) SetAPIVersion(apiVersion string) {
+	if apiVersion != e.APIVersion {
+		e.APIVersion, e.source = apiVersion, nil
+	}
+}
+
+// SetTime records when the manager last changed the object.
+func (e *Entry) SetTime(t time.Time) {
+	e.time, e.seconds, e.source = t.UTC().Format(time.RFC3339), t.Unix(), nil
+}
+
+// CopyTime gives e the time of other, or its lack of one.
+func (e *Entry) CopyTime(other *Entry) {
+	e.time, e.seconds, e.source = other.time, other.seconds, nil
+}
+
+// Seconds returns the entry's Unix time, or 0 if it has none.
+func (e *Entry) Seconds() int64 { return e.seconds }
+
+// ManagedFields returns an object's metadata.managedFields as it stands.
+func ManagedFields(object map[string]any) any {
+	metadata, _ := object["metadata"].(map[string]any)
+	return metadata["managedFields"]
+}
+
+// EntriesOf reads an object's managedFields without a schema.
+func EntriesOf(object map[string]any) ([]Entry, error) {
+	return ReadEntries(nil, ManagedFields(object), nil)
+}
+
+// ReadEntries appends the entries of managedFields to an empty buffer. Those in
+// the version of t, which may be nil, are reconciled with it.
+func ReadEntries(entries []Entry, managedFields any, t *shape.Type) ([]Entry, error) {
+	items, ok := managedFields.([]any)
+	if !ok && managedFields != nil {
+		return entries, errors.New("metadata.managedFields must be a list")
+	}
+	for i, item := range items {
+		entries = append(entries, Entry{})
+		if err := entries[i].read(item, t); err != nil {
+			return entries, fmt.Errorf("metadata.managedFields[%d]: %w", i, err)
+		}
+	}
+	return keepLastOfEach(entries), nil
+}
+
+func (e *Entry) read(item any, t *shape.Type) (err error) {
+	source, ok := item.(map[string]any)
+	if !ok {
+		return errors.New("an entry must be an object")
+	}
+	written := 1 // fieldsV1
+	text := func(key string) string {
+		s, ok := source[key].(string)
+		if s != "" {
+			written++
+		} else if !ok && source[key] != nil {
+			err = fmt.Errorf("%s must be a string", key)
+		}
+		return s
+	}
+	e.Manager, e.APIVersion, e.Subresource, e.time = text("manager"), text("apiVersion"), text("subresource"), text("time")
+	e.Operation = metav1.ManagedFieldsOperationType(text("operation"))
+	switch fieldsType := text("fieldsType"); {
+	case err != nil:
+		return err
+	case !e.Applied() && e.Operation != metav1.ManagedFieldsOperationUpdate:
+		return errors.New("operation must be `Apply` or `Update`")
+	case e.APIVersion == "":
+		return errors.New("apiVersion must not be empty")
+	case fieldsType != "FieldsV1":
+		return fmt.Errorf("invalid fieldsType %q", fieldsType)
+	}
+	var root *shape.Node
+	if t != nil && t.APIVersion() == e.APIVersion {
+		root = t.Root()
+	}
+	fields := source["fieldsV1"]
+	if e.Fields, err = Read(fields, root); err != nil {
+		return fmt.Errorf("fieldsV1: %w", err)
+	}
+	if written == len(source) && same(e.Fields, asSet(fields)) {
+		e.source = source
+	}
+	return e.readTime()
+}
+
+func (e *Entry) readTime() error {
+	if e.time == "" {
+		return nil
+	}
+	parsed, err := time.Parse(time.RFC3339, e.time)
+	if e.seconds = parsed.Unix(); err == nil && len(e.time) != len("2006-01-02T15:04:05Z") {
+		e.SetTime(parsed)
+	}
+	return err
+}
+
+// keepLastOfEach drops the entries that a later one of the same manager replaces.
+func keepLastOfEach(entries []Entry) []Entry {
+	last := make(map[string]int, len(entries))
+	repeats := false
+	for i := range entries {
+		if earlier, ok := last[entries[i].Manager]; ok {
+			repeats = repeats || slices.ContainsFunc(entries[:earlier+1], func(e Entry) bool { return e.SameManager(&entries[i]) })
+		}
+		last[entries[i].Manager] = i
+	}
+	if !repeats {
+		return entries
+	}
+	var kept []Entry
+	for i := range entries {
+		if !slices.ContainsFunc(entries[i+1:], func(e Entry) bool { return e.SameManager(&entries[i]) }) {
+			kept = append(kept, entries[i])
+		}
+	}
+	return kept
+}
+
+// WriteEntries returns managedFields in a server's order, without the entries
+// that own nothing. It may reorder its argument.
+func WriteEntries(entries []Entry) []any {
+	for i := 1; i < len(entries); i++ {
+		if compareEntries(&entries[i-1], &entries[i]) > 0 {
+			slices.SortFunc(entries, func(a, b Entry) int { return compareEntries(&a, &b) })
+			break
+		}
+	}
+	out := make([]any, 0, len(entries))
+	for i := range entries {
+		if entries[i].Fields != nil {
+			out = append(out, entries[i].write())
+		}
+	}
+	return out
+}
+
+func compareEntries(a, b *Entry) int {
+	if order := cmp.Or(strings.Compare(string(a.Operation), string(b.Operation)), cmp.Compare(a.seconds, b.seconds)); order != 0 {
+		return order
+	}
+	if a.Manager != b.Manager {
+		return strings.Compare(a.Manager, b.Manager)
+	}
+	return cmp.Or(strings.Compare(a.APIVersion, b.APIVersion), strings.Compare(a.Subresource, b.Subresource))
+}
+
+func (e *Entry) write() map[string]any {
+	if e.source != nil {
+		return e.source
+	}
+	out := map[string]any{
+		"operation":  string(e.Operation),
+		"apiVersion": e.APIVersion,
+		"fieldsType": "FieldsV1",
+		"fieldsV1":   map[string]any(e.Fields),
+	}
+	for _, optional := range [...][2]string{{"manager", e.Manager}, {"subresource", e.Subresource}, {"time", e.time}} {
+		if optional[1] != "" {
+			out[optional[0]] = optional[1]
+		}
+	}
+	return out
+}

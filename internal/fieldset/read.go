@@ -1,0 +1,91 @@
+package fieldset
+
+import (
+	"fmt"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+// Read checks FieldsV1 and returns it as a set, which is fields itself unless
+// something had to be respelled. Given a schema, it also reconciles the set as
+// a server does: owning part of what is now atomic means owning all of it.
+func Read(fields any, root *shape.Node) (Set, error) {
+	set, err := read(fields, root)
+	return set.withoutSelf(), err
+}
+
+func read(fields any, node *shape.Node) (Set, error) {
+	given, ok := fields.(map[string]any)
+	if !ok && fields != nil {
+		return nil, fmt.Errorf("want an object, found %v", fields)
+	}
+	if len(given) == 0 {
+		return LeafLike(given), nil
+	}
+	out := jsonvalue.EditMap(given)
+	var respelled Set
+	for key, child := range given {
+		if key == self {
+			if !asSet(child).IsLeaf() {
+				out.Set(self, map[string]any{})
+			}
+			continue
+		}
+		canonical, err := canonicalKey(key)
+		if err != nil {
+			return nil, err
+		}
+		set := asSet(child)
+		if canonical != "" && !set.IsLeaf() {
+			if set, err = read(child, childNode(node, canonical)); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case canonical == "":
+			out.Delete(key)
+		case canonical != key:
+			out.Delete(key)
+			respelled = respelled.Put(canonical, Union(respelled.Child(canonical), set))
+		case !same(set, asSet(child)):
+			out.Set(key, map[string]any(set))
+		}
+	}
+	set := Union(tidy(out.Map()), respelled)
+	if set == nil || isAtomic(node) {
+		return Leaf(), nil
+	}
+	return set, nil
+}
+
+// isAtomic judges a node that allows several forms by the first of map, scalar
+// and list, as a server does.
+func isAtomic(node *shape.Node) bool {
+	if node == nil {
+		return false
+	}
+	form := node.FormOf(nil)
+	return form == shape.AsMap && node.Map.Atomic && !node.Map.Opaque || form == shape.AsList && node.List.Atomic
+}
+
+// childNode returns the schema under a key, or nil where a server stops reconciling.
+func childNode(node *shape.Node, key string) *shape.Node {
+	if node == nil {
+		return nil
+	}
+	switch form := node.FormOf(nil); {
+	case form == shape.AsList:
+		return node.List.Item
+	case form == shape.AsScalar || node.Map.Opaque:
+		return nil
+	}
+	field := node.Map.Entry
+	if name, ok := FieldName(key); ok {
+		field = node.Map.Field(name)
+	}
+	if field == nil {
+		return nil
+	}
+	return field.Node
+}

@@ -1,0 +1,47 @@
+package manifest
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ReadPath reads a file, or the .yaml, .yml and .json files of a folder in
+// alphabetical order.
+func (r Reader) ReadPath(path string) ([]Document, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return r.ReadFile(path)
+	}
+	var documents []Document
+	err = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", path, err)
+		case entry.IsDir() && name != "." && !r.Recursive:
+			return fs.SkipDir
+		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			return nil
+		}
+		found, err := r.ReadFile(filepath.Join(path, name))
+		documents = append(documents, found...)
+		return err
+	})
+	return documents, err
+}
+
+// ReadFile reads one file.
+func (r Reader) ReadFile(path string) ([]Document, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return r.Read(path, file)
+}

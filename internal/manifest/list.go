@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	sigsjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+// envelope is what tells a List from an object that has a field named items.
+type envelope struct {
+	APIVersion json.RawMessage `json:"apiVersion"`
+	Kind       json.RawMessage `json:"kind"`
+	Metadata   json.RawMessage `json:"metadata"`
+	Items      json.RawMessage `json:"items"`
+}
+
+// itemKind returns "Pod" for a PodList and "" for a List.
+func (e envelope) itemKind() (kind string, isList bool) {
+	var meta struct{ Name string }
+	if e.Items == nil || json.Unmarshal(e.Kind, &kind) != nil || json.Unmarshal(e.Metadata, &meta) == nil && meta.Name != "" {
+		return "", false
+	}
+	return strings.CutSuffix(kind, "List")
+}
+
+// flatten appends a document, or its items if it is a List.
+func flatten(documents []Document, document Document) ([]Document, error) {
+	if len(document.JSON) == 0 || string(document.JSON) == "null" {
+		return documents, nil
+	}
+	var list envelope
+	if sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
+		return nil, fmt.Errorf("%s: want an object, found %.40s", document.Place, document.JSON)
+	}
+	kind, isList := list.itemKind()
+	if !isList {
+		if len(document.JSON) > MaxObjectSize {
+			return nil, fmt.Errorf("%s: %w", document.Place, errTooLarge)
+		}
+		return append(documents, document), nil
+	}
+	var items []json.RawMessage
+	err := json.Unmarshal(list.Items, &items)
+	if err != nil {
+		return nil, fmt.Errorf("%s: items must be a list", document.Place)
+	}
+	for i, item := range items {
+		if kind != "" {
+			item = withType(item, list.APIVersion, kind)
+		}
+		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", document.Place, i), JSON: item}); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+// withType completes an item of a typed list, which a server sends without
+// apiVersion and kind.
+func withType(item, apiVersion json.RawMessage, kind string) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(item, &fields) != nil || fields == nil || fields["kind"] != nil {
+		return item
+	}
+	fields["apiVersion"] = apiVersion
+	fields["kind"], _ = json.Marshal(kind)
+	item, _ = json.Marshal(fields)
+	return item
+}
+
+var anchor = regexp.MustCompile(`(?m)(^|[-:?] +|[\[{,] *)&[\w.-]+( |$)`)
+
+func hasAnchor(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if bytes.IndexByte(line, '&') >= 0 && anchor.Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
+// splitList cuts a large YAML List, laid out as kubectl prints it, into its
+// items. Parsed whole, a cluster's dump would take one core and thirty times
+// its size in memory. It returns nil for any other document.
+func splitList(name string, firstLine int, document []byte) []piece {
+	const worthSplitting = 1 << 20
+	if len(document) < worthSplitting || hasAnchor(document) {
+		return nil
+	}
+	var items []piece
+	var rest []byte
+	inItems, start, offset, number := false, 0, 0, firstLine
+	for line := range bytes.Lines(document) {
+		switch continues := line[0] == ' ' || line[0] == '\n' || line[0] == '#'; {
+		case inItems && bytes.HasPrefix(line, []byte("- ")):
+			start = offset
+			items = append(items, piece{place: place(name, number), text: line, item: true})
+		case inItems && continues && items != nil:
+			items[len(items)-1].text = document[start : offset+len(line)]
+		default:
+			inItems = string(line) == "items:\n"
+			rest = append(rest, line...)
+		}
+		offset += len(line)
+		number++
+	}
+	var list struct{ Kind string }
+	if items == nil || yaml.Unmarshal(rest, &list) != nil || list.Kind != "List" {
+		return nil
+	}
+	return items
+}

@@ -1,0 +1,84 @@
+package marker
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+)
+
+// unset is the only value that a value marker takes.
+const unset = "unset"
+
+// Role is what one key of an apply configuration does.
+type Role uint8
+
+// The roles.
+const (
+	// Data is an ordinary key, escaped or not.
+	Data Role = iota
+	// Silent is a prefix marker set to false, which says nothing.
+	Silent
+	// UnsetsField is unset_k8s_io__NAME, which unsets its sibling NAME.
+	UnsetsField
+	// UnsetsSelf is k8s_io__value, which unsets the field or item that holds it.
+	UnsetsSelf
+	// UnsetsItem is unset_k8s_io, which unsets the list item that holds it.
+	UnsetsItem
+)
+
+// Read returns the role of a key with its value. For Data and UnsetsField it
+// also returns the name, as stored, of the field that is set or unset. It fails
+// for a marker whose value is not one that markers take.
+func Read(syntax escape.Syntax, key string, value any) (role Role, name string, err error) {
+	if !syntax.Reserved(key) {
+		return Data, syntax.UnescapeKey(key), nil
+	}
+	if key == escape.ValueKey {
+		if value != unset {
+			return Silent, "", fmt.Errorf("%s must be %q, not %s", key, unset, spell(value))
+		}
+		return UnsetsSelf, "", nil
+	}
+	switch value {
+	case false, "false":
+		return Silent, "", nil
+	case true, "true":
+		if key == escape.ItemKey {
+			return UnsetsItem, "", nil
+		}
+		return UnsetsField, key[len(escape.FieldPrefix):], nil
+	}
+	return Silent, "", fmt.Errorf("%s must be true or false, not %s", key, spell(value))
+}
+
+func spell(value any) string {
+	text, _ := json.Marshal(value)
+	return fmt.Sprintf("%.60s", text)
+}
+
+// holds reports whether object has a marker under key, in that role.
+func holds(syntax escape.Syntax, object map[string]any, key string, role Role) bool {
+	value, present := object[key]
+	if !present {
+		return false
+	}
+	found, _, _ := Read(syntax, key, value)
+	return found == role
+}
+
+// IsValue reports whether a field's value is a value marker. Its other keys,
+// which it should not have, are not looked at.
+func IsValue(syntax escape.Syntax, value any) bool {
+	object, ok := value.(map[string]any)
+	return ok && holds(syntax, object, escape.ValueKey, UnsetsSelf)
+}
+
+// IsItem reports whether a list item is an item marker, in either syntax.
+func IsItem(syntax escape.Syntax, item any) bool {
+	object, ok := item.(map[string]any)
+	return ok && (holds(syntax, object, escape.ValueKey, UnsetsSelf) || holds(syntax, object, escape.ItemKey, UnsetsItem))
+}
+
+// SetMember is the key under which an item marker names a member of a set.
+const SetMember = "value"

@@ -1,0 +1,107 @@
+package merge
+
+import (
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// Apply returns live after a server-side apply of config, with its
+// managedFields. live is nil for a new object, and otherwise in the version of t.
+//
+// The error is a [*ConflictError] if other managers stand in the way, and a
+// [*MarkerError] if a marker is refused. Apply does not change its arguments,
+// but the result may share untouched subtrees with them.
+func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options) (*unstructured.Unstructured, error) {
+	r, err := begin(t, config, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer r.end()
+	if err := r.readManagers(live); err != nil {
+		return nil, fmt.Errorf("failed to decode managed fields: %w", err)
+	}
+	before := r.content(live)
+	if live != nil && len(r.managers) == 0 {
+		if err := r.update(r.content(nil), before, "before-first-apply"); err != nil {
+			return nil, fmt.Errorf("failed to create manager for existing fields: %w", err)
+		}
+	}
+	after, err := r.apply(before, config.Object)
+	if err != nil {
+		return nil, err
+	}
+	result := r.result(after)
+	if r.Manager == kubectl {
+		err = r.refreshLastApplied(result, config.Object)
+	}
+	return result, err
+}
+
+func (r *request) apply(live, config map[string]any) (map[string]any, error) {
+	unconvertible := r.reconcileOtherVersions(live) // A server reports it after faults in the request.
+	self := &r.managers[r.enrol(r.entry(r.Manager, metav1.ManagedFieldsOperationApply))]
+	last := *self
+
+	merged, err := r.mergeConfig(live, config, last.Fields)
+	if err != nil {
+		return nil, err
+	}
+	if unconvertible != nil {
+		return nil, unconvertible
+	}
+	owned := fieldset.Union(merged.owned, merged.targets)
+	self.SetAPIVersion(r.t.APIVersion())
+	if fields := fieldset.Difference(owned, neverOwned); !fieldset.Equal(fields, last.Fields) {
+		self.SetFields(fields)
+	}
+
+	pruned, err := r.prune(merged.value.(map[string]any), owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
+	if err != nil {
+		return nil, fmt.Errorf("failed to prune fields: %w", err)
+	}
+	after := r.unset(live, pruned, merged.targets)
+	if jsonvalue.Equal(live, after) {
+		return live, nil
+	}
+
+	conflicts, err := r.dispossess(&edit{before: live, pruned: pruned, after: after, targets: merged.targets}, self)
+	if err == nil && !r.Force {
+		err = r.refuseConflicts(live, conflicts)
+	}
+	self.SetTime(r.now())
+	return after, err
+}
+
+// mergeConfig walks a configuration, and refuses it or the live object with the
+// first complaint that a server would have.
+func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (outcome, error) {
+	merged := r.mergeMap(r.t.Root().Map, live, config, position{last: last, root: true})
+	r.refuseProtected(merged.targets)
+	badMarkers, misfits := r.takeFaults()
+	if badMarkers != nil {
+		return merged, badMarkers
+	}
+	if config["apiVersion"] != r.t.APIVersion() || config["kind"] != r.t.GVK().Kind {
+		object := unstructured.Unstructured{Object: config}
+		return merged, apierrors.NewBadRequest(fmt.Sprintf("invalid object type: %v", object.GroupVersionKind()))
+	}
+	if fieldset.ManagedFields(config) != nil {
+		return merged, apierrors.NewBadRequest("metadata.managedFields must be nil")
+	}
+	if misfits != nil {
+		return merged, fmt.Errorf("failed to create typed patch object (%s): %w", describe(config), misfits)
+	}
+	if err := r.validate(r.t, live, allowDuplicates); err != nil {
+		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live), err)
+	}
+	reset := r.resetFields(r.t.APIVersion())
+	merged.owned, merged.targets = fieldset.Without(merged.owned, reset), fieldset.Without(merged.targets, reset)
+	return merged, nil
+}

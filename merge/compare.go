@@ -1,0 +1,164 @@
+package merge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+// A difference is between two values of one path.
+type difference struct {
+	// written are the paths that were added or given another value.
+	written fieldset.Set
+	removed fieldset.Set
+}
+
+// put adds the difference of a child to one that is still being built.
+func (d *difference) put(key string, child difference) {
+	d.written, d.removed = d.written.Put(key, child.written), d.removed.Put(key, child.removed)
+}
+
+func (d difference) none() bool { return d.written == nil && d.removed == nil }
+
+// compare returns how two values that are both present differ. It skips the
+// subtrees that they share, so after a merge it visits only changed paths.
+func (r *request) compare(node *shape.Node, before, after any) difference {
+	if jsonvalue.Same(before, after) {
+		return difference{}
+	}
+	was, is := node.FormOf(before), node.FormOf(after)
+	d := r.compareAs(node, is, before, after)
+	if was != is { // An untyped value has changed its form.
+		old := r.compareAs(node, was, before, after)
+		d = difference{fieldset.Union(d.written, old.written), fieldset.Union(d.removed, old.removed)}
+	}
+	return d
+}
+
+// compareAs compares two values in one form, in which a value of another is empty.
+func (r *request) compareAs(node *shape.Node, form shape.Form, before, after any) difference {
+	if node.Granular(form) {
+		beforeMap, _ := before.(map[string]any)
+		afterMap, _ := after.(map[string]any)
+		beforeList, _ := before.([]any)
+		afterList, _ := after.([]any)
+		if form == shape.AsMap && len(beforeMap)+len(afterMap) > 0 {
+			return r.compareMaps(node.Map, beforeMap, afterMap)
+		}
+		if form == shape.AsList && len(beforeList)+len(afterList) > 0 {
+			return r.compareLists(node.List, beforeList, afterList)
+		}
+	}
+	if jsonvalue.Equal(before, after) {
+		return difference{}
+	}
+	return difference{written: fieldset.Leaf()}
+}
+
+func (r *request) compareMaps(t *shape.Map, before, after map[string]any) (d difference) {
+	shared := 0
+	for name, value := range after {
+		old, present := before[name]
+		if present {
+			if shared++; jsonvalue.Same(old, value) {
+				continue
+			}
+		}
+		var child difference
+		field, mark := t.Field(name), len(r.faults)
+		if present {
+			child = r.compare(field.Node, old, value)
+		} else {
+			child.written = r.allPaths(field.Node, value)
+		}
+		if r.locateField(mark, name); !child.none() {
+			d.put(keyOf(field, name), child)
+		}
+	}
+	if shared == len(before) {
+		return d
+	}
+	for name, old := range before {
+		if _, present := after[name]; !present {
+			field := t.Field(name)
+			d.removed = d.removed.Put(keyOf(field, name), r.allPaths(field.Node, old))
+		}
+	}
+	return d
+}
+
+func keyOf(field *shape.Field, name string) string {
+	if field.Named() {
+		return field.Key
+	}
+	return fieldset.FieldKey(name)
+}
+
+// compareLists treats the duplicates of a key as one value without parts.
+func (r *request) compareLists(t *shape.List, before, after []any) (d difference) {
+	index := r.lists.open(t, before, after, nil)
+	defer r.lists.close(index)
+	if err := cmp.Or(index.err, index.rightErr); err != nil {
+		r.misfit("%v", err) // Pruning can take an item's keys away.
+		return d
+	}
+	paths := func(count int32, items []any, first int) fieldset.Set {
+		switch count {
+		case 0:
+			return nil
+		case 1:
+			return r.allPaths(t.Item, items[first])
+		}
+		return fieldset.Leaf()
+	}
+	var duplicates map[*listItem][2][]any
+	for i := range index.items {
+		var child difference
+		switch item, mark := &index.items[i], len(r.faults); {
+		case item.lefts == 1 && item.rights == 1:
+			child = r.compare(t.Item, before[item.firstLeft], after[item.firstRight])
+			r.locateItem(mark, item.key)
+		case item.lefts > 1 && item.rights > 1:
+			if duplicates == nil {
+				duplicates = groupByKey(&index, before, after)
+			}
+			if !slices.EqualFunc(duplicates[item][0], duplicates[item][1], jsonvalue.Equal) {
+				child.written = fieldset.Leaf()
+			}
+		default:
+			child = difference{written: paths(item.rights, after, item.firstRight), removed: paths(item.lefts, before, item.firstLeft)}
+		}
+		if !child.none() {
+			d.put(string(index.items[i].key), child)
+		}
+	}
+	return d
+}
+
+func groupByKey(index *listIndex, left, right []any) map[*listItem][2][]any {
+	groups := map[*listItem][2][]any{}
+	for side, values := range [][]any{left, right} {
+		for i, value := range values {
+			item := index.left(i + side*len(left))
+			group := groups[item]
+			group[side] = append(group[side], value)
+			groups[item] = group
+		}
+	}
+	return groups
+}
+
+// allPaths returns the path of a value and every path within it.
+func (r *request) allPaths(node *shape.Node, value any) fieldset.Set {
+	if jsonvalue.Len(value) == 0 {
+		return fieldset.Leaf()
+	}
+	var parts difference
+	if form := node.FormOf(value); node.Granular(form) {
+		parts = r.compareAs(node, form, nil, value)
+	}
+	return parts.written.PutSelf()
+}

@@ -1,0 +1,253 @@
+package merge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/marker"
+)
+
+const (
+	alsoSet      = "the request unsets this, and also sets it or something beneath it"
+	lacksField   = "the marker is for a field that the schema does not have"
+	outsideAList = escape.ItemKey + " is outside a list item; to unset a field, write " + escape.FieldPrefix + "NAME beside it"
+)
+
+// fieldMarker judges a key of config that is a marker or holds one, and returns
+// the field that it unsets, if any.
+func (r *request) fieldMarker(t *shape.Map, config map[string]any, key string, at position) (name string, unsets bool) {
+	role, name, err := marker.Read(r.Syntax, key, config[key])
+	mark := len(r.faults)
+	switch {
+	case err != nil:
+		r.refuseMarker("%v", err)
+		return "", false
+	case role == marker.Silent:
+		return "", false
+	case at.root && (role == marker.UnsetsSelf || role == marker.UnsetsItem):
+		r.refuseMarker("%s cannot unset the whole object; delete it instead", key)
+		return "", false
+	case role == marker.UnsetsSelf || role == marker.UnsetsItem:
+		r.refuseMarker(outsideAList)
+		return "", false
+	case role == marker.Data:
+		r.refuseSiblings(config[key].(map[string]any), nil)
+	default:
+		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) && !r.saysNothing(given) {
+			r.refuseMarker(alsoSet)
+		}
+	}
+	if t.Field(name) == nil {
+		r.refuseMarker(lacksField)
+	} else if at.list != nil && isKey(at.list, name) {
+		r.refuseMarker("a list item's key cannot be unset; unset the whole item instead")
+	}
+	r.locateField(mark, name)
+	return name, len(r.faults) == mark
+}
+
+func isKey(list *shape.List, name string) bool { return slices.Contains(list.KeyNames, name) }
+
+// saysNothing reports whether a value holds false markers and nothing else.
+func (r *request) saysNothing(value any) bool {
+	object, _ := value.(map[string]any)
+	for key, child := range object {
+		role, _, err := marker.Read(r.Syntax, key, child)
+		if err != nil || role != marker.Silent && (role != marker.Data || !r.saysNothing(child)) {
+			return false
+		}
+	}
+	return len(object) > 0
+}
+
+// refuseSiblings checks the rest of a value marker or, given its keys, of an item marker.
+func (r *request) refuseSiblings(object map[string]any, keys []string) {
+	for key, value := range object {
+		switch role, name, err := marker.Read(r.Syntax, key, value); {
+		case err != nil:
+			r.refuseMarker("%v", err)
+		case role == marker.UnsetsItem && keys == nil:
+			r.refuseMarker(outsideAList)
+		case role == marker.UnsetsField || role == marker.Data && !slices.Contains(keys, name):
+			r.refuseMarker("the marker may not stand beside %q", key)
+		}
+	}
+}
+
+// takeItemMarkers parts a list into its ordinary items and the targets of its item markers.
+func (r *request) takeItemMarkers(t *shape.List, config []any) (items []any, targets fieldset.Set) {
+	var kept []any // nil while config itself will do
+	for i, item := range config {
+		unsets := marker.IsItem(r.Syntax, item)
+		member, unwrapped := item, false
+		if !unsets && len(t.Keys) == 0 {
+			member, unwrapped = r.silentSetMember(item)
+		}
+		if kept == nil && (unsets || unwrapped) {
+			kept = append(make([]any, 0, len(config)), config[:i]...)
+		}
+		if unsets {
+			mark := len(r.faults)
+			if key := r.itemMarker(t, item.(map[string]any)); len(r.faults) == mark {
+				targets = targets.Put(key, fieldset.Leaf())
+			}
+			r.locateIndex(mark, i)
+		} else if kept != nil {
+			kept = append(kept, member)
+		}
+	}
+	if kept == nil {
+		return config, nil
+	}
+	return kept, targets
+}
+
+// silentSetMember reads {value: x, unset_k8s_io: false} as x. Any other marker
+// in a member of a set is refused.
+func (r *request) silentSetMember(item any) (member any, unwrapped bool) {
+	object, ok := item.(map[string]any)
+	if !ok {
+		return item, false
+	}
+	plain, _ := r.literal(nil, item)
+	rest := plain.(map[string]any)
+	if member, named := rest[marker.SetMember]; named && len(rest) == 1 && len(object) > 1 {
+		return member, true
+	}
+	return item, false
+}
+
+// itemMarker judges an item marker, and returns the key of its target.
+func (r *request) itemMarker(t *shape.List, object map[string]any) string {
+	var target any
+	if len(t.Keys) == 0 {
+		r.refuseSiblings(object, []string{marker.SetMember})
+		target = r.markerKey(object, shape.ListKey{Name: marker.SetMember}, t.Item)
+	} else {
+		r.refuseSiblings(object, t.KeyNames)
+		keys := make(map[string]any, len(t.Keys))
+		for _, key := range t.Keys {
+			var node *shape.Node
+			if field := t.Item.Map.Field(key.Name); field != nil {
+				node = field.Node
+			}
+			keys[key.Name] = r.markerKey(object, key, node)
+		}
+		target = keys
+	}
+	key, _ := fieldset.AppendItemKey(nil, t, target) // markerKey has refused whatever it would.
+	return string(key)
+}
+
+func (r *request) markerKey(object map[string]any, key shape.ListKey, node *shape.Node) any {
+	value, given := object[r.Syntax.EscapeKey(key.Name)]
+	switch {
+	case given && (node == nil || !node.Scalar.Allows(value)):
+		r.refuseMarker("the item marker's key %q has the wrong type", key.Name)
+	case given:
+		return value
+	case key.Default == nil || key.Default == "" || jsonvalue.Equal(key.Default, int64(0)):
+		// Built-in schemas give every required field its Go zero value as a default.
+		r.refuseMarker("the item marker lacks its key %q", key.Name)
+	}
+	return key.Default
+}
+
+// storedKeys returns what gives an item of the configuration its keys as they are
+// stored, or nil for the usual list, none of whose keys needs escaping.
+func (r *request) storedKeys(t *shape.List) func(item any) any {
+	if !slices.ContainsFunc(t.KeyNames, func(name string) bool { return r.Syntax.EscapeKey(name) != name }) {
+		return nil
+	}
+	return func(item any) any {
+		object, _ := item.(map[string]any)
+		keys := map[string]any{}
+		for key, value := range object {
+			if !r.Syntax.Reserved(key) {
+				keys[r.Syntax.UnescapeKey(key)] = value
+			}
+		}
+		return keys
+	}
+}
+
+// refuseProtected refuses the targets that identify the object or that the server keeps.
+func (r *request) refuseProtected(targets fieldset.Set) {
+	if protected := fieldset.Intersection(targets, neverOwned); protected != nil {
+		for _, path := range protected.Paths() {
+			r.faults = append(r.faults, fault{path: path.String(), cause: "this field is never owned, so it cannot be unset", marker: true})
+		}
+	}
+}
+
+// undeclared reports a field that the schema lacks, as a bad marker if it holds one.
+func (r *request) undeclared(given any) {
+	if _, void, found := r.plain(given); found != "" {
+		r.refuseMarker(lacksField)
+	} else if !void {
+		r.misfit(notDeclared)
+	}
+}
+
+// literal returns a value that is taken whole, unescaped and without its false
+// markers, and refuses any other marker in it. It is void if nothing else was there.
+func (r *request) literal(node *shape.Node, config any) (value any, void bool) {
+	value, void, found := r.plain(config)
+	switch _, isMap := config.(map[string]any); {
+	case found == "":
+	case node != nil && (isMap && node.Map == nil || !isMap && node.List == nil):
+		r.refuseMarker("the marker at %s is for something that this field cannot hold", found)
+	default:
+		r.refuseMarker("this value is atomic, so the marker at %s cannot unset a part of it; unset it whole instead", found)
+	}
+	return value, void
+}
+
+// plain does the work of literal, and returns the place of a marker that it could not drop.
+func (r *request) plain(config any) (value any, void bool, found string) {
+	switch given := config.(type) {
+	case map[string]any:
+		out := jsonvalue.EditMap(given)
+		var renamed map[string]any
+		for key, child := range given {
+			role, name, err := marker.Read(r.Syntax, key, child)
+			if err != nil {
+				r.refuseMarker("%v", err)
+			}
+			value, void, within := r.plain(child)
+			if (within != "" || role != marker.Data && role != marker.Silent) && (found == "" || "."+key+within < found) {
+				found = "." + key + within
+			}
+			switch {
+			case role != marker.Data || void:
+				out.Delete(key)
+			case name != key:
+				if out.Delete(key); renamed == nil {
+					renamed = map[string]any{}
+				}
+				renamed[name] = value
+			case !jsonvalue.Same(child, value):
+				out.Set(key, value)
+			}
+		}
+		maps.Copy(out.Map(), renamed)
+		return out.Map(), len(given) > 0 && len(out.Map()) == 0, found
+	case []any:
+		out := jsonvalue.EditList(config, len(given))
+		for i, item := range given {
+			value, _, within := r.plain(item)
+			if within != "" && found == "" {
+				found = fmt.Sprintf("[%d]%s", i, within)
+			}
+			out.Append(value)
+		}
+		return out.List(), false, found
+	}
+	return config, false, ""
+}
+

@@ -1,0 +1,93 @@
+package merge
+
+import (
+	"fmt"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+)
+
+// An edit is what a request does to an object's content.
+type edit struct {
+	before, after map[string]any
+	// targets are those of an apply's markers, and pruned is its result before they were removed.
+	targets fieldset.Set
+	pruned  map[string]any
+
+	changes []*change
+}
+
+// A change is an edit as the managers of one version see it.
+type change struct {
+	apiVersion string
+	difference
+}
+
+func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
+	for _, known := range e.changes {
+		if known.apiVersion == apiVersion {
+			return known, nil
+		}
+	}
+	d, err := r.compareIn(apiVersion, e.before, e.after)
+	if err == nil && e.targets != nil && apiVersion != r.t.APIVersion() {
+		// What a target is called in this version shows only in the effect of removing it.
+		var unset difference
+		if unset, err = r.compareIn(apiVersion, e.pruned, e.after); err == nil {
+			var here *change
+			if here, err = r.changeIn(e, r.t.APIVersion()); err == nil {
+				d.written = fieldset.Union(d.written, fieldset.Difference(unset.removed, here.removed))
+			}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	e.changes = append(e.changes, &change{apiVersion, d})
+	return e.changes[len(e.changes)-1], nil
+}
+
+func (r *request) compareIn(apiVersion string, before, after map[string]any) (difference, error) {
+	was, err := r.convert(versioned{r.t, before}, apiVersion)
+	if err != nil {
+		return difference{}, fmt.Errorf("failed to convert old object: %w", err)
+	}
+	is, err := r.convert(versioned{r.t, after}, apiVersion)
+	if err != nil {
+		return difference{}, fmt.Errorf("failed to convert new object: %w", err)
+	}
+	d := r.compareMaps(is.t.Root().Map, was.content, is.content)
+	if _, err := r.takeFaults(); err != nil {
+		return d, fmt.Errorf("failed to compare objects: %w", err)
+	}
+	reset := r.resetFields(apiVersion)
+	return difference{fieldset.Without(d.written, reset), fieldset.Without(d.removed, reset)}, nil
+}
+
+// A dispute is the paths over which a request conflicts with one manager.
+type dispute struct {
+	owner *fieldset.Entry
+	paths fieldset.Set
+}
+
+// dispossess takes from every manager but the applier the paths that an edit
+// writes or removes, and returns those that an apply needs force for.
+func (r *request) dispossess(e *edit, applier *fieldset.Entry) ([]dispute, error) {
+	var disputes []dispute
+	for i := range r.managers {
+		owner := &r.managers[i]
+		if owner == applier {
+			continue
+		}
+		change, err := r.changeIn(e, owner.APIVersion)
+		if err != nil {
+			return nil, err
+		}
+		overwritten := fieldset.Intersection(owner.Fields, change.written)
+		removed := fieldset.Intersection(owner.Fields, change.removed)
+		if paths := fieldset.Union(overwritten, fieldset.Reached(e.targets, removed)); paths != nil {
+			disputes = append(disputes, dispute{owner, paths})
+		}
+		owner.SetFields(fieldset.Difference(fieldset.Difference(owner.Fields, overwritten), removed))
+	}
+	return disputes, nil
+}

@@ -1,0 +1,186 @@
+package merge
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+// prune removes what the applier owned last time, in lastVersion, and nobody
+// owns now. It takes a server's three steps, because their side effects are
+// visible: an emptied map or list becomes null, and an unowned field goes only
+// with a pruned parent.
+func (r *request) prune(merged map[string]any, owned, last fieldset.Set, lastVersion string) (map[string]any, error) {
+	if last == nil {
+		return merged, nil
+	}
+	versions := []string{lastVersion}
+	for i := range r.managers {
+		if !slices.Contains(versions, r.managers[i].APIVersion) {
+			versions = append(versions, r.managers[i].APIVersion)
+		}
+	}
+	if len(versions) == 1 && !r.mayPrune && fieldset.Contains(owned, last) {
+		return merged, nil
+	}
+	whole, err := r.convert(versioned{r.t, merged}, lastVersion)
+	if err != nil {
+		return nil, fmt.Errorf("failed to convert merged object to last applied version: %w", err)
+	}
+
+	// 1. Take away all that the applier owned.
+	kept := r.sift(whole, versioned{}, last, dropListed)
+
+	// 2. Put back what anybody owns now, in each version that somebody uses.
+	source := whole
+	for _, version := range versions {
+		owners := r.ownedIn(version, owned)
+		if owners == nil && version != r.t.APIVersion() {
+			continue
+		}
+		if source, err = r.convert(source, version); err != nil {
+			return nil, fmt.Errorf("failed add back owned items: failed to convert merged object at version %s: %w", version, err)
+		}
+		if kept, err = r.convert(kept, version); err != nil {
+			return nil, fmt.Errorf("failed add back owned items: failed to convert pruned object at version %s: %w", version, err)
+		}
+		kept = r.sift(source, kept, owners, dropUnlisted)
+	}
+
+	// 3. Of what is still missing, remove only what was the applier's.
+	if kept, err = r.convert(kept, lastVersion); err != nil {
+		return nil, fmt.Errorf("failed add back dangling items: failed to convert pruned object to last applied version: %w", err)
+	}
+	pruned, err := r.convert(r.sift(whole, kept, last, dropListed), r.t.APIVersion())
+	return pruned.content, err
+}
+
+// ownedIn returns what the managers of one version own. The applier's set is
+// passed whole, since its entry lacks the name that keeps metadata alive.
+func (r *request) ownedIn(version string, applied fieldset.Set) fieldset.Set {
+	var sets []fieldset.Set
+	if version == r.t.APIVersion() {
+		sets = append(sets, fieldset.Intersection(applied, neverOwned))
+	}
+	for i := range r.managers {
+		if r.managers[i].APIVersion == version {
+			sets = append(sets, r.managers[i].Fields)
+		}
+	}
+	return fieldset.Union(sets...)
+}
+
+// A sieve drops each path that a reference object lacks, and that is or is not in a set.
+type sieve struct {
+	*request
+	drops listing
+}
+
+type listing bool
+
+const (
+	dropListed   listing = true
+	dropUnlisted listing = false
+)
+
+func (r *request) sift(object, reference versioned, set fieldset.Set, drops listing) versioned {
+	content, _ := sieve{r, drops}.within(object.t.Root(), object.content, reference.content, set)
+	object.content, _ = content.(map[string]any)
+	return object
+}
+
+// within sifts the parts of a value, which becomes null if it loses them all.
+// It also says whether it met a path of the reference.
+func (s sieve) within(node *shape.Node, value, reference any, set fieldset.Set) (sifted any, met bool) {
+	if jsonvalue.Len(value) == 0 || set == nil && s.drops == dropListed || jsonvalue.Same(value, reference) {
+		return value, false
+	}
+	switch form := node.FormOf(value); {
+	case !node.Granular(form):
+		return value, false
+	case form == shape.AsMap:
+		references, _ := reference.(map[string]any)
+		sifted, met = s.withinMap(node.Map, value.(map[string]any), references, set)
+	default:
+		references, _ := reference.([]any)
+		sifted, met = s.withinList(node.List, value, references, set)
+	}
+	if jsonvalue.Len(sifted) == 0 {
+		return nil, met
+	}
+	return sifted, met
+}
+
+func (s sieve) withinMap(t *shape.Map, object, reference map[string]any, set fieldset.Set) (sifted map[string]any, met bool) {
+	out := jsonvalue.EditMap(object)
+	for name, value := range object {
+		field := t.Field(name)
+		var subset fieldset.Set
+		if field.Named() {
+			subset = set.Child(field.Key)
+		} else {
+			subset = set.Field(name)
+		}
+		// A named field counts as listed if anything beneath it is.
+		doomed := listing(subset.IsMember() || field.Named() && subset != nil) == s.drops
+		counterpart, referenced := reference[name]
+		if doomed && !referenced && hasPath(field, value) {
+			out.Delete(name)
+			continue
+		}
+		rest, metBeneath := s.within(field.Node, value, counterpart, subset)
+		if referenced && doomed && !metBeneath && !hasPath(field, counterpart) && hasPath(field, value) {
+			out.Delete(name)
+			continue
+		}
+		met = met || metBeneath || referenced && doomed && hasPath(field, counterpart)
+		if !jsonvalue.Same(rest, value) {
+			out.Set(name, rest)
+		}
+	}
+	return out.Map(), met
+}
+
+func (s sieve) withinList(t *shape.List, value any, reference []any, set fieldset.Set) (sifted any, met bool) {
+	items := value.([]any)
+	index := s.lists.open(t, items, reference, nil)
+	defer s.lists.close(index)
+	out := jsonvalue.EditList(value, len(items))
+	for i, content := range items {
+		item := index.left(i)
+		subset := set.ChildAt(item.key)
+		if item.rights == 0 && listing(subset.IsMember()) == s.drops {
+			continue
+		}
+		if item.lefts == 1 { // Duplicates have no parts.
+			var counterpart any
+			if item.rights == 1 {
+				counterpart = reference[item.firstRight]
+			}
+			content, _ = s.within(t.Item, content, counterpart, subset)
+		}
+		out.Append(content)
+	}
+	return out.List(), len(reference) > 0
+}
+
+// hasPath reports whether applying a value would own a path at or beneath its
+// field. Only an empty granular list does not, and a struct of nothing else.
+func hasPath(field *shape.Field, value any) bool {
+	if !field.Named() || value == nil || !field.Granular(field.FormOf(value)) {
+		return true
+	}
+	object, isMap := value.(map[string]any)
+	if !isMap {
+		return jsonvalue.Len(value) > 0
+	}
+	for name, child := range object {
+		if hasPath(field.Map.Field(name), child) {
+			return true
+		}
+	}
+	return len(object) == 0
+}

@@ -1,0 +1,138 @@
+package merge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// A request is the state of one call. Between calls only its buffers are kept.
+type request struct {
+	Options
+	t *shape.Type
+	// managers are the entries of managedFields, edited as the call goes on.
+	managers []fieldset.Entry
+	// faults are what the current walk has found wrong.
+	faults []fault
+	// mayPrune is set by a walk that gives cause to prune although no path was given up.
+	mayPrune bool
+
+	sets  fieldset.Builder
+	lists listIndexer
+}
+
+var requests = sync.Pool{New: func() any { return new(request) }}
+
+func begin(t *typed.Type, object *unstructured.Unstructured, opts Options) (*request, error) {
+	if t == nil || object == nil {
+		return nil, errors.New("merge: the type and the request's object must not be nil")
+	}
+	if err := opts.Syntax.Validate(); err != nil {
+		return nil, err
+	}
+	r := requests.Get().(*request)
+	r.Options, r.t = opts, (*shape.Type)(t)
+	return r, nil
+}
+
+func (r *request) end() {
+	clear(r.managers)
+	*r = request{managers: r.managers[:0], sets: r.sets, lists: r.lists}
+	requests.Put(r)
+}
+
+func (r *request) now() time.Time {
+	if r.Now.IsZero() {
+		r.Now = time.Now()
+	}
+	return r.Now
+}
+
+// resetFields returns what the endpoint does not write, in one version.
+func (r *request) resetFields(apiVersion string) fieldset.Set {
+	return fieldset.FromFieldpath(r.ResetFields[fieldpath.APIVersion(apiVersion)])
+}
+
+// entry returns a new entry for a manager in this request's version and subresource.
+func (r *request) entry(manager string, operation metav1.ManagedFieldsOperationType) fieldset.Entry {
+	return fieldset.Entry{Manager: cmp.Or(manager, "unknown"), Operation: operation, APIVersion: r.t.APIVersion(), Subresource: r.Subresource}
+}
+
+// enrol returns the place of a manager's entry, which it adds if there is none.
+func (r *request) enrol(entry fieldset.Entry) int {
+	for i := range r.managers {
+		if r.managers[i].Manager == entry.Manager && r.managers[i].SameManager(&entry) {
+			return i
+		}
+	}
+	r.managers = append(r.managers, entry)
+	return len(r.managers) - 1
+}
+
+func (r *request) readManagers(object *unstructured.Unstructured) (err error) {
+	clear(r.managers)
+	if r.managers = r.managers[:0]; object != nil {
+		r.managers, err = fieldset.ReadEntries(r.managers, fieldset.ManagedFields(object.Object), r.t)
+	}
+	return err
+}
+
+// content returns a copy of an object without its managedFields, whose top-level
+// and metadata maps are its own. A nil object is the empty one.
+func (r *request) content(object *unstructured.Unstructured) map[string]any {
+	if object = cmp.Or(object, r.Empty); object == nil || object.Object == nil {
+		return map[string]any{"apiVersion": r.t.APIVersion(), "kind": r.t.GVK().Kind}
+	}
+	return withManagedFields(object.Object, nil)
+}
+
+// withManagedFields returns a copy of object with the given managedFields, or none.
+func withManagedFields(object map[string]any, managedFields []any) map[string]any {
+	object = maps.Clone(object)
+	metadata, _ := object["metadata"].(map[string]any)
+	switch {
+	case metadata != nil:
+		metadata = maps.Clone(metadata)
+	case len(managedFields) > 0:
+		metadata = map[string]any{}
+	default:
+		return object
+	}
+	if len(managedFields) > 0 {
+		metadata["managedFields"] = managedFields
+	} else {
+		delete(metadata, "managedFields")
+	}
+	object["metadata"] = metadata
+	return object
+}
+
+func (r *request) result(content map[string]any) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: withManagedFields(content, fieldset.WriteEntries(r.managers))}
+}
+
+// describe names an object as the server's errors do.
+func describe(content map[string]any) string {
+	object := unstructured.Unstructured{Object: content}
+	return fmt.Sprintf("%s/%s; %v", object.GetNamespace(), object.GetName(), object.GroupVersionKind())
+}
+
+// neverOwned are the paths that a server strips from every manager's entry.
+var neverOwned = func() fieldset.Set {
+	paths := [][]string{{"f:apiVersion"}, {"f:kind"}, {"f:metadata"}}
+	for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields", "clusterName"} {
+		paths = append(paths, []string{"f:metadata", fieldset.FieldKey(name)})
+	}
+	return fieldset.Of(paths...)
+}()

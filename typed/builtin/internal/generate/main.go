@@ -1,0 +1,126 @@
+// Command generate writes the embedded schemas from a freshly started API
+// server's discovery and OpenAPI v3 documents.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+func main() {
+	kubeconfig := flag.String("kubeconfig", "", "the server to read")
+	kinds := flag.String("kinds", "", "where to write the built-in kinds")
+	metadata := flag.String("metadata", "", "where to write the schema of object metadata")
+	flag.Parse()
+	if err := generate(*kubeconfig, *kinds, *metadata); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate(kubeconfig, kindsFile, metadataFile string) error {
+	if kubeconfig == "" || kindsFile == "" || metadataFile == "" {
+		return errors.New("set SSA_SIM_KUBECONFIG to the file that scripts/control-plane writes, and run go generate")
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return err
+	}
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	catalog, err := readOpenAPI(client)
+	if err != nil {
+		return err
+	}
+	resources, err := readResources(client, catalog)
+	if err != nil {
+		return err
+	}
+	var kinds, metadata bytes.Buffer
+	return errors.Join(
+		shape.WriteArchive(&kinds, resources, catalog.Definition),
+		shape.WriteObjectMetaArchive(&metadata, catalog.Definition),
+		os.WriteFile(kindsFile, kinds.Bytes(), 0o644),
+		os.WriteFile(metadataFile, metadata.Bytes(), 0o644),
+	)
+}
+
+func readOpenAPI(client *discovery.DiscoveryClient) (*shape.Catalog, error) {
+	paths, err := client.OpenAPIV3().Paths()
+	if err != nil {
+		return nil, err
+	}
+	var documents []map[string]any
+	for name, path := range paths {
+		text, err := path.Schema("application/json")
+		var document map[string]any
+		if err == nil {
+			err = kjson.Unmarshal(text, &document)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		dropDescriptions(document)
+		documents = append(documents, document)
+	}
+	return shape.Load(nil, documents...)
+}
+
+// dropDescriptions keeps the fields that are named description: they are not strings.
+func dropDescriptions(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		if _, ok := value["description"].(string); ok {
+			delete(value, "description")
+		}
+		for _, child := range value {
+			dropDescriptions(child)
+		}
+	case []any:
+		for _, item := range value {
+			dropDescriptions(item)
+		}
+	}
+}
+
+func readResources(client *discovery.DiscoveryClient, catalog *shape.Catalog) ([]shape.Resource, error) {
+	_, lists, err := client.ServerGroupsAndResources()
+	if err != nil {
+		return nil, err
+	}
+	discovered := map[schema.GroupVersionKind]metav1.APIResource{}
+	for _, list := range lists {
+		for _, found := range list.APIResources {
+			if !strings.Contains(found.Name, "/") {
+				discovered[schema.FromAPIVersionAndKind(list.GroupVersion, found.Kind)] = found
+			}
+		}
+	}
+	var resources []shape.Resource
+	for _, resource := range catalog.Resources() {
+		found, served := discovered[resource.GVK()]
+		if served {
+			resource.Plural, resource.Namespaced = found.Name, found.Namespaced
+			resource.Verbs, resource.ShortNames, resource.Categories = slices.Sorted(slices.Values(found.Verbs)), found.ShortNames, found.Categories
+		}
+		if served || slices.Contains([]string{"Scale", "Eviction", "TokenRequest"}, resource.Kind) { // the bodies of subresources
+			resources = append(resources, resource)
+		}
+	}
+	return resources, nil
+}
