@@ -33,9 +33,11 @@ func (r *request) convert(object versioned, apiVersion string) (versioned, error
 		object.content = maps.Clone(object.content)
 		object.content["apiVersion"] = apiVersion
 	}
-	var err error
-	if object.t, err = r.t.Sibling(apiVersion); err != nil {
-		return object, err
+	if object.t = r.t; apiVersion != r.t.APIVersion() {
+		var err error
+		if object.t, err = r.t.Sibling(apiVersion); err != nil {
+			return object, err
+		}
 	}
 	return object, r.validate(object.t, object.content, refuseDuplicates)
 }

@@ -216,3 +216,21 @@ func (e *Entry) write() map[string]any {
 	}
 	return out
 }
+
+// SameOwnership reports whether two objects have the same managers with the
+// same fields, whenever those wrote.
+func SameOwnership(a, b map[string]any) bool {
+	ours, err := EntriesOf(a)
+	theirs, otherErr := EntriesOf(b)
+	if err != nil || otherErr != nil || len(ours) != len(theirs) {
+		return false
+	}
+	others := make(map[identity]*Entry, len(theirs))
+	for i := range theirs {
+		others[theirs[i].identity()] = &theirs[i]
+	}
+	return !slices.ContainsFunc(ours, func(e Entry) bool {
+		other := others[e.identity()]
+		return other == nil || other.APIVersion != e.APIVersion || !Equal(other.Fields, e.Fields)
+	})
+}

@@ -51,6 +51,16 @@ func (t *Type) APIVersion() string { return t.apiVersion }
 // Root returns the node of a whole object.
 func (t *Type) Root() *Node { return t.root }
 
+// Catalog returns the catalog that t belongs to.
+func (t *Type) Catalog() *Catalog { return t.catalog }
+
+// WithRoot returns a type of the same kind whose objects root describes.
+func (t *Type) WithRoot(root *Node) *Type {
+	changed := *t
+	changed.root = root
+	return &changed
+}
+
 // Sibling returns the same kind in another version.
 func (t *Type) Sibling(apiVersion string) (*Type, error) {
 	return t.catalog.Type(schema.FromAPIVersionAndKind(apiVersion, t.gvk.Kind))

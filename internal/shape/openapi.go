@@ -63,6 +63,9 @@ func (c *Catalog) addOpenAPI(schemas, paths openAPISchema) {
 		for _, kind := range kinds {
 			gvk := kindOf(kind)
 			resource, ok := served[gvk]
+			if !ok { // The document only mentions the kind, as a StatefulSet's does claims.
+				resource, ok = c.resources[gvk]
+			}
 			if !ok {
 				resource.Namespaced = true
 			}

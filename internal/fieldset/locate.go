@@ -1,0 +1,120 @@
+package fieldset
+
+import (
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+)
+
+// Lookup returns the value at a path. It needs no schema.
+func Lookup(object any, path fieldpath.Path) (found any, present bool) {
+	found, present = object, true
+	for _, element := range path {
+		if found, present = NewFinder(found).Find(element); !present {
+			break
+		}
+	}
+	return found, present
+}
+
+// A Finder finds the children of one value, without a schema.
+type Finder struct {
+	parent any
+	// indexes map the keys of items to their places, for each set of key names asked for.
+	indexes map[string]map[string]int
+}
+
+// NewFinder returns a finder for the children of parent.
+func NewFinder(parent any) *Finder { return &Finder{parent: parent} }
+
+// Find returns the child that element names.
+func (f *Finder) Find(element fieldpath.PathElement) (any, bool) {
+	if element.FieldName != nil {
+		child, ok := jsonvalue.MapAt(f.parent)[*element.FieldName]
+		return child, ok
+	}
+	if i := f.Index(element); i >= 0 {
+		return jsonvalue.ListAt(f.parent)[i], true
+	}
+	return nil, false
+}
+
+// Index returns the place of the first list item that element names, or -1. An
+// item may leave out a key, which then has a default that only the schema knows.
+func (f *Finder) Index(element fieldpath.PathElement) int {
+	items := jsonvalue.ListAt(f.parent)
+	switch {
+	case element.FieldName != nil:
+		return -1
+	case element.Index != nil:
+		if *element.Index >= len(items) {
+			return -1
+		}
+		return max(*element.Index, -1)
+	}
+	index := f.index(element)
+	if i, ok := index[KeyOf(element)]; ok {
+		return i
+	}
+	for i := 0; element.Key != nil && len(*element.Key) > 1 && i < len(*element.Key); i++ {
+		partial := slices.Delete(slices.Clone(*element.Key), i, i+1)
+		if found, ok := index[KeyOf(fieldpath.PathElement{Key: &partial})]; ok {
+			return found
+		}
+	}
+	return -1
+}
+
+func (f *Finder) index(like fieldpath.PathElement) map[string]int {
+	var names []string
+	for i := 0; like.Key != nil && i < len(*like.Key); i++ {
+		names = append(names, (*like.Key)[i].Name)
+	}
+	signature := strings.Join(names, "\x00")
+	if f.indexes[signature] == nil {
+		index := map[string]int{}
+		for i, item := range slices.Backward(jsonvalue.ListAt(f.parent)) {
+			index[KeyOf(ItemElement(names, item))] = i
+		}
+		if f.indexes == nil {
+			f.indexes = map[string]map[string]int{}
+		}
+		f.indexes[signature] = index
+	}
+	return f.indexes[signature]
+}
+
+// ItemElement names a list item by those of the keys that it has, or by its
+// value if there are no keys.
+func ItemElement(keys []string, item any) fieldpath.PathElement {
+	if keys == nil {
+		member := value.NewValueInterface(item)
+		return fieldpath.PathElement{Value: &member}
+	}
+	fields := value.FieldList{}
+	for _, name := range keys {
+		if content, ok := jsonvalue.MapAt(item)[name]; ok {
+			fields = append(fields, value.Field{Name: name, Value: value.NewValueInterface(content)})
+		}
+	}
+	fields.Sort()
+	return fieldpath.PathElement{Key: &fields}
+}
+
+// Absent returns the members of s that object does not have.
+func Absent(s Set, object any) Set {
+	var absent Set
+	finder := NewFinder(object)
+	for key, child := range s.Children {
+		if found, present := finder.Find(Element(key)); !present {
+			absent = absent.Put(key, child)
+		} else if !child.IsLeaf() {
+			absent = absent.Put(key, Absent(child, found))
+		}
+	}
+	return absent
+}

@@ -1,0 +1,50 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A failure gives a Status to an error that has none.
+type failure struct {
+	error
+	code   int32
+	reason metav1.StatusReason
+}
+
+func (f failure) Unwrap() error { return f.error }
+
+func (f failure) Status() metav1.Status {
+	return metav1.Status{Status: metav1.StatusFailure, Code: f.code, Reason: f.reason, Message: f.Error()}
+}
+
+func unknownKind(err error) error {
+	return failure{err, http.StatusNotFound, metav1.StatusReasonNotFound}
+}
+
+func badRequest(format string, args ...any) error {
+	return apierrors.NewBadRequest(fmt.Sprintf(format, args...))
+}
+
+// withStatus makes a 500 of an error that has no Status, as a server does.
+func withStatus(err error) error {
+	if _, ok := err.(apierrors.APIStatus); ok || err == nil {
+		return err
+	}
+	return failure{error: err, code: http.StatusInternalServerError}
+}
+
+// StatusOf returns the Status that a server sends for an error of this package.
+func StatusOf(err error) metav1.Status {
+	var known apierrors.APIStatus
+	if !errors.As(err, &known) {
+		known = failure{error: err, code: http.StatusInternalServerError}
+	}
+	status := known.Status()
+	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+	return status
+}

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Verb is a way to write.
+type Verb string
+
+// The verbs.
+const (
+	// Apply is a server-side apply.
+	Apply Verb = "apply"
+	// Create is a POST.
+	Create Verb = "create"
+	// Update is a PUT. As on a server, some kinds need a resourceVersion.
+	Update Verb = "update"
+	// Patch is a merge patch, a strategic merge patch or a JSON patch.
+	Patch Verb = "patch"
+	// Delete is a DELETE. An object with finalizers stays until they are gone.
+	Delete Verb = "delete"
+	// Mutate merges as an admission policy does: markers are read, nothing
+	// conflicts, and managedFields stay as they are.
+	Mutate Verb = "mutate"
+)
+
+// Request is one write.
+type Request struct {
+	Verb Verb
+	// Object names the target by its apiVersion, kind and metadata. A namespaced
+	// object without a namespace is in "default". Unless Body is set, Object is
+	// the body too; for the scale subresource, just its spec.replicas is.
+	Object *unstructured.Unstructured
+	// Body is the request as JSON, for a JSON patch or to have duplicate keys judged.
+	Body []byte
+	// PatchType is that of a Patch. It is a merge patch if empty.
+	PatchType types.PatchType
+
+	// Manager is the field manager, which an Apply must have.
+	Manager string
+	// Force makes an Apply take conflicting fields.
+	Force bool
+	// DryRun gives the result without storing it.
+	DryRun bool
+	// Subresource is "", "status" or "scale".
+	Subresource string
+	// FieldValidation is "Strict" (also if empty), "Warn" or "Ignore".
+	FieldValidation string
+	// Preconditions are those of a Delete.
+	Preconditions metav1.Preconditions
+}
+
+// Outcome says in a word how a request ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Created    Outcome = "created"
+	Configured Outcome = "configured"
+	// Unchanged means that the object and its ownership are what they were, timestamps aside.
+	Unchanged Outcome = "unchanged"
+	Deleted   Outcome = "deleted"
+	// Conflict means that other managers own what an apply would change.
+	Conflict Outcome = "conflict"
+	// Rejected is any other failure.
+	Rejected Outcome = "rejected"
+)
+
+// Failed reports whether the outcome comes with an error.
+func (o Outcome) Failed() bool { return o == Conflict || o == Rejected }
+
+// Result is the answer to a request, whether or not it failed.
+type Result struct {
+	Outcome Outcome
+	// Object is the result with its managedFields; for the scale subresource, the
+	// parent. It is nil after a failure, and after a Delete that nothing holds up.
+	Object *unstructured.Unstructured
+	// Scale is the result as the scale subresource shows it, for a request to that.
+	Scale *unstructured.Unstructured
+	// Previous is the object as the request found it, or nil.
+	Previous *unstructured.Unstructured
+	// Warnings are those that a server sends.
+	Warnings []string
+	// Notes explain an answer that would surprise, such as a server's own bug.
+	Notes []string
+}
