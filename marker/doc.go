@@ -9,6 +9,6 @@
 //	keyed list item      {name: b, k8s_io__value: unset}    {name: b, unset_k8s_io: true}
 //	set member           {value: x, k8s_io__value: unset}   {value: x, unset_k8s_io: true}
 //
-// Nothing here needs a schema. Whether a marker's target can be unset is judged
+// Reading a marker needs no schema. Whether its target can be unset is judged
 // by package merge, which gives markers their meaning.
 package marker

@@ -92,7 +92,9 @@ func (r *request) takeFaults() (badMarkers, misfits error) {
 	if len(r.faults) == 0 {
 		return nil, nil
 	}
-	slices.SortFunc(r.faults, func(a, b fault) int { return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.cause, b.cause)) })
+	slices.SortFunc(r.faults, func(a, b fault) int {
+		return cmp.Or(strings.Compare(a.path, b.path), strings.Compare(a.cause, b.cause))
+	})
 	var markers []MarkerFault
 	var lines []string
 	for _, fault := range slices.Compact(r.faults) {

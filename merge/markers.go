@@ -250,4 +250,3 @@ func (r *request) plain(config any) (value any, void bool, found string) {
 	}
 	return config, false, ""
 }
-

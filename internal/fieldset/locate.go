@@ -11,25 +11,38 @@ import (
 )
 
 // Lookup returns the value at a path. It needs no schema.
-func Lookup(object any, path fieldpath.Path) (found any, present bool) {
-	found, present = object, true
-	for _, element := range path {
-		if found, present = NewFinder(found).Find(element); !present {
-			break
-		}
-	}
-	return found, present
-}
+func Lookup(object any, path fieldpath.Path) (any, bool) { return NewFinder(object).Lookup(path) }
 
-// A Finder finds the children of one value, without a schema.
+// A Finder finds what lies beneath one value, without a schema. It indexes each
+// list once, however often it is asked.
 type Finder struct {
 	parent any
 	// indexes map the keys of items to their places, for each set of key names asked for.
-	indexes map[string]map[string]int
+	indexes  map[string]map[string]int
+	children map[string]*Finder
 }
 
-// NewFinder returns a finder for the children of parent.
+// NewFinder returns a finder for what lies beneath parent.
 func NewFinder(parent any) *Finder { return &Finder{parent: parent} }
+
+// Lookup returns the value at a path.
+func (f *Finder) Lookup(path fieldpath.Path) (any, bool) {
+	if len(path) == 0 {
+		return f.parent, true
+	}
+	child, present := f.Find(path[0])
+	if !present || len(path) == 1 {
+		return child, present
+	}
+	key := path[0].String()
+	if f.children == nil {
+		f.children = map[string]*Finder{}
+	}
+	if f.children[key] == nil {
+		f.children[key] = NewFinder(child)
+	}
+	return f.children[key].Lookup(path[1:])
+}
 
 // Find returns the child that element names.
 func (f *Finder) Find(element fieldpath.PathElement) (any, bool) {

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
+
+	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
 
 // Element decodes a key of a set.
@@ -68,4 +71,37 @@ func (s Set) appendPaths(paths []fieldpath.Path, prefix fieldpath.Path) []fieldp
 		}
 	}
 	return paths
+}
+
+// Plain returns a path element's value as decoded JSON has it, where a whole number is an int64.
+func Plain(v value.Value) any {
+	switch {
+	case v.IsInt():
+		return v.AsInt()
+	case v.IsFloat() && v.AsFloat() == float64(int64(v.AsFloat())):
+		return int64(v.AsFloat())
+	}
+	return v.Unstructured()
+}
+
+// Elements returns the path elements beneath s, in a server's order.
+func (s Set) Elements() []fieldpath.PathElement {
+	var elements []fieldpath.PathElement
+	for key := range s.Children {
+		elements = append(elements, Element(key))
+	}
+	slices.SortFunc(elements, fieldpath.PathElement.Compare)
+	return elements
+}
+
+// NodeAt returns the schema of one child of node, or nil.
+func NodeAt(node *shape.Node, element fieldpath.PathElement) *shape.Node {
+	switch {
+	case node == nil:
+	case element.FieldName == nil && node.List != nil:
+		return node.List.Item
+	case element.FieldName != nil && node.Map != nil && node.Map.Field(*element.FieldName) != nil:
+		return node.Map.Field(*element.FieldName).Node
+	}
+	return nil
 }

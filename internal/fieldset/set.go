@@ -232,6 +232,33 @@ func Reached(targets, s Set) Set {
 	return out
 }
 
+// Topmost returns the members that lie beneath no other.
+func Topmost(s Set) Set { return Reached(s, s) }
+
+// Leaves returns the members that have no other beneath them.
+func Leaves(s Set) Set {
+	if s.IsLeaf() {
+		return s
+	}
+	var out Set
+	for key, child := range s.Children {
+		out = out.Put(key, Leaves(child))
+	}
+	return out
+}
+
+// Untouched returns the members of a at and beneath which b has none.
+func Untouched(a, b Set) Set {
+	if b == nil {
+		return a
+	}
+	var out Set
+	for key, child := range a.Children {
+		out = out.Put(key, Untouched(child, b.Child(key)))
+	}
+	return out
+}
+
 // withoutSelf drops the root's own membership, which means nothing.
 func (s Set) withoutSelf() Set {
 	if s[self] != nil {

@@ -30,7 +30,7 @@ func (r Reader) ReadPath(path string) ([]Document, error) {
 			return nil
 		}
 		found, err := r.ReadFile(filepath.Join(path, name))
-		documents = append(documents, found...)
+		documents = Join(documents, found)
 		return err
 	})
 	return documents, err

@@ -28,6 +28,9 @@ func (e envelope) itemKind() (kind string, isList bool) {
 	return strings.CutSuffix(kind, "List")
 }
 
+// Flatten returns a document, or its items if it is a List.
+func Flatten(document Document) ([]Document, error) { return flatten(nil, document) }
+
 // flatten appends a document, or its items if it is a List.
 func flatten(documents []Document, document Document) ([]Document, error) {
 	if len(document.JSON) == 0 || string(document.JSON) == "null" {
@@ -48,6 +51,9 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	err := json.Unmarshal(list.Items, &items)
 	if err != nil {
 		return nil, fmt.Errorf("%s: items must be a list", document.Place)
+	}
+	if documents == nil {
+		documents = []Document{}
 	}
 	for i, item := range items {
 		if kind != "" {

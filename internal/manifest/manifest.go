@@ -70,7 +70,8 @@ type Reader struct {
 }
 
 // Read returns the objects in a stream, with Lists flattened and empty
-// documents left out. The name is for errors.
+// documents left out. The result is nil only if there was not even an empty List.
+// The name is for errors.
 func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	pieces, err := split(name, transform.NewReader(input, unicode.BOMOverride(encoding.UTF8Validator)))
 	if err != nil {
@@ -83,9 +84,17 @@ func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	})
 	var documents []Document
 	for _, group := range groups {
-		documents = append(documents, group...)
+		documents = Join(documents, group)
 	}
 	return documents, err
+}
+
+// Join appends documents, and gives nil only if both are nil.
+func Join(documents, more []Document) []Document {
+	if documents == nil {
+		return more
+	}
+	return append(documents, more...)
 }
 
 // A piece is text that can be decoded on its own.
@@ -154,4 +163,16 @@ func (r Reader) toJSON(text []byte) ([]json.RawMessage, error) {
 		}
 		values = append(values, repeats.restore(value))
 	}
+}
+
+// YAMLToJSON converts one document, and keeps its duplicate keys.
+func YAMLToJSON(text []byte) ([]byte, error) {
+	values, err := Reader{KeepDuplicates: true}.toJSON(text)
+	if err == nil && len(values) == 0 {
+		err = ErrEmpty
+	}
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
 }

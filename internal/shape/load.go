@@ -31,29 +31,34 @@ func Load(base *Catalog, documents ...map[string]any) (*Catalog, error) {
 // IsCRD reports whether a document is a CustomResourceDefinition.
 func IsCRD(document map[string]any) bool { return document["kind"] == "CustomResourceDefinition" }
 
+// Recognise fails for a document that is not of a sort that Load takes.
+func Recognise(document map[string]any) error {
+	if IsCRD(document) || document["definitions"] != nil || document["openapi"] != nil || document["components"] != nil || document["types"] != nil {
+		return nil
+	}
+	what := "the document"
+	if kind := openAPISchema(document).text("kind"); kind != "" {
+		what = fmt.Sprintf("kind %q", kind)
+	}
+	return fmt.Errorf("%s is not a CustomResourceDefinition, an OpenAPI document or a structured-merge-diff schema", what)
+}
+
 func (c *Catalog) add(document openAPISchema) error {
 	switch {
 	case IsCRD(document):
 		if err := c.addCRD(document); err != nil {
 			return fmt.Errorf("CustomResourceDefinition %q: %w", document.child("metadata").text("name"), err)
 		}
-		return nil
-	case document.child("definitions") != nil:
-		c.addOpenAPI(document.child("definitions"), document.child("paths"))
-		return nil
-	case document["openapi"] != nil || document.child("components") != nil:
-		c.addOpenAPI(document.child("components").child("schemas"), document.child("paths"))
-		return nil
 	case document["types"] != nil:
 		parsed, err := parseSMD(document)
 		c.smd = append(c.smd, parsed)
 		return err
+	case document["definitions"] != nil:
+		c.addOpenAPI(document.child("definitions"), document.child("paths"))
+	default:
+		c.addOpenAPI(document.child("components").child("schemas"), document.child("paths"))
 	}
-	what := "the document"
-	if kind := document.text("kind"); kind != "" {
-		what = fmt.Sprintf("kind %q", kind)
-	}
-	return fmt.Errorf("%s is not a CustomResourceDefinition, an OpenAPI document or a structured-merge-diff schema", what)
+	return Recognise(document)
 }
 
 func (c *Catalog) addCRD(crd openAPISchema) error {

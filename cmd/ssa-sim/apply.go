@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/plan"
+)
+
+func newApply() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "apply -f FILE --field-manager NAME",
+		Short: "Apply manifests, markers included, to a real cluster",
+		Long: `Apply manifests to the current cluster. An object without markers goes as one
+ordinary server-side apply. One with markers takes two writes, each conditional on
+what was read; if a run is cut short between them, the next finishes it.
+
+Exit status: 0 when all was applied; 1 for a conflict, a refusal or a server that
+does not answer; 2 for a wrong call or file, and then nothing was written.`,
+		Example: `  ssa-sim apply -f deployment.yaml --field-manager ci --dry-run
+  ssa-sim apply -f manifests/ --field-manager ci -n shop --applyset shop --prune`,
+		Args: cobra.NoArgs,
+	}
+	input, apply, connection, syntax := addInputFlags(command), addApplyFlags(command), addClusterFlags(command), addSyntaxFlags(command)
+	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
+	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
+	subresource, asJSON := addChoice(command, "subresource", "", "the subresource to apply to", "", "status"), addOutputFlag(command)
+	require(command, "field-manager")
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		batch := cluster.Batch{ApplySet: apply.applySet, Options: cluster.Options{
+			Manager: apply.manager, Force: apply.force, DryRun: dryRun.value == "server" || dryRun.value == "true", Subresource: subresource.value,
+		}}
+		if batch.Syntax, err = syntax.syntax(); err != nil {
+			return err
+		}
+		if err := errors.Join(apply.check(), readBatch(&batch, input, connection.namespace)); err != nil {
+			return err
+		}
+		var client *cluster.Client
+		if client, batch.Namespace, err = connection.connect(); err != nil {
+			return err
+		}
+		ctx, stop := untilSignal(command)
+		defer stop()
+		account := &account{printer: newPrinter(), asJSON: asJSON(), showSecrets: apply.showSecrets, editor: marker.Editor{Syntax: batch.Syntax}}
+		return account.close(client.ApplyAll(ctx, batch, account.add), batch.DryRun)
+	}
+	return command
+}
+
+// readBatch refuses, before anything is written, what can be told from the files.
+func readBatch(batch *cluster.Batch, input *inputFlags, namespace string) error {
+	documents, err := input.read(input.files...)
+	if err == nil {
+		batch.Objects, err = objectsOf(documents)
+	}
+	if err == nil && len(documents) == 0 {
+		err = errors.New("the input has no objects to apply")
+	}
+	for i := 0; err == nil && i < len(documents); i++ {
+		switch object := batch.Objects[i]; {
+		case object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "":
+			err = fmt.Errorf("%s: an object needs apiVersion, kind and metadata.name", documents[i].Place)
+		case namespace != "" && cmp.Or(object.GetNamespace(), namespace) != namespace:
+			err = fmt.Errorf("%s: the object's namespace %q is not the namespace %q that was asked for", documents[i].Place, object.GetNamespace(), namespace)
+		}
+	}
+	return err
+}
+
+// An account prints what became of each object, as it happens.
+type account struct {
+	printer             *report.Printer
+	asJSON, showSecrets bool
+	editor              marker.Editor
+	tally               report.Tally
+	steps               int
+	err                 error
+}
+
+var remarks = map[cluster.Progress]string{
+	cluster.NotWritten:     "It was not written.",
+	cluster.Written:        "It was written.",
+	cluster.PartlyWritten:  "Its values were written, but not its ownership. Apply again to finish.",
+	cluster.PerhapsWritten: "It may or may not have been written. It is safe to apply again.",
+}
+
+func (a *account) add(r cluster.Report) {
+	a.editor.Type = r.Type
+	change := plan.Explain(r.Request, r.Result.Result, r.Err, a.editor)
+	if !a.showSecrets {
+		change = change.Masked(r.Request.Object)
+	}
+	a.steps++
+	change.Step = a.steps
+	a.tally.Add(change)
+	remark := ""
+	if r.Err != nil {
+		remark = remarks[r.Progress]
+	}
+	if !a.asJSON {
+		a.printer.Applied(change, remark)
+		a.err = cmp.Or(a.err, a.printer.Flush())
+		return
+	}
+	if remark != "" {
+		change.Notes = append(change.Notes, remark)
+	}
+	a.err = cmp.Or(a.err, printJSON(change))
+}
+
+func (a *account) close(failure error, dryRun bool) error {
+	if title := map[bool]string{false: "Applied", true: "Dry run"}[dryRun]; !a.asJSON && a.steps > 0 {
+		a.printer.Summary(title, &a.tally, "pruned")
+	}
+	if failure = errors.Join(failure, a.err, a.printer.Flush()); failure != nil && a.steps == 0 {
+		failure = fmt.Errorf("%w\nNothing was written", failure)
+	}
+	if failure != nil {
+		fmt.Fprintln(os.Stderr, "ssa-sim apply:", report.Lines(failure.Error(), "  "))
+	}
+	if failure != nil || a.tally.Failed() {
+		return errRefused
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/plan"
+)
+
+func newBlame() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "blame FILE|KIND/NAME [PATH]",
+		Short: "Show who owns each field",
+		Long: `Print objects with their owners beside each line, and the claims on absent fields.
+With a path, spelled as in conflicts, say who owns it and what would remove it.
+KIND/NAME reads the current cluster; a file of that name comes first.`,
+		Example: `  kubectl get deploy web -o yaml --show-managed-fields | ssa-sim blame -
+  ssa-sim blame deployment/web '.spec.template.spec.containers[name="app"].image'`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	var showSecrets bool
+	addShowSecrets(command, &showSecrets)
+	connection, syntaxFlags := addClusterFlags(command), addSyntaxFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		syntax, err := syntaxFlags.syntax()
+		if err != nil {
+			return err
+		}
+		objects, err := objectsToBlame(command.Context(), args[0], connection)
+		if err != nil {
+			return err
+		}
+		printer, shown := newPrinter(), 0
+		var faults []error
+		for _, object := range objects {
+			if !showSecrets {
+				object = plan.Mask(object)
+			}
+			if err := blame(printer, object, args[1:], marker.Editor{Syntax: syntax}, shown > 0); err != nil {
+				faults = append(faults, fmt.Errorf("%s: %w", args[0], err))
+			} else {
+				shown++
+			}
+		}
+		if shown == 0 && faults != nil {
+			return faults[0]
+		}
+		if len(args) == 1 && faults != nil { // Among several objects, only some need have a path.
+			fmt.Fprintln(os.Stderr, "warning:", report.Lines(errors.Join(faults...).Error(), "warning: "))
+		}
+		return printer.Flush()
+	}
+	return command
+}
+
+func blame(printer *report.Printer, object *unstructured.Unstructured, paths []string, editor marker.Editor, follows bool) error {
+	if len(paths) == 0 {
+		ownership, err := plan.Blame(object)
+		if err == nil {
+			printer.Gap(follows)
+			printer.Blame(object, ownership)
+		}
+		return err
+	}
+	path := "." + strings.TrimPrefix(paths[0], ".")
+	provenance, err := plan.Trace(object, path, editor)
+	if err == nil {
+		printer.Gap(follows)
+		printer.Provenance(object, path, provenance)
+	}
+	return err
+}
+
+func objectsToBlame(ctx context.Context, source string, connection *clusterFlags) ([]*unstructured.Unstructured, error) {
+	kind, name, _ := strings.Cut(source, "/")
+	_, err := os.Stat(source)
+	looksLikeFile := kind == "" || kind[0] == '.' || strings.Contains(name, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
+	if name == "" || looksLikeFile || !errors.Is(err, fs.ErrNotExist) {
+		documents, err := (&inputFlags{}).read(source)
+		if err != nil {
+			return nil, err
+		}
+		return objectsOf(documents)
+	}
+	client, namespace, err := connection.connect()
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a file, so the cluster is read: %w", source, err)
+	}
+	object, err := client.Get(ctx, kind, namespace, name)
+	return []*unstructured.Unstructured{object}, err
+}

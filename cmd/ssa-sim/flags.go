@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func addChoice(command *cobra.Command, name, shorthand, usage, initial string, allowed ...string) *choice {
+	c := &choice{initial, allowed}
+	command.Flags().VarP(c, name, shorthand, usage+": "+strings.Join(allowed, ", "))
+	must(command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+	return c
+}
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return "string" }
+
+func (c *choice) Set(value string) error {
+	if c.value = value; !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("want one of %s", strings.Join(c.allowed, ", "))
+	}
+	return nil
+}
+
+// must is for mistakes in how a command is put together, which any test shows.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func require(command *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		must(command.MarkFlagRequired(name))
+	}
+}
+
+type syntaxFlags struct {
+	mode   *choice
+	prefix string
+}
+
+func addSyntaxFlags(command *cobra.Command) *syntaxFlags {
+	f := &syntaxFlags{mode: addChoice(command, "markers", "", "which markers are read (default both)", "", "both", "value", "prefix", "off")}
+	command.Flags().StringVar(&f.prefix, "escape-prefix", "", `what escapes a marker's key (default "__")`)
+	return f
+}
+
+// over returns a syntax with the flags that were given in place of its own values.
+func (f *syntaxFlags) over(syntax escape.Syntax) (_ escape.Syntax, err error) {
+	if f.mode.value != "" {
+		syntax.Mode, err = escape.ParseMode(f.mode.value)
+	}
+	if f.prefix != "" {
+		syntax.Prefix = f.prefix
+	}
+	return syntax, errors.Join(err, syntax.Validate())
+}
+
+func (f *syntaxFlags) syntax() (escape.Syntax, error) { return f.over(escape.Syntax{}) }
+
+// applyFlags are those that plan and apply share with kubectl apply.
+type applyFlags struct {
+	manager, applySet string
+	force, prune      bool
+	showSecrets       bool
+}
+
+func addApplyFlags(command *cobra.Command) *applyFlags {
+	f, flags := &applyFlags{}, command.Flags()
+	flags.StringVar(&f.manager, "field-manager", "", "the manager that applies")
+	flags.BoolVar(&f.force, "force-conflicts", false, "take conflicting fields from their owners")
+	flags.StringVar(&f.applySet, "applyset", "", "the [RESOURCE/]NAME of the ApplySet parent; a Secret if no resource is given")
+	flags.BoolVar(&f.prune, "prune", false, "delete the members of the ApplySet that are not in the input")
+	addShowSecrets(command, &f.showSecrets)
+	command.MarkFlagsRequiredTogether("applyset", "prune")
+	return f
+}
+
+func (f *applyFlags) check() error {
+	if f.prune != (f.applySet != "") {
+		return errors.New("--applyset and --prune go together")
+	}
+	return nil
+}
+
+func addShowSecrets(command *cobra.Command, show *bool) {
+	command.Flags().BoolVar(show, "show-secrets", false, "print the values of Secrets")
+}

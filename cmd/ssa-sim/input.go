@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// inputFlags name the files that a command reads.
+type inputFlags struct {
+	files, schemaFiles []string
+	recursive          bool
+	usedStdin          bool
+}
+
+func addInputFlags(command *cobra.Command) *inputFlags {
+	f := &inputFlags{}
+	command.Flags().StringSliceVarP(&f.files, "filename", "f", nil, "a file, a folder, or - for standard input")
+	command.Flags().BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
+	require(command, "filename")
+	return f
+}
+
+func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
+	command.Flags().StringSliceVar(&f.schemaFiles, "schema", nil, "a file or folder of CRDs, OpenAPI documents or structured-merge-diff schemas")
+	return f
+}
+
+// read returns the documents in files. One that holds nothing, not even an
+// empty List, is an error: it is what a failed command leaves in a pipe.
+func (f *inputFlags) read(files ...string) (documents []manifest.Document, err error) {
+	for _, name := range files {
+		bar := newProgress("reading " + name)
+		reader := manifest.Reader{Recursive: f.recursive, Progress: bar.set}
+		var found []manifest.Document
+		switch {
+		case name != "-":
+			found, err = reader.ReadPath(name)
+		case f.usedStdin:
+			err = errors.New("standard input can be read only once")
+		default:
+			name, f.usedStdin = "standard input", true
+			found, err = reader.Read(name, os.Stdin)
+		}
+		if bar.clear(); err == nil && found == nil {
+			err = fmt.Errorf("%s: %w", name, manifest.ErrEmpty)
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, found...)
+	}
+	return documents, nil
+}
+
+func (f *inputFlags) schemas() (schemas [][]byte, err error) {
+	documents, err := f.read(f.schemaFiles...)
+	for _, document := range documents {
+		object, err := document.Object()
+		if err == nil {
+			err = shape.Recognise(object)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Place, err)
+		}
+		schemas = append(schemas, document.JSON)
+	}
+	return schemas, err
+}
+
+func forPlan(documents []manifest.Document) []plan.Document {
+	converted := make([]plan.Document, len(documents))
+	for i, document := range documents {
+		converted[i] = plan.Document(document)
+	}
+	return converted
+}
+
+func objectsOf(documents []manifest.Document) ([]*unstructured.Unstructured, error) {
+	decoded, err := manifest.Objects(documents)
+	objects := make([]*unstructured.Unstructured, len(decoded))
+	for i, object := range decoded {
+		objects[i] = &unstructured.Unstructured{Object: object}
+	}
+	return objects, err
+}
+
+// withAdvice returns an error's text, with the flag that would help.
+func withAdvice(err error) string {
+	if errors.Is(err, typed.ErrUnknownKind) {
+		return err.Error() + "\nGive its CRD or OpenAPI document with --schema FILE, or put its CRD among the input. ssa-sim schemas pull saves those of a cluster."
+	}
+	return err.Error()
+}
+
+// newSimulator returns one that knows the schemas of the flags, and the CRDs among documents.
+func newSimulator(input *inputFlags, syntax *syntaxFlags, documents []manifest.Document) (_ *sim.Simulator, options sim.Options, err error) {
+	if options.Syntax, err = syntax.syntax(); err != nil {
+		return nil, options, err
+	}
+	if options.Schemas, err = input.schemas(); err != nil {
+		return nil, options, err
+	}
+	for _, document := range documents {
+		if object, err := document.Object(); err == nil && shape.IsCRD(object) && loadable(document) {
+			options.Schemas = append(options.Schemas, document.JSON)
+		}
+	}
+	simulator, err := sim.New(options)
+	return simulator, options, err
+}
+
+// loadable tells a whole CRD from an apply configuration for part of one.
+func loadable(crd manifest.Document) bool {
+	_, err := typed.Load(crd.JSON)
+	return err == nil
+}

@@ -1,0 +1,80 @@
+// Command ssa-sim simulates Kubernetes server-side apply, with markers that
+// unset a field and own its absence.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ssa-sim/ssa-sim/internal/report"
+)
+
+// The exit statuses of a failure.
+const (
+	// exitRefused is for a conflict, a refusal or a failed expectation.
+	exitRefused = 1
+	// exitUsage is for a wrong call or input that cannot be read.
+	exitUsage = 2
+)
+
+// errRefused ends a command that has said why it fails. An error that wraps it is printed too.
+var errRefused = errors.New("failed")
+
+func main() {
+	command, err := newRoot().ExecuteC()
+	if err == nil {
+		return
+	}
+	if err != errRefused {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), report.Lines(withAdvice(err), "  "))
+	}
+	if errors.Is(err, errRefused) {
+		os.Exit(exitRefused)
+	}
+	os.Exit(exitUsage)
+}
+
+func newRoot() *cobra.Command {
+	root := group("ssa-sim", "Simulate Kubernetes server-side apply, and unset fields",
+		newReplay(), newPlan(), newBlame(), newApply(), newServe(), newMarkers(),
+		group("crd", "Work with CustomResourceDefinitions", newEmbed()),
+		group("applyset", "Work with ApplySets", newApplySetParent()),
+		group("schemas", "Work with a cluster's schemas", newSchemasPull()),
+		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(command *cobra.Command, _ []string) {
+			command.Println("ssa-sim", version()+", simulating Kubernetes 1.34")
+		}},
+	)
+	root.Long = `ssa-sim computes what a server-side apply does, with its managedFields and
+conflicts, as an API server would. It also reads markers that unset a field and
+own its absence.
+
+Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
+2 for a wrong call or input that cannot be read.`
+	root.Example = `  ssa-sim replay examples/unset-a-field.yaml
+  helm template shop ./chart | ssa-sim plan -f - --live dump.yaml --helm-release shop
+  ssa-sim blame deployment/web .spec.replicas`
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetOut(os.Stdout)
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, command.CommandPath())
+	})
+	return root
+}
+
+// group makes a command that only holds others, and refuses an unknown one.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/merge"
+	"github.com/ssa-sim/ssa-sim/plan"
+)
+
+type object = map[string]any
+
+func newMarkers() *cobra.Command {
+	var to *choice
+	convert := newRewrite("convert", "Spell all markers in one syntax", " --to prefix", func(editor marker.Editor, config object) (object, error) {
+		mode, _ := escape.ParseMode(to.value) // The flag has checked it.
+		return editor.Convert(config, mode)
+	})
+	to = addChoice(convert, "to", "", "the syntax", "", "value", "prefix")
+	require(convert, "to")
+	return group("markers", "Convert, strip, escape, check and write markers", convert,
+		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -", func(editor marker.Editor, config object) (object, error) {
+			if _, err := editor.List(config); err != nil {
+				return nil, err
+			}
+			return marker.Strip(editor.Syntax, config)
+		}),
+		newRewrite("escape", "Escape the markers, so that one apply stores them", "", func(editor marker.Editor, config object) (object, error) {
+			return editor.Syntax.Escape(config), nil
+		}),
+		newRewrite("unescape", "Undo one escape", "", func(editor marker.Editor, config object) (object, error) {
+			return editor.Syntax.Unescape(config)
+		}),
+		newCheck(), newCover(),
+	)
+}
+
+// newRewrite makes a command that prints each of its objects, edited, as YAML.
+func newRewrite(name, short, example string, edit func(marker.Editor, object) (object, error)) *cobra.Command {
+	command := &cobra.Command{Use: name + " -f FILE", Short: short, Example: "  ssa-sim markers " + name + " -f app.yaml" + example, Args: cobra.NoArgs}
+	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
+	command.RunE = func(*cobra.Command, []string) error {
+		documents, err := input.read(input.files...)
+		if err != nil {
+			return err
+		}
+		simulator, options, err := newSimulator(input, syntax, documents)
+		if err != nil {
+			return err
+		}
+		return rewrite(documents, func(config object) (object, error) {
+			t, _ := simulator.Type((&unstructured.Unstructured{Object: config}).GroupVersionKind()) // An editor can do without.
+			return edit(marker.Editor{Syntax: options.Syntax, Type: t}, config)
+		})
+	}
+	return command
+}
+
+func newCheck() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "check -f FILE",
+		Short:   "Name every marker that an apply would refuse",
+		Long:    "Name every marker that an apply would refuse, and exit with 1 if there is one.\nAn object with markers needs a schema.",
+		Example: "  ssa-sim markers check -f manifests/ -R --schema crds/",
+		Args:    cobra.NoArgs,
+	}
+	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) (outcome error) {
+		documents, err := input.read(input.files...)
+		if err != nil {
+			return err
+		}
+		objects, err := objectsOf(documents)
+		if err != nil {
+			return err
+		}
+		simulator, options, err := newSimulator(input, syntax, documents)
+		if err != nil {
+			return err
+		}
+		for i, config := range objects {
+			targets, malformed := marker.Editor{Syntax: options.Syntax}.List(config.Object)
+			if targets == nil && malformed == nil {
+				continue
+			}
+			t, err := simulator.Type(config.GroupVersionKind())
+			if err != nil {
+				return fmt.Errorf("%s: %w", documents[i].Place, errors.Join(err, malformed))
+			}
+			_, err = merge.Mutate(t, nil, config, merge.Options{Syntax: options.Syntax})
+			if refusal := (*merge.MarkerError)(nil); errors.As(err, &refusal) {
+				for _, fault := range refusal.Faults {
+					command.Println(report.Text(fmt.Sprintf("%s: %s %s: %s: %s", documents[i].Place, config.GetKind(), config.GetName(), fault.Path, fault.Cause)))
+				}
+				outcome = errRefused
+			}
+		}
+		return outcome
+	}
+	return command
+}
+
+func newCover() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "cover -f MANIFEST --live DUMP --field-manager NAME",
+		Short: "Add markers for what other managers have added",
+		Long: `Print the manifests with a marker for each field that other managers have added, so
+that a forced apply makes them the whole truth. Status, server defaults and the
+fields of --keep-manager managers are left alone.`,
+		Example: "  ssa-sim markers cover -f web.yaml --live dump.yaml --field-manager ci --under .spec.template --keep-manager istio",
+		Args:    cobra.NoArgs,
+	}
+	var options plan.CoverOptions
+	command.Flags().StringVar(&options.Manager, "field-manager", "", "the manager that applies the manifests")
+	command.Flags().StringVar(&options.Under, "under", "", "add markers only beneath this path")
+	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
+	source := addPlanFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		manifests, live, err := source.read(command.Context(), &options.Options)
+		if err != nil {
+			return err
+		}
+		covered, err := plan.Cover(manifests, live, options)
+		if err != nil {
+			return err
+		}
+		return printYAML(covered...)
+	}
+	return command
+}

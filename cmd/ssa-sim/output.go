@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/report"
+)
+
+func isTerminal(file *os.File) bool {
+	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func newPrinter() *report.Printer {
+	return report.New(os.Stdout, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "")
+}
+
+// addOutputFlag returns a function that reports whether JSON was asked for.
+func addOutputFlag(command *cobra.Command) func() bool {
+	format := addChoice(command, "output", "o", "the format", "text", "text", "json")
+	return func() bool { return format.value == "json" }
+}
+
+func printJSON[T any](line T) error {
+	encoded, err := json.Marshal(line)
+	if err == nil {
+		_, err = os.Stdout.WriteString(report.JSON(encoded) + "\n")
+	}
+	return err
+}
+
+// printYAML prints all the objects, or none.
+func printYAML(objects ...map[string]any) error {
+	documents := make([][]byte, len(objects))
+	for i, object := range objects {
+		encoded, err := json.Marshal(object)
+		if err == nil {
+			documents[i], err = yaml.JSONToYAML([]byte(report.JSON(encoded)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := os.Stdout.Write(bytes.Join(documents, []byte("---\n")))
+	return err
+}
+
+// rewrite prints each document as edit returns it, or nothing if one fails.
+func rewrite(documents []manifest.Document, edit func(map[string]any) (map[string]any, error)) error {
+	objects, err := manifest.Objects(documents)
+	if err != nil {
+		return err
+	}
+	for i := range objects {
+		if objects[i], err = edit(objects[i]); err != nil {
+			return fmt.Errorf("%s: %w", documents[i].Place, err)
+		}
+	}
+	return printYAML(objects...)
+}
+
+// A progress line appears on a terminal once a job has taken a while.
+type progress struct {
+	label   string
+	enabled bool
+
+	mu    sync.Mutex
+	next  time.Time
+	shown bool
+}
+
+func newProgress(label string) *progress {
+	return &progress{label: report.Text(label), enabled: isTerminal(os.Stderr), next: time.Now().Add(time.Second / 2)}
+}
+
+func (p *progress) set(done, total int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.enabled && time.Now().After(p.next) {
+		p.next, p.shown = time.Now().Add(time.Second/10), true
+		fmt.Fprintf(os.Stderr, "\r%s: %d of %d\x1b[K", p.label, done, total)
+	}
+}
+
+func (p *progress) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shown {
+		p.shown = false
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/server"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+func newServe() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve --write-kubeconfig FILE",
+		Short: "Serve the simulator to kubectl, Helm and client-go",
+		Long: `Serve the Kubernetes API on a free loopback port, with TLS and a random token, until
+a signal comes. The kubeconfig appears when the server is ready, and is removed
+when it stops. The state is in memory only, and no controllers run.`,
+		Example: `  ssa-sim serve --write-kubeconfig sim.kubeconfig --load dump.yaml &
+  helm --kubeconfig sim.kubeconfig upgrade shop ./chart`,
+		Args: cobra.NoArgs,
+	}
+	var kubeconfig string
+	input, syntax := (&inputFlags{}).withSchemas(command), addSyntaxFlags(command)
+	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "", "where to write the kubeconfig; only one that serve wrote is replaced")
+	command.Flags().StringSliceVar(&input.files, "load", nil, "a file or folder of objects to start with, such as a dump with managedFields")
+	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
+	require(command, "write-kubeconfig")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx, stop := untilSignal(command)
+		defer stop()
+		logger := log.New(os.Stderr, "", log.Ltime)
+		simulator, _, err := newSimulator(input, syntax, nil)
+		if err == nil {
+			err = loadDump(simulator, input, logger)
+		}
+		if err != nil {
+			return err
+		}
+		return serve(ctx, simulator, kubeconfig, logger)
+	}
+	return command
+}
+
+func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) error {
+	documents, err := input.read(input.files...)
+	if err != nil {
+		return err
+	}
+	objects, err := objectsOf(documents)
+	if err != nil {
+		return err
+	}
+	warnings, err := simulator.Load(objects...)
+	if len(objects) > 0 && !slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetManagedFields() != nil }) {
+		warnings = append(warnings, "the loaded objects have "+plan.ErrNoOwners.Error())
+	}
+	for _, warning := range warnings {
+		logger.Print("warning: ", report.Text(warning))
+	}
+	if err != nil {
+		return fmt.Errorf("--load %s: %w", strings.Join(input.files, ","), err)
+	}
+	return nil
+}
+
+func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, logger *log.Logger) error {
+	const loopback = "127.0.0.1"
+	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+	if err != nil {
+		return err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		return err
+	}
+	token, url := rand.Text(), "https://"+listener.Addr().String()
+	remove, err := writeKubeconfig(kubeconfig, url, certificate, token)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	defer remove()
+	listening := &http.Server{
+		Handler:           server.New(simulator, server.Options{Token: token, OnWrite: logWrites(logger)}),
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair}},
+		BaseContext:       func(net.Listener) context.Context { return ctx }, // A signal ends the watches.
+		ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
+	logger.Printf("serving on %s, with the kubeconfig %s. The state is in memory only, and no controllers run.", url, report.Text(kubeconfig))
+	stopped := make(chan error, 1)
+	go func() { stopped <- listening.ServeTLS(listener, "", "") }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	if listening.Shutdown(grace) != nil {
+		return listening.Close()
+	}
+	return nil
+}
+
+func logWrites(logger *log.Logger) func(sim.Request, sim.Result, error) {
+	return func(request sim.Request, result sim.Result, err error) {
+		named := cmp.Or(result.Object, request.Object)
+		line := fmt.Sprintf("%s %s %v", request.Manager, request.Verb, plan.Target{Kind: named.GetKind(), Namespace: named.GetNamespace(), Name: named.GetName()})
+		if request.Subresource != "" {
+			line += " (" + request.Subresource + ")"
+		}
+		if line += ": " + string(result.Outcome); request.DryRun {
+			line += " (dry run)"
+		}
+		if err != nil { // Its text may quote a Secret.
+			line += fmt.Sprintf(" (%d)", sim.StatusOf(err).Code)
+		}
+		logger.Print(report.Text(line))
+	}
+}

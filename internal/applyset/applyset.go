@@ -1,0 +1,199 @@
+// Package applyset knows the labels and annotations by which kubectl tracks a
+// set of applied objects under a parent, so that it can prune them.
+package applyset
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+)
+
+const (
+	// Manager is the field manager of a parent.
+	Manager = "kubectl-applyset"
+	// PartOfLabel gives a member its parent's ID.
+	PartOfLabel = prefix + "part-of"
+
+	prefix          = "applyset.kubernetes.io/"
+	idLabel         = prefix + "id"
+	parentTypeLabel = prefix + "is-parent-type"
+	toolingKey      = prefix + "tooling"
+	kindsKey        = prefix + "contains-group-kinds"
+	resourcesKey    = prefix + "contains-group-resources"
+	namespacesKey   = prefix + "additional-namespaces"
+	// kubectl works only with sets that say they are its own.
+	tooling = "kubectl/v1.34.3"
+)
+
+// ErrUnknownResource is wrapped by the error for a parent of a kind that is not served.
+var ErrUnknownResource = errors.New("unknown resource")
+
+// Parent is the object that a set is recorded in.
+type Parent struct {
+	schema.GroupVersionKind
+	Namespace, Name string
+	// Definition is the name of the parent's CRD, and empty for a Secret or a ConfigMap.
+	Definition string
+	resources  []metav1.APIResource
+}
+
+// FindResource returns the resource that a user names as kubectl lets them:
+// by plural, kind or short name, with or without its group.
+func FindResource(resources []metav1.APIResource, name string) (metav1.APIResource, bool) {
+	name, group, qualified := strings.Cut(strings.ToLower(name), ".")
+	i := slices.IndexFunc(resources, func(r metav1.APIResource) bool {
+		named := name == r.Name || name == strings.ToLower(r.Kind) || slices.Contains(r.ShortNames, name)
+		return named && (!qualified || group == r.Group || group == r.Version+"."+r.Group)
+	})
+	if i < 0 {
+		return metav1.APIResource{}, false
+	}
+	return resources[i], true
+}
+
+// split divides [RESOURCE/]NAME. The resource is secrets if none is given.
+func split(reference string) (resource, name string) {
+	if resource, name, ok := strings.Cut(reference, "/"); ok {
+		return resource, name
+	}
+	return "secrets", reference
+}
+
+// Find returns the parent that [RESOURCE/]NAME names, among the served resources.
+func Find(reference, namespace string, resources []metav1.APIResource) (Parent, error) {
+	resourceName, name := split(reference)
+	resource, ok := FindResource(resources, resourceName)
+	switch {
+	case name == "" || strings.Contains(name, "/"):
+		return Parent{}, fmt.Errorf("ApplySet %q: want [RESOURCE/]NAME", reference)
+	case !ok:
+		return Parent{}, fmt.Errorf("ApplySet %q: %w %q: a custom resource needs its CustomResourceDefinition", reference, ErrUnknownResource, resourceName)
+	case !strings.Contains(resource.Group, ".") && (resource.Group != "" || resource.Kind != "Secret" && resource.Kind != "ConfigMap"):
+		return Parent{}, fmt.Errorf("ApplySet %q: a parent must be a Secret, a ConfigMap or a custom resource", reference)
+	}
+	p := Parent{GroupVersionKind: schema.GroupVersionKind{Group: resource.Group, Version: resource.Version, Kind: resource.Kind}, Name: name, resources: resources}
+	if resource.Namespaced {
+		p.Namespace = cmp.Or(namespace, metav1.NamespaceDefault)
+	}
+	if resource.Group != "" {
+		p.Definition = resource.Name + "." + resource.Group
+	}
+	return p, nil
+}
+
+// ID returns the set's identifier, a hash of the parent's name.
+func (p Parent) ID() string {
+	hash := sha256.Sum256([]byte(strings.Join([]string{p.Name, p.Namespace, p.Kind, p.Group}, ".")))
+	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
+}
+
+// Enrol returns an object with the label that makes it a member.
+func (p Parent) Enrol(object map[string]any) (map[string]any, error) {
+	if jsonvalue.At(object, "metadata", "labels", PartOfLabel) != nil {
+		return nil, fmt.Errorf("the label %s is already set in the input", PartOfLabel)
+	}
+	return jsonvalue.With(object, p.ID(), "metadata", "labels", PartOfLabel), nil
+}
+
+// Contents say where a set's members may be. The zero value is empty.
+type Contents struct{ kinds, namespaces sets.Set[string] }
+
+// Add makes room for an object. The namespace is empty for a kind that has none.
+func (c *Contents) Add(kind schema.GroupKind, namespace string) {
+	if c.kinds == nil {
+		c.kinds, c.namespaces = sets.New[string](), sets.New[string]()
+	}
+	c.kinds.Insert(kind.String())
+	c.namespaces.Insert(namespace)
+}
+
+// Union returns the contents that have room for all that either has.
+func (c Contents) Union(other Contents) Contents {
+	return Contents{c.kinds.Union(other.kinds), c.namespaces.Union(other.namespaces)}
+}
+
+// Kinds returns the kinds in order.
+func (c Contents) Kinds() (kinds []schema.GroupKind) {
+	for _, kind := range sets.List(c.kinds) {
+		kinds = append(kinds, schema.ParseGroupKind(kind))
+	}
+	return kinds
+}
+
+// Namespaces returns, in order, those in which the parent's members are looked for.
+func (p Parent) Namespaces(c Contents) []string {
+	return sets.List(c.namespaces.Clone().Insert(p.Namespace).Delete(""))
+}
+
+// Manifest returns what to apply to the parent, which may not exist yet.
+func (p Parent) Manifest(c Contents, live map[string]any) map[string]any {
+	metadata := map[string]any{
+		"name":   p.Name,
+		"labels": map[string]any{idLabel: p.ID()},
+		"annotations": map[string]any{
+			toolingKey:    cmp.Or(jsonvalue.TextAt(live, "metadata", "annotations", toolingKey), tooling),
+			kindsKey:      strings.Join(sets.List(c.kinds), ","),
+			namespacesKey: strings.Join(sets.List(c.namespaces.Clone().Delete("", p.Namespace)), ","),
+		},
+	}
+	if p.Namespace != "" {
+		metadata["namespace"] = p.Namespace
+	}
+	return map[string]any{"apiVersion": p.GroupVersion().String(), "kind": p.Kind, "metadata": metadata}
+}
+
+// CheckType refuses a CRD that does not allow its objects to be parents.
+func (p Parent) CheckType(definition map[string]any) error {
+	if p.Definition != "" && jsonvalue.TextAt(definition, "metadata", "labels", parentTypeLabel) != "true" {
+		return fmt.Errorf("the CustomResourceDefinition %s must have the label %s: \"true\"", p.Definition, parentTypeLabel)
+	}
+	return nil
+}
+
+// Read returns what a live parent records. Its error joins all the parent's faults.
+func (p Parent) Read(live map[string]any) (Contents, error) {
+	if live == nil {
+		return Contents{}, nil
+	}
+	var faults []error
+	annotations := jsonvalue.MapAt(live, "metadata", "annotations")
+	switch tool := jsonvalue.TextAt(annotations, toolingKey); {
+	case tool == "":
+		faults = append(faults, fmt.Errorf("the annotation %s is missing: want %q", toolingKey, tooling))
+	case tool != "kubectl" && !strings.HasPrefix(tool, "kubectl/"):
+		faults = append(faults, fmt.Errorf("the annotation %s is %q: the set is managed by a tool other than kubectl", toolingKey, tool))
+	}
+	switch id := jsonvalue.TextAt(live, "metadata", "labels", idLabel); id {
+	case p.ID():
+	case "":
+		faults = append(faults, fmt.Errorf("the label %s is missing: want %q", idLabel, p.ID()))
+	default:
+		faults = append(faults, fmt.Errorf("the label %s is %q: want %q", idLabel, id, p.ID()))
+	}
+	list := func(key string) sets.Set[string] {
+		return sets.New(strings.Split(jsonvalue.TextAt(annotations, key), ",")...).Delete("")
+	}
+	contents := Contents{list(kindsKey), list(namespacesKey)}
+	if annotations[kindsKey] == nil && annotations[resourcesKey] == nil {
+		faults = append(faults, fmt.Errorf("the annotation %s is missing: it may be empty", kindsKey))
+	} else if annotations[kindsKey] == nil {
+		for _, name := range sets.List(list(resourcesKey)) {
+			if resource, ok := FindResource(p.resources, name); ok {
+				contents.Add(schema.GroupKind{Group: resource.Group, Kind: resource.Kind}, "")
+			} else {
+				faults = append(faults, fmt.Errorf("the annotation %s names the unknown resource %q", resourcesKey, name))
+			}
+		}
+	}
+	return contents, errors.Join(faults...)
+}

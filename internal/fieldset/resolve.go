@@ -1,0 +1,63 @@
+package fieldset
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+)
+
+// Resolve finds a path, spelled as in conflicts, among those that object has.
+// Keys may hold dots and brackets, so it renders candidates and does not split.
+func Resolve(object any, spelled string) (fieldpath.Path, bool) {
+	if spelled == "" {
+		return fieldpath.Path{}, true
+	}
+	for element, child := range candidates(object, spelled) {
+		if rest, ok := strings.CutPrefix(spelled, element.String()); ok {
+			if path, found := Resolve(child, rest); found {
+				return append(fieldpath.Path{element}, path...), true
+			}
+		}
+	}
+	return nil, false
+}
+
+// candidates yields the ways in which spelled might begin to name each child of parent.
+func candidates(parent any, spelled string) func(func(fieldpath.PathElement, any) bool) {
+	return func(yield func(fieldpath.PathElement, any) bool) {
+		fields := jsonvalue.MapAt(parent)
+		for _, name := range slices.Backward(slices.Sorted(maps.Keys(fields))) {
+			if !yield(fieldpath.PathElement{FieldName: &name}, fields[name]) {
+				return
+			}
+		}
+		keys := keyNames(spelled)
+		for i, item := range jsonvalue.ListAt(parent) {
+			if !yield(fieldpath.PathElement{Index: &i}, item) || !yield(ItemElement(keys, item), item) {
+				return
+			}
+		}
+	}
+}
+
+// keyNames returns the names in a leading [a=1,b="x"], or nil.
+func keyNames(spelled string) (names []string) {
+	for strings.HasPrefix(spelled, "[") && names == nil || strings.HasPrefix(spelled, ",") {
+		name, rest, found := strings.Cut(spelled[1:], "=")
+		if !found || name == "" {
+			break
+		}
+		names = append(names, name)
+		if quoted, err := strconv.QuotedPrefix(rest); err == nil {
+			spelled = rest[len(quoted):]
+		} else {
+			spelled = rest[max(strings.IndexAny(rest, ",]"), 0):]
+		}
+	}
+	return names
+}

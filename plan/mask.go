@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+const (
+	mask        = "***"
+	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+)
+
+// secretPlaces are where a Secret has its values. kubectl's annotation repeats them.
+var secretPlaces = [][]string{{"data"}, {"stringData"}, {"metadata", "annotations", lastApplied}}
+
+func isSecret(apiVersion, kind string) bool { return apiVersion == "v1" && kind == "Secret" }
+
+// Mask returns an object with its values masked if it is a Secret, and otherwise the object itself.
+func Mask(object *unstructured.Unstructured) *unstructured.Unstructured {
+	return maskAgainst(object, object, "")
+}
+
+// maskAgainst marks the values that differ in other, so that a diff still shows them.
+func maskAgainst(object, other *unstructured.Unstructured, mark string) *unstructured.Unstructured {
+	if object == nil || !isSecret(object.GetAPIVersion(), object.GetKind()) {
+		return object
+	}
+	masked := object.Object
+	for _, place := range secretPlaces {
+		var counterpart any
+		if other != nil {
+			counterpart = jsonvalue.At(other.Object, place...)
+		}
+		masked = jsonvalue.With(masked, maskValue(jsonvalue.At(object.Object, place...), counterpart, mark), place...)
+	}
+	return &unstructured.Unstructured{Object: masked}
+}
+
+func maskValue(value, counterpart any, mark string) any {
+	switch entries, isMap := value.(map[string]any); {
+	case value == nil:
+		return nil
+	case isMap:
+		masked := make(map[string]any, len(entries))
+		for name, entry := range entries {
+			masked[name] = maskValue(entry, jsonvalue.At(counterpart, name), mark)
+		}
+		return masked
+	case counterpart != nil && !jsonvalue.Equal(value, counterpart):
+		return mask + mark
+	}
+	return mask
+}
+
+// Masked returns the change with a Secret's values masked, in its objects, its
+// conflicts and its error. config is the object of the request.
+func (c Change) Masked(config *unstructured.Unstructured) Change {
+	if !isSecret(c.Target.APIVersion, c.Target.Kind) {
+		return c
+	}
+	if c.Outcome == sim.Rejected {
+		c.Err = scrub(c.Err, secretsOf(config, c.Previous))
+	}
+	c.Previous, c.Object = maskAgainst(c.Previous, c.Object, " (before)"), maskAgainst(c.Object, c.Previous, " (after)")
+	c.Conflicts = slices.Clone(c.Conflicts)
+	for i, conflict := range c.Conflicts {
+		if slices.ContainsFunc(secretPlaces, func(place []string) bool {
+			path := "." + strings.Join(place, ".")
+			return strings.HasPrefix(conflict.Path, path) || strings.HasPrefix(path, conflict.Path)
+		}) {
+			c.Conflicts[i].Live, c.Conflicts[i].Wanted = maskValue(conflict.Live, nil, ""), maskValue(conflict.Wanted, nil, "")
+		}
+	}
+	return c
+}
+
+func secretsOf(objects ...*unstructured.Unstructured) (secrets []string) {
+	var collect func(value any)
+	collect = func(value any) {
+		switch value := value.(type) {
+		case nil:
+		case map[string]any:
+			for _, entry := range value {
+				collect(entry)
+			}
+		case []any:
+			for _, item := range value {
+				collect(item)
+			}
+		default:
+			decoded, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value))
+			quoted := fmt.Sprintf("%q", fmt.Sprint(value))
+			secrets = append(secrets, fmt.Sprint(value), quoted[1:len(quoted)-1], string(decoded))
+		}
+	}
+	for _, object := range objects {
+		for i := 0; object != nil && i < len(secretPlaces); i++ {
+			collect(jsonvalue.At(object.Object, secretPlaces[i]...))
+		}
+	}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+}
+
+// scrub removes secrets from a refusal, which may quote a value of the wrong type.
+func scrub(err error, secrets []string) error {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, mask)
+	}
+	replacer, status := strings.NewReplacer(pairs...), sim.StatusOf(err)
+	status.Message, status.Details = replacer.Replace(status.Message), status.Details.DeepCopy()
+	for i := 0; status.Details != nil && i < len(status.Details.Causes); i++ {
+		status.Details.Causes[i].Message = replacer.Replace(status.Details.Causes[i].Message)
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}

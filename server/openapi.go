@@ -1,0 +1,129 @@
+package server
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"strings"
+
+	openapiv2 "github.com/google/gnostic-models/openapiv2"
+	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+)
+
+type object = map[string]any
+
+const kindExtension = "x-kubernetes-group-version-kind"
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "api/" + gv.Version
+	}
+	return "apis/" + gv.String()
+}
+
+func (h *handler) groupVersions() (all []schema.GroupVersion) {
+	for _, group := range h.groups() {
+		for _, v := range group.Versions {
+			all = append(all, schema.GroupVersion{Group: group.Name, Version: v.Version})
+		}
+	}
+	return all
+}
+
+func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
+	asked, index := strings.Trim(r.URL.Path, "/"), object{}
+	for _, gv := range h.groupVersions() {
+		location := "openapi/v3/" + apiPath(gv)
+		if index[apiPath(gv)] = (object{"serverRelativeURL": "/" + location}); asked == location {
+			respond(w, http.StatusOK, h.openAPIV3(gv))
+			return nil
+		}
+	}
+	switch asked {
+	case "openapi/v3":
+		respond(w, http.StatusOK, object{"paths": index})
+		return nil
+	case "openapi/v2":
+		return h.serveOpenAPIV2(w, r)
+	}
+	return notFound(r)
+}
+
+func info() object { return object{"title": "ssa-sim", "version": emulatedVersion().GitVersion} }
+
+func (d described) kindExtension() object {
+	return object{"group": d.Group, "version": d.Version, "kind": d.Kind}
+}
+
+func (d described) objectPath() string {
+	path := "/" + apiPath(kindOf(d.APIResource).GroupVersion())
+	if d.Namespaced {
+		path += "/namespaces/{namespace}"
+	}
+	return path + "/" + d.Name + "/{name}"
+}
+
+// openAPIV3 has the schemas, and of the paths what clients look for: which
+// patches a kind takes, and that the server validates fields.
+func (h *handler) openAPIV3(gv schema.GroupVersion) object {
+	paths, schemas := object{}, object{}
+	for _, d := range h.describe(gv) {
+		for name, definition := range shape.Closure([]string{d.facts.Definition}, d.catalog.Definition) {
+			if schemas[name] == nil {
+				schemas[name] = definition
+			}
+		}
+		schemas[d.facts.Definition] = jsonvalue.With(jsonvalue.MapAt(schemas, d.facts.Definition), []any{d.kindExtension()}, kindExtension)
+		content := object{string(types.ApplyYAMLPatchType): object{}, string(types.JSONPatchType): object{}, string(types.MergePatchType): object{}}
+		if strings.HasPrefix(d.facts.Definition, "io.k8s.") {
+			content[string(types.StrategicMergePatchType)] = object{}
+		}
+		read := object{kindExtension: d.kindExtension(), "responses": object{"200": object{"description": "OK"}}}
+		patch := maps.Clone(read)
+		patch["requestBody"] = object{"content": content}
+		patch["parameters"] = []any{object{"name": "fieldValidation", "in": "query", "schema": object{"type": "string"}}}
+		paths[d.objectPath()] = object{"get": read, "patch": patch}
+		for subresource, served := range map[string]bool{"/status": d.facts.Status, "/scale": d.facts.Scale} {
+			if served {
+				paths[d.objectPath()+subresource] = object{"patch": object{kindExtension: d.kindExtension(), "responses": read["responses"]}}
+			}
+		}
+	}
+	return object{"openapi": "3.0.0", "info": info(), "paths": paths, "components": object{"schemas": schemas}}
+}
+
+// serveOpenAPIV2 tells older clients only that the server validates fields, so they need no schemas.
+func (h *handler) serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
+	paths := object{}
+	for _, resource := range h.sim.Resources() {
+		d := described{APIResource: resource}
+		paths[d.objectPath()] = object{"patch": object{
+			kindExtension: d.kindExtension(),
+			"parameters":  []any{object{"name": "fieldValidation", "in": "query", "type": "string"}},
+			"responses":   object{"200": object{"description": "OK"}},
+		}}
+	}
+	document := object{"swagger": "2.0", "info": info(), "paths": paths, "definitions": object{}}
+	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
+		respond(w, http.StatusOK, document)
+		return nil
+	}
+	encoded, err := json.Marshal(document)
+	if err != nil {
+		return err
+	}
+	parsed, err := openapiv2.ParseDocument(encoded)
+	if err == nil {
+		encoded, err = proto.Marshal(parsed)
+	}
+	if err == nil {
+		w.Header().Set("Content-Type", "application/com.github.proto-openapi.spec.v2.v1.0+protobuf")
+		_, _ = w.Write(encoded) // A client that has gone cannot be told.
+	}
+	return err
+}
