@@ -133,7 +133,7 @@ func (c *call) checkFreshness(object rules.Object) error {
 
 // admit returns the stored form of an object, if it is valid.
 func (c *call) admit(old, object rules.Object) (rules.Object, error) {
-	w := &rules.Write{Old: old, New: c.dedupeOwners(object), Subresource: c.Subresource, Now: c.now, Others: func(yield func(rules.Object) bool) {
+	w := &rules.Write{Old: old, New: c.dedupeOwners(object), Sent: c.sent, Subresource: c.Subresource, Now: c.now, Others: func(yield func(rules.Object) bool) {
 		for name, other := range c.store.objects[c.key.GroupKind] {
 			if name != c.key.NamespacedName && !yield(other) {
 				return

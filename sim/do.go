@@ -29,7 +29,9 @@ type call struct {
 	key  key
 	now  time.Time
 	// live is the stored object in the request's version, or nil.
-	live   rules.Object
+	live rules.Object
+	// sent is what the request makes of it, before that is given its stored form.
+	sent   rules.Object
 	result Result
 }
 
@@ -80,6 +82,9 @@ func (c *call) run() (_ rules.Object, err error) {
 	}
 	if err := c.checkOptions(); err != nil {
 		return nil, err
+	}
+	if c.kind.Deprecation != "" {
+		c.result.Warnings = []string{c.kind.Deprecation}
 	}
 	if c.kind, c.live, err = c.read(c.kind, c.key); err != nil {
 		return nil, err

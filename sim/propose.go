@@ -80,6 +80,7 @@ func (c *call) apply(kind *rules.Kind, live rules.Object) (rules.Object, error) 
 		return nil, err
 	}
 	object := merged.Object
+	c.sent = object
 	if live == nil || !jsonvalue.Equal(rules.WithManagedFields(object, nil), rules.WithManagedFields(live, nil)) {
 		if object, err = kind.Complete(object); err != nil {
 			return nil, fmt.Errorf("failed to convert new object (%s; %v) to proper version: %w", c.key.NamespacedName, kind.GVK(), err)
@@ -119,6 +120,7 @@ func (c *call) decode(kind *rules.Kind, body rules.Object, strict []error) (rule
 	if err != nil {
 		return nil, err
 	}
+	c.sent = body
 	object, unknown, err := kind.Decode(rules.WithManagedFields(body, nil))
 	if err != nil {
 		return nil, err

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	kubeversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/ssa-sim/ssa-sim/internal/rules"
 )
@@ -27,14 +29,26 @@ type strategy interface {
 	WarningsOnUpdate(ctx context.Context, object, old runtime.Object) []string
 }
 
+// newValidator ignores the formats of numbers, which Kubernetes 1.34 does not check.
+func newValidator(source *apiextensions.JSONSchemaProps) (validation.SchemaValidator, error) {
+	converted := &spec.Schema{}
+	err := validation.ConvertJSONSchemaPropsWithPostProcess(source, converted, func(s *spec.Schema) error {
+		if s.Type.Contains("integer") || s.Type.Contains("number") {
+			s.Format = ""
+		}
+		return validation.StripUnsupportedFormatsPostProcessorForVersion(kubeversion.MajorMinor(1, 33))(s) // A server stays compatible with the release before.
+	})
+	return validation.NewSchemaValidatorFromOpenAPI(converted), err
+}
+
 func (v *version) newStrategies() (map[string]strategy, error) {
-	whole, _, err := validation.NewSchemaValidator(&v.schema)
+	whole, err := newValidator(&v.schema)
 	if err != nil {
 		return nil, err
 	}
 	var ofStatus validation.SchemaValidator
 	if status, ok := v.schema.Properties[rules.Status]; ok {
-		if ofStatus, _, err = validation.NewSchemaValidator(&status); err != nil {
+		if ofStatus, err = newValidator(&status); err != nil {
 			return nil, err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubeversion "k8s.io/apimachinery/pkg/version"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/rules"
@@ -71,10 +73,30 @@ func (d *Definition) compile(document rules.Object, catalog *shape.Catalog) erro
 			scaling[v.apiVersion] = splitPath(v.subresources.Scale.SpecReplicasPath)
 		}
 		if spec.Served {
-			d.Served = append(d.Served, v.kind(t, scaling))
+			kind := v.kind(t, scaling)
+			kind.Deprecation = d.deprecation(spec)
+			d.Served = append(d.Served, kind)
 		}
 	}
 	return nil
+}
+
+func (d *Definition) deprecation(spec apiextensionsv1.CustomResourceDefinitionVersion) string {
+	if !spec.Deprecated || spec.DeprecationWarning != nil {
+		return ptr.Deref(spec.DeprecationWarning, "")
+	}
+	best := spec.Name
+	for _, other := range d.crd.Spec.Versions {
+		if other.Served && !other.Deprecated && kubeversion.CompareKubeAwareVersionStrings(other.Name, best) > 0 {
+			best = other.Name
+		}
+	}
+	kind := d.GroupKind()
+	warning := fmt.Sprintf("%s/%s %s is deprecated", kind.Group, spec.Name, kind.Kind)
+	if best != spec.Name {
+		warning += fmt.Sprintf("; use %s/%s %s", kind.Group, best, kind.Kind)
+	}
+	return warning
 }
 
 func (v *version) compile(source *apiextensionsv1.JSONSchemaProps) (err error) {

@@ -49,7 +49,9 @@ type Rules interface {
 // Write is an object on its way into the store.
 type Write struct {
 	// Old is nil for a new object.
-	Old, New    Object
+	Old, New Object
+	// Sent is New as it was before Decode or Complete.
+	Sent        Object
 	Subresource string
 	Now         time.Time
 	// Others yields the other stored objects of the kind.
@@ -69,6 +71,8 @@ type Kind struct {
 	// Scaling is nil for a kind without the scale subresource.
 	Scaling   *Scaling
 	ValidName apivalidation.ValidateNameFunc
+	// Deprecation is the warning that comes with every request, if there is one.
+	Deprecation string
 	// Custom is set for a kind that a CRD defines.
 	Custom bool
 	// CreateOnUpdate lets a PUT create the object, and NeedsVersion refuses a PUT

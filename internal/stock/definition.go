@@ -2,14 +2,18 @@ package stock
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	schemavalidation "k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
+	openapi "k8s.io/kube-openapi/pkg/validation/spec"
 )
 
 // prepareDefinition also does the work of the server's own controllers, so a
@@ -37,9 +41,26 @@ func checkDefinition(p place, crd, old *apiextensionsv1.CustomResourceDefinition
 		}
 		return converted
 	}
+	var familiar []string
 	if old == nil {
 		p.report(validation.ValidateCustomResourceDefinition(context.Background(), internal(crd))...)
 	} else {
 		p.report(validation.ValidateCustomResourceDefinitionUpdate(context.Background(), internal(crd), internal(old))...)
+		familiar = unrecognizedFormats(internal(old))
 	}
+	for _, format := range unrecognizedFormats(internal(crd)) {
+		if len(p.errors) == 0 && !slices.Contains(familiar, format) {
+			p.say(fmt.Sprintf("unrecognized format %q", format))
+		}
+	}
+}
+
+func unrecognizedFormats(crd *apiextensions.CustomResourceDefinition) (formats []string) {
+	validation.HasSchemaWith(&crd.Spec, func(s *apiextensions.JSONSchemaProps) bool {
+		if s.Type == "string" {
+			formats = append(formats, schemavalidation.GetUnrecognizedFormats(openapi.StringProperty().Typed(s.Type, s.Format), version.MajorMinor(1, 33))...)
+		}
+		return false
+	})
+	return formats
 }

@@ -7,6 +7,7 @@ package stock
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -37,7 +38,7 @@ func Kind(t *shape.Type) *rules.Kind {
 	}
 	b := &builtin{traits: traitsByKind[resource.Kind], t: t, hasStatus: resource.Status}
 	b.enums = sync.OnceValue(func() *enums { return enumsOf(t.Catalog(), resource.Definition) })
-	kind := &rules.Kind{Resource: resource, Rules: b, Type: t, ValidName: b.name, CreateOnUpdate: b.createOnUpdate, NeedsVersion: b.needsVersion}
+	kind := &rules.Kind{Resource: resource, Rules: b, Type: t, ValidName: b.name, CreateOnUpdate: b.createOnUpdate, NeedsVersion: b.needsVersion, Deprecation: b.deprecation}
 	if kind.ValidName == nil {
 		kind.ValidName = apivalidation.NameIsDNSSubdomain
 	}
@@ -94,7 +95,7 @@ func (b *builtin) Admit(w *rules.Write) field.ErrorList {
 		statusChecks.visit(root, object)
 		return r.errors
 	}
-	changed := w.Old == nil || w.Changes(b.generation...)
+	changed := w.Old == nil || b.respelled(r) || w.Changes(b.generation...)
 	if changed && b.generation != nil {
 		w.NextGeneration()
 	}
@@ -107,6 +108,22 @@ func (b *builtin) Admit(w *rules.Write) field.ErrorList {
 		cautions.visit(root, object)
 	}
 	return r.errors
+}
+
+// respelled reports a difference that only a kind which compares exactly can see.
+func (b *builtin) respelled(r *review) bool {
+	if b.comparesExactly == "" {
+		return false
+	}
+	sent, err := decode(b.t, rules.WithManagedFields(r.write.Sent, nil))
+	if err != nil {
+		return false
+	}
+	defaults.visit(place{}, sent)
+	part := func(object runtime.Object) any {
+		return reflect.ValueOf(object).Elem().FieldByName(b.comparesExactly).Interface()
+	}
+	return !reflect.DeepEqual(part(sent), part(r.old))
 }
 
 // prepare makes the changes that are the server's own, and returns the Go value of the result.

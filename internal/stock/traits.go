@@ -11,6 +11,8 @@ type traits struct {
 	// generation lists what counts as desired state. A kind without any has no generation.
 	generation []string
 	immutable  []string
+	// comparesExactly names the Go field in which even an empty list in place of none is a new generation.
+	comparesExactly string
 	// mainIgnores is what an update does not write beside status, and statusIgnores
 	// what the status subresource does not write beside spec.
 	mainIgnores, statusIgnores []string
@@ -19,6 +21,7 @@ type traits struct {
 	// warnsOnce keeps warnings to the creation.
 	warnsOnce                    bool
 	createOnUpdate, needsVersion bool
+	deprecation                  string
 	// name is a DNS subdomain unless set.
 	name apivalidation.ValidateNameFunc
 }
@@ -33,7 +36,7 @@ var (
 )
 
 var traitsByKind = map[string]traits{
-	"Endpoints":             {createOnUpdate: true},
+	"Endpoints":             {createOnUpdate: true, deprecation: "v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice"},
 	"Event":                 {createOnUpdate: true, name: rules.AnyName},
 	"LimitRange":            {createOnUpdate: true},
 	"Namespace":             {name: apivalidation.ValidateNamespaceName},
@@ -54,8 +57,8 @@ var traitsByKind = map[string]traits{
 	"CronJob":            {generation: spec},
 	"Job":                {generation: spec, immutable: []string{"spec.selector", "spec.completionMode", "spec.podFailurePolicy", "spec.backoffLimitPerIndex", "spec.managedBy", "spec.successPolicy"}},
 
-	"MutatingWebhookConfiguration":     {generation: webhooks, needsVersion: true},
-	"ValidatingWebhookConfiguration":   {generation: webhooks, needsVersion: true},
+	"MutatingWebhookConfiguration":     {generation: webhooks, comparesExactly: "Webhooks", needsVersion: true},
+	"ValidatingWebhookConfiguration":   {generation: webhooks, comparesExactly: "Webhooks", needsVersion: true},
 	"ValidatingAdmissionPolicy":        {generation: spec, needsVersion: true, statusIgnores: statusOnly},
 	"ValidatingAdmissionPolicyBinding": {generation: spec, needsVersion: true},
 	"CustomResourceDefinition":         {generation: spec, needsVersion: true, statusIgnores: statusOnly},
@@ -71,7 +74,7 @@ var traitsByKind = map[string]traits{
 	"Ingress":       {generation: spec},
 	"IngressClass":  {generation: spec, immutable: []string{"spec.controller"}},
 	"IPAddress":     {name: rules.AnyName, immutable: []string{"spec.parentRef"}},
-	"NetworkPolicy": {generation: spec},
+	"NetworkPolicy": {generation: spec, comparesExactly: "Spec"},
 	"ServiceCIDR":   {immutable: []string{"spec.cidrs"}, statusIgnores: statusOnly},
 
 	"Role": role, "ClusterRole": role, "RoleBinding": binding, "ClusterRoleBinding": binding,

@@ -1,0 +1,120 @@
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/scenario"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+type object = map[string]any
+
+// An answer is what a request got, from either side or from a recording.
+type answer struct {
+	Outcome  sim.Outcome    `json:"outcome"`
+	Object   object         `json:"object"`
+	Status   *metav1.Status `json:"status"`
+	Warnings []string       `json:"warnings"`
+}
+
+func answerOf(e scenario.Exchange) answer {
+	a := answer{Outcome: e.Result.Outcome, Warnings: e.Result.Warnings}
+	if e.Err != nil {
+		status := sim.StatusOf(e.Err)
+		a.Status = &status
+	} else if a.Outcome != sim.Deleted {
+		a.Object = e.Result.Object.Object
+	}
+	return a
+}
+
+// essence returns what two servers must agree on. The wording of a refusal is
+// left out, unless it is a conflict. requested is the text of the scenario's requests.
+func (a answer) essence(requested string) object {
+	warnings := []any{}
+	for _, warning := range slices.Sorted(slices.Values(a.Warnings)) {
+		warnings = append(warnings, warning)
+	}
+	essence := object{"outcome": string(a.Outcome), "warnings": warnings, "object": stable(a.Object, requested)}
+	if a.Status != nil {
+		essence["code"] = int64(a.Status.Code)
+	}
+	if a.Outcome == sim.Conflict {
+		var causes []string // A server sends them in no order.
+		for _, cause := range a.Status.Details.Causes {
+			causes = append(causes, fmt.Sprint(cause))
+		}
+		essence["message"], essence["causes"] = a.Status.Message, fmt.Sprint(slices.Sorted(slices.Values(causes)))
+	}
+	return essence
+}
+
+// chosenByServer matches times, cluster IPs and node ports, which differ from run to run unless a request gave them.
+var chosenByServer = regexp.MustCompile(`"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"|"10\.0\.\d+\.\d+"|odePort":3\d{4}`)
+
+// stable drops from an object what no two runs share, and keys managedFields by manager.
+func stable(o object, requested string) (out object) {
+	if shape.IsCRD(o) { // Its status is written by the server's own controllers.
+		return object{"spec": o["spec"]}
+	}
+	owners := object{}
+	for _, entry := range jsonvalue.ListAt(o, "metadata", "managedFields") {
+		fields := jsonvalue.MapAt(entry)
+		owners[fmt.Sprint(fields["manager"], "/", fields["operation"], "/", fields["apiVersion"], "/", fields["subresource"])] = jsonvalue.With(fields, nil, "time")
+	}
+	encoded, _ := json.Marshal(jsonvalue.With(jsonvalue.With(o, nil, "metadata", "resourceVersion"), owners, "metadata", "managedFields")) // It came from JSON.
+	text := chosenByServer.ReplaceAllStringFunc(string(encoded), func(found string) string {
+		switch {
+		case strings.Contains(requested, strings.Trim(strings.TrimPrefix(found, `odePort":`), `"`)):
+			return found
+		case found[0] == '"':
+			return `"(chosen)"`
+		}
+		return `odePort":0`
+	})
+	if uid := jsonvalue.TextAt(o, "metadata", "uid"); uid != "" {
+		text = strings.ReplaceAll(text, uid, "(uid)")
+	}
+	_ = kjson.Unmarshal([]byte(text), &out)
+	return jsonvalue.With(jsonvalue.With(out, nil, "metadata", "uid"), nil, "metadata", "creationTimestamp")
+}
+
+// differences describes each path at which two values differ.
+func differences(path string, want, got any) (found []string) {
+	wantMap, gotMap := jsonvalue.MapAt(want), jsonvalue.MapAt(got)
+	switch wantList, gotList := jsonvalue.ListAt(want), jsonvalue.ListAt(got); {
+	case jsonvalue.Equal(want, got):
+	case wantMap != nil && gotMap != nil:
+		both := maps.Clone(wantMap)
+		maps.Copy(both, gotMap)
+		for _, key := range slices.Sorted(maps.Keys(both)) {
+			found = append(found, differences(path+"."+key, orAbsent(wantMap, key), orAbsent(gotMap, key))...)
+		}
+	case len(wantList) > 0 && len(wantList) == len(gotList):
+		for i := range wantList {
+			found = append(found, differences(fmt.Sprintf("%s[%d]", path, i), wantList[i], gotList[i])...)
+		}
+	default:
+		wanted, _ := json.Marshal(want)
+		given, _ := json.Marshal(got)
+		found = []string{fmt.Sprintf("%s: want %.300s, got %.300s", path, wanted, given)}
+	}
+	return found
+}
+
+func orAbsent(o object, key string) any {
+	if value, ok := o[key]; ok {
+		return value
+	}
+	return "(absent)"
+}
