@@ -1,0 +1,178 @@
+package conformance
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/rules"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/merge"
+)
+
+// measure runs one side of a comparison. scripts/benchmark takes ratios within a case.
+func measure(b *testing.B, name, side string, run func()) {
+	b.Run(fmt.Sprintf("case=%s/side=%s", name, side), func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			run()
+		}
+	})
+}
+
+func (w workload) runOurs() func() {
+	verb, live, config, options := merge.Apply, wrap(w.live), wrap(w.Object), merge.Options{Manager: w.Manager, Force: w.Force}
+	if w.Update {
+		verb = merge.Update
+	}
+	return func() { _, _ = verb(w.ours, live, config, options) } // The answer has been checked.
+}
+
+// runUpdater is given its sets already decoded, so it is spared managedFields.
+func (w workload) runUpdater(b *testing.B, u *updater) func() {
+	managers, err := managersOf(w.live)
+	require.NoError(b, err)
+	engine, version := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater(), fieldpath.APIVersion(w.gvk.GroupVersion().String())
+	live, config := rules.WithManagedFields(w.ownMetadata(w.live).Object, nil), rules.WithManagedFields(w.Object, nil)
+	return func() {
+		before, _ := u.parser.FromUnstructured(live)
+		after, _ := u.parser.FromUnstructured(config)
+		if w.Update {
+			_, _, _ = engine.Update(before, after, version, maps.Clone(managers), "Update/"+w.Manager)
+		} else {
+			_, _, _ = engine.Apply(before, after, version, maps.Clone(managers), "Apply/"+w.Manager, w.Force)
+		}
+	}
+}
+
+func countValues(value any) (n int) {
+	switch value := value.(type) {
+	case object:
+		for _, child := range value {
+			n += countValues(child)
+		}
+	case []any:
+		for _, child := range value {
+			n += countValues(child)
+		}
+	}
+	return n + 1
+}
+
+func BenchmarkMerge(b *testing.B) {
+	builders := []func() []workload{
+		func() []workload { return deploymentWorkloads(b) },
+		func() []workload { return []workload{customResourceWorkload(b)} },
+		func() []workload { return []workload{mapWorkload(b, 10_000)} },
+		func() []workload { return []workload{listWorkload(b, 10_000)} },
+	}
+	for _, build := range builders { // One at a time, so that none pays for collecting around another's objects.
+		for _, w := range build() {
+			u := w.updater(b)
+			checkAgainstFieldManager(b, w.engines, w.live, w.write)
+			checkAgainstUpdater(b, u, w.live, w.write)
+			measure(b, w.name, "ours", w.runOurs())
+			measure(b, w.name, "FieldManager", func() { _, _ = w.byFieldManager(w.engines, w.live) })
+			measure(b, w.name, "Updater", w.runUpdater(b, u))
+			measure(b, w.name, "walk", func() { countValues(w.live); countValues(w.Object) })
+		}
+	}
+}
+
+// BenchmarkGrowth has no peer, which would take hours. Its check is that the one change arrives.
+func BenchmarkGrowth(b *testing.B) {
+	for _, series := range []struct {
+		name  string
+		build func(testing.TB, int) workload
+		sizes []int
+	}{
+		{"list", listWorkload, []int{1000, 10_000, 100_000}},
+		{"map", mapWorkload, []int{1000, 10_000, 100_000}},
+		{"managers", managersWorkload, []int{5, 50, 500}},
+		{"depth", depthWorkload, []int{10, 100, 1000}},
+	} {
+		for i := 1; i < len(series.sizes); i++ {
+			for _, size := range series.sizes[i-1 : i+1] {
+				w := series.build(b, size)
+				result, err := w.by(w.ours, w.live)
+				require.NoError(b, err)
+				require.False(b, jsonvalue.Equal(w.live["spec"], result["spec"]))
+				measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i]), fmt.Sprint(size), w.runOurs())
+			}
+		}
+	}
+}
+
+// BenchmarkMarkers removes five fields from the Deployment: by leaving them out, and by markers.
+func BenchmarkMarkers(b *testing.B) {
+	e, config, live := deployment(b)
+	app := []any{"spec", "template", "spec", "containers", fieldpath.KeyByFields("name", "app")}
+	targets := []fieldpath.Path{
+		fieldpath.MakePathOrDie("spec", "minReadySeconds"),
+		fieldpath.MakePathOrDie("metadata", "labels", "app.kubernetes.io/version"),
+		fieldpath.MakePathOrDie(append(app, "livenessProbe")...),
+		fieldpath.MakePathOrDie(append(app, "resources", "limits", "cpu")...),
+		fieldpath.MakePathOrDie(append(app, "env", fieldpath.KeyByFields("name", "FEATURES"))...),
+	}
+	spelled := map[escape.Mode]object{}
+	for _, mode := range []escape.Mode{escape.Value, escape.Prefix} {
+		marked, err := marker.Editor{Syntax: escape.Syntax{Mode: mode}}.Unset(config, targets...)
+		require.NoError(b, err)
+		spelled[mode] = asRead(b, marked)
+	}
+	without, err := marker.Strip(escape.Syntax{}, spelled[escape.Value])
+	require.NoError(b, err)
+	compare := func(name string, stock object, sides []string, configs ...object) {
+		want := e.after(b, live, write{Manager: "helm", Object: stock})
+		for i, config := range configs {
+			w := workload{name, e, live, write{Manager: "helm", Object: config}}
+			got, err := w.by(e.ours, live)
+			require.NoError(b, err)
+			require.Equal(b, countValues(rules.WithManagedFields(want, nil)), countValues(rules.WithManagedFields(got, nil)))
+			require.Empty(b, differences("", want["spec"], got["spec"]))
+			measure(b, name, sides[i], w.runOurs())
+		}
+	}
+	compare("five-markers", without, []string{"none", "value", "prefix"}, without, spelled[escape.Value], spelled[escape.Prefix])
+
+	annotated := func(prefix string) object {
+		return edited(config, func(o object) {
+			for i := range 5 {
+				jsonvalue.MapAt(o, "metadata", "annotations")[fmt.Sprint(prefix, i)] = "true"
+			}
+		})
+	}
+	compare("five-escapes", annotated("unset_k8s_io__"), []string{"none", "escaped"}, annotated("ordinary_key__"), annotated("__unset_k8s_io__"))
+}
+
+// BenchmarkGoroutines times a thousand applies, shared among goroutines that use one Type.
+func BenchmarkGoroutines(b *testing.B) {
+	w := deploymentWorkloads(b)[1]
+	checkAgainstFieldManager(b, w.engines, w.live, w.write)
+	for _, goroutines := range []int{2, 1} {
+		measure(b, w.name, fmt.Sprint(goroutines), func() {
+			var group sync.WaitGroup
+			for range goroutines {
+				group.Go(func() {
+					for run, i := w.runOurs(), 0; i < 1000/goroutines; i++ {
+						run()
+					}
+				})
+			}
+			group.Wait()
+		})
+	}
+}
+
+func TestNoOpApplyAllocatesLittle(t *testing.T) {
+	w := deploymentWorkloads(t)[0]
+	require.Equal(t, "deployment-no-op", w.name)
+	require.LessOrEqual(t, testing.AllocsPerRun(100, w.runOurs()), 50.0)
+}
