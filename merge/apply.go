@@ -24,7 +24,8 @@ func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options)
 		return nil, err
 	}
 	defer r.end()
-	if err := r.readManagers(live); err != nil {
+	applier := r.entry(r.Manager, metav1.ManagedFieldsOperationApply)
+	if err := r.readManagers(live, &applier); err != nil {
 		return nil, fmt.Errorf("failed to decode managed fields: %w", err)
 	}
 	before := r.content(live)
@@ -33,30 +34,35 @@ func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options)
 			return nil, fmt.Errorf("failed to create manager for existing fields: %w", err)
 		}
 	}
-	after, err := r.apply(before, config.Object)
+	after, err := r.apply(before, config.Object, applier)
 	if err != nil {
 		return nil, err
 	}
-	result := r.result(after)
+	result := r.result(after, before)
 	if r.Manager == kubectl {
 		err = r.refreshLastApplied(result, config.Object)
 	}
 	return result, err
 }
 
-func (r *request) apply(live, config map[string]any) (map[string]any, error) {
+func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (map[string]any, error) {
 	unconvertible := r.reconcileOtherVersions(live) // A server reports it after faults in the request.
-	self := &r.managers[r.enrol(r.entry(r.Manager, metav1.ManagedFieldsOperationApply))]
-	last := *self
+	self := &r.managers[r.enrol(applier)]
 
-	merged, err := r.mergeConfig(live, config, last.Fields)
+	merged, err := r.mergeConfig(live, config, self.Fields)
+	if self.APIVersion == r.t.APIVersion() {
+		// Whatever the walk took over from the applier's entry is sound, so only the rest need be read.
+		if err := self.ReadFields(r.t.Root(), merged.owned); err != nil {
+			return nil, fmt.Errorf("failed to decode managed fields: %w", err)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	if unconvertible != nil {
 		return nil, unconvertible
 	}
-	owned := fieldset.Union(merged.owned, merged.targets)
+	last, owned := *self, fieldset.Union(merged.owned, merged.targets)
 	self.SetAPIVersion(r.t.APIVersion())
 	if fields := fieldset.Difference(owned, neverOwned); !fieldset.Equal(fields, last.Fields) {
 		self.SetFields(fields)
@@ -98,8 +104,8 @@ func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (o
 	if misfits != nil {
 		return merged, fmt.Errorf("failed to create typed patch object (%s): %w", describe(config), misfits)
 	}
-	if err := r.validate(r.t, live, allowDuplicates); err != nil {
-		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live), err)
+	if r.liveMisfits {
+		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live), r.validate(r.t, live, allowDuplicates))
 	}
 	reset := r.resetFields(r.t.APIVersion())
 	merged.owned, merged.targets = fieldset.Without(merged.owned, reset), fieldset.Without(merged.targets, reset)

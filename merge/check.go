@@ -5,6 +5,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 // duplicates says whether a keyed list or a set may repeat an item. Stored
@@ -23,6 +24,29 @@ func (r *request) validate(t *shape.Type, object map[string]any, policy duplicat
 	r.check(t.Root(), object, policy)
 	_, misfits := r.takeFaults()
 	return misfits
+}
+
+// vet checks a live value that the merge does not descend into. It only notes
+// that there is a fault, which is rare enough for validate to go and find it.
+func (r *request) vet(node *shape.Node, live any) {
+	mark := len(r.faults)
+	if r.check(node, live, allowDuplicates); len(r.faults) > mark {
+		r.faults, r.liveMisfits = r.faults[:mark], true
+	}
+}
+
+// vetOthers vets the fields of a live map to which the configuration gives no value.
+func (r *request) vetOthers(t *shape.Map, live, config map[string]any) {
+	for name, value := range live {
+		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) {
+			continue
+		}
+		if field := t.Field(name); field != nil {
+			r.vet(field.Node, value)
+		} else {
+			r.liveMisfits = true
+		}
+	}
 }
 
 func (r *request) check(node *shape.Node, v any, policy duplicates) {

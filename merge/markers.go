@@ -51,6 +51,16 @@ func (r *request) fieldMarker(t *shape.Map, config map[string]any, key string, a
 	return name, len(r.faults) == mark
 }
 
+// storedAsSpelled reports whether none of a map's keys is a marker or is escaped.
+func (r *request) storedAsSpelled(config map[string]any) bool {
+	for key := range config {
+		if r.Syntax.EscapeKey(key) != key {
+			return false
+		}
+	}
+	return true
+}
+
 func isKey(list *shape.List, name string) bool { return slices.Contains(list.KeyNames, name) }
 
 // saysNothing reports whether a value holds false markers and nothing else.

@@ -22,7 +22,7 @@ func Mutate(t *typed.Type, live, config *unstructured.Unstructured, opts Options
 		return nil, err
 	}
 	defer r.end()
-	if err := r.readManagers(live); err != nil {
+	if err := r.readManagers(live, nil); err != nil {
 		return nil, fmt.Errorf("failed to decode managed fields: %w", err)
 	}
 	before := r.content(live)

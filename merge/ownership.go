@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 )
@@ -20,6 +21,8 @@ type edit struct {
 type change struct {
 	apiVersion string
 	difference
+	// roots are the keys of the top-level fields that differ. Most managers own nothing under them.
+	roots []string
 }
 
 func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
@@ -42,8 +45,14 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.changes = append(e.changes, &change{apiVersion, d})
-	return e.changes[len(e.changes)-1], nil
+	found := &change{apiVersion: apiVersion, difference: d}
+	for _, set := range []fieldset.Set{d.written, d.removed} {
+		for key := range set.Children {
+			found.roots = append(found.roots, key)
+		}
+	}
+	e.changes = append(e.changes, found)
+	return found, nil
 }
 
 func (r *request) compareIn(apiVersion string, before, after map[string]any) (difference, error) {
@@ -81,6 +90,9 @@ func (r *request) dispossess(e *edit, applier *fieldset.Entry) ([]dispute, error
 		change, err := r.changeIn(e, owner.APIVersion)
 		if err != nil {
 			return nil, err
+		}
+		if !slices.ContainsFunc(change.roots, func(key string) bool { return owner.Fields.Child(key) != nil }) {
+			continue
 		}
 		overwritten := fieldset.Intersection(owner.Fields, change.written)
 		removed := fieldset.Intersection(owner.Fields, change.removed)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -27,6 +28,8 @@ type request struct {
 	faults []fault
 	// mayPrune is set by a walk that gives cause to prune although no path was given up.
 	mayPrune bool
+	// liveMisfits is set by a walk that finds the live object not to fit the schema.
+	liveMisfits bool
 
 	sets  fieldset.Builder
 	lists listIndexer
@@ -48,7 +51,7 @@ func begin(t *typed.Type, object *unstructured.Unstructured, opts Options) (*req
 
 func (r *request) end() {
 	clear(r.managers)
-	*r = request{managers: r.managers[:0], sets: r.sets, lists: r.lists}
+	*r = request{managers: r.managers[:0], sets: r.sets.Reset(), lists: r.lists}
 	requests.Put(r)
 }
 
@@ -80,10 +83,11 @@ func (r *request) enrol(entry fieldset.Entry) int {
 	return len(r.managers) - 1
 }
 
-func (r *request) readManagers(object *unstructured.Unstructured) (err error) {
+// readManagers leaves unread the fields of applier, if it is not nil.
+func (r *request) readManagers(object *unstructured.Unstructured, applier *fieldset.Entry) (err error) {
 	clear(r.managers)
 	if r.managers = r.managers[:0]; object != nil {
-		r.managers, err = fieldset.ReadEntries(r.managers, fieldset.ManagedFields(object.Object), r.t)
+		r.managers, err = fieldset.ReadEntries(r.managers, fieldset.ManagedFields(object.Object), r.t, applier)
 	}
 	return err
 }
@@ -118,8 +122,15 @@ func withManagedFields(object map[string]any, managedFields []any) map[string]an
 	return object
 }
 
-func (r *request) result(content map[string]any) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: withManagedFields(content, fieldset.WriteEntries(r.managers))}
+// result adds managedFields to an object. own came from r.content, so what the
+// object shares with it need not be copied again.
+func (r *request) result(object, own map[string]any) *unstructured.Unstructured {
+	entries := fieldset.WriteEntries(r.managers)
+	if metadata := jsonvalue.MapAt(object, "metadata"); len(entries) > 0 && metadata != nil && jsonvalue.SameMap(metadata, jsonvalue.MapAt(own, "metadata")) {
+		metadata["managedFields"] = entries
+		return &unstructured.Unstructured{Object: object}
+	}
+	return &unstructured.Unstructured{Object: withManagedFields(object, entries)}
 }
 
 // describe names an object as the server's errors do.

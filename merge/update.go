@@ -35,7 +35,7 @@ func Update(t *typed.Type, live, object *unstructured.Unstructured, opts Options
 			return nil, err
 		}
 	}
-	return r.result(after), nil
+	return r.result(after, after), nil
 }
 
 // chooseManagers reads the managedFields that an update starts from. A server
@@ -45,11 +45,11 @@ func (r *request) chooseManagers(live, object *unstructured.Unstructured) {
 		if clearsManagers(fieldset.ManagedFields(object.Object)) {
 			return
 		}
-		if r.readManagers(object) == nil && len(r.managers) > 0 {
+		if r.readManagers(object, nil) == nil && len(r.managers) > 0 {
 			return
 		}
 	}
-	if r.readManagers(live) != nil {
+	if r.readManagers(live, nil) != nil {
 		clear(r.managers)
 		r.managers = r.managers[:0]
 	}

@@ -62,8 +62,9 @@ func (r *request) reconcileOtherVersions(live map[string]any) (failure error) {
 			types[entry.APIVersion] = t
 		}
 		if t != nil {
-			fields, _ := fieldset.Read(map[string]any(entry.Fields), t.Root()) // It has been read once.
-			entry.SetFields(fields)
+			if entry.APIVersion != r.t.APIVersion() {
+				_ = entry.ReadFields(t.Root(), nil) // They have been read once, without the schema.
+			}
 			kept = append(kept, entry)
 		}
 	}

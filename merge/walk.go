@@ -31,27 +31,34 @@ type outcome struct {
 	void bool
 }
 
-// merge merges one value. live is nil if it is absent.
+// merge merges one value, and vets the live one, which is nil if it is absent.
 func (r *request) merge(node *shape.Node, live, config any, at position) outcome {
 	switch given := config.(type) {
 	case map[string]any:
 		if node.Map != nil && !node.Map.Atomic {
-			existing, _ := live.(map[string]any)
+			existing, isMap := live.(map[string]any)
+			if !isMap {
+				r.vet(node, live)
+			}
 			return r.mergeMap(node.Map, existing, given, at)
 		}
 	case []any:
 		if node.List != nil && !node.List.Atomic {
-			return r.mergeList(node.List, live, given, at)
+			return r.mergeList(node, live, config, at)
 		}
 	case nil:
 		// A null is owned, but leaves a granular value's contents as they are.
 		if form := node.FormOf(nil); node.Granular(form) && jsonvalue.Len(live) > 0 && node.FormOf(live) == form {
 			r.mayPrune = true
-			return outcome{value: live, owned: fieldset.LeafLike(at.last)}
+			r.vet(node, live)
+			return outcome{value: live, owned: r.sets.Leaf(at.last)}
 		}
 	default:
 		if node.Scalar.Allows(config) {
-			return outcome{value: config, owned: fieldset.LeafLike(at.last)}
+			if !node.Scalar.Allows(live) {
+				r.vet(node, live)
+			}
+			return outcome{value: config, owned: r.sets.Leaf(at.last)}
 		}
 	}
 	return r.replace(node, live, config, at)
@@ -60,25 +67,35 @@ func (r *request) merge(node *shape.Node, live, config any, at position) outcome
 // replace merges an atomic value, or reports a value of the wrong type.
 func (r *request) replace(node *shape.Node, live, config any, at position) outcome {
 	value, void := r.literal(node, config)
+	if jsonvalue.Identical(live, value) && !void {
+		value = live
+	} else {
+		r.vet(node, live)
+	}
 	if void && at.list == nil {
 		return outcome{void: true}
 	}
 	r.check(node, value, refuseDuplicates)
-	if jsonvalue.Identical(live, value) {
-		value = live
-	}
-	return outcome{value: value, owned: fieldset.LeafLike(at.last)}
+	return outcome{value: value, owned: r.sets.Leaf(at.last)}
 }
 
 func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at position) outcome {
 	var targets fieldset.Set
-	out, owned := jsonvalue.EditMap(live), r.sets.Open(at.last)
-	void := len(config) > 0 && at.list == nil
+	// The result is an edit of the live map or, for a new one, of the configuration's.
+	base, isNew := live, len(live) == 0 && r.storedAsSpelled(config)
+	if isNew {
+		base = config
+	}
+	out, owned := jsonvalue.EditMap(base), r.sets.Open(at.last)
+	void, visited := len(config) > 0 && at.list == nil, 0
 	for key, given := range config {
 		role, name, err := marker.Read(r.Syntax, key, given)
 		if err != nil || role != marker.Data || marker.IsValue(r.Syntax, given) {
 			if name, unsets := r.fieldMarker(t, config, key, at); unsets {
-				targets = targets.Put(fieldset.FieldKey(name), fieldset.Leaf())
+				targets = targets.Put(fieldset.FieldKey(name), r.sets.Leaf(at.last.Field(name)))
+			}
+			if isNew {
+				out.Delete(key)
 			}
 			continue
 		}
@@ -100,6 +117,11 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 		}
 		existing, present := live[name]
 		child := r.merge(field.Node, existing, given, next)
+		if present {
+			visited++
+		} else if isNew {
+			existing, present = given, true
+		}
 		if child.void && at.list != nil && isKey(at.list, name) {
 			r.refuseMarker("a list item's key must be a value")
 		}
@@ -114,7 +136,12 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 			if !present || !jsonvalue.Same(existing, child.value) {
 				out.Set(name, child.value)
 			}
+		} else if isNew {
+			out.Delete(name)
 		}
+	}
+	if visited < len(live) {
+		r.vetOthers(t, live, config)
 	}
 	result := outcome{value: out.Map(), targets: targets, void: void}
 	result.owned = r.sets.Close(owned, !void && !at.root && (at.member || len(config) == 0))
@@ -127,19 +154,33 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 
 // mergeList puts the configuration's items in its order, and keeps each other
 // live item ahead of the shared one that it preceded.
-func (r *request) mergeList(t *shape.List, liveValue any, config []any, at position) outcome {
-	live, _ := liveValue.([]any)
+func (r *request) mergeList(node *shape.Node, liveValue, configValue any, at position) outcome {
+	t, config := node.List, configValue.([]any)
+	live, isList := liveValue.([]any)
 	items, targets := r.takeItemMarkers(t, config)
 	index := r.lists.open(t, items, live, r.storedKeys(t))
 	defer r.lists.close(index)
 	if index.err != nil {
 		r.misfit("%v", index.err)
 	}
-	if index.err != nil || len(items) == 0 && len(config) > 0 {
+	void := index.err != nil || len(items) == 0 && len(config) > 0
+	if void || !isList || index.rightErr != nil {
+		r.vet(node, liveValue)
+	}
+	if void {
 		return outcome{targets: targets, void: true}
 	}
+	for i, item := range live {
+		if matched := index.right(i); matched.lefts == 0 || matched.rights > 1 {
+			r.vet(t.Item, item)
+		}
+	}
 
-	out, owned := jsonvalue.EditList(liveValue, len(live)+len(items)), r.sets.Open(at.last)
+	base := liveValue
+	if live == nil {
+		base = configValue
+	}
+	out, owned := jsonvalue.EditList(base, len(live)+len(items)), r.sets.Open(at.last)
 	passed, nextShared := 0, 0 // positions in live and in items
 	for i, given := range items {
 		for nextShared < i || nextShared < len(items) && index.left(nextShared).rights == 0 {
@@ -183,9 +224,5 @@ func (r *request) mergeList(t *shape.List, liveValue any, config []any, at posit
 		}
 	}
 
-	result := outcome{value: out.List(), owned: r.sets.Close(owned, at.member), targets: targets}
-	if live == nil && len(items) == 0 {
-		result.value = []any{}
-	}
-	return result
+	return outcome{value: out.List(), owned: r.sets.Close(owned, at.member), targets: targets}
 }

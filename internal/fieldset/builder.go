@@ -5,6 +5,22 @@ package fieldset
 type Builder struct {
 	children []child
 	keys     []byte
+	// leaf is shared by all that the builder makes until it is reset.
+	leaf Set
+}
+
+// Reset returns a builder with the same buffers, whose sets share nothing with earlier ones.
+func (b *Builder) Reset() Builder { return Builder{children: b.children, keys: b.keys} }
+
+// Leaf returns a leaf: expected, if that is one.
+func (b *Builder) Leaf(expected Set) Set {
+	if expected.IsLeaf() {
+		return expected
+	}
+	if b.leaf == nil {
+		b.leaf = Leaf()
+	}
+	return b.leaf
 }
 
 type child struct {
@@ -39,7 +55,7 @@ func (b *Builder) Add(level *Level, key string, buffered []byte, set, expected S
 	if set == nil {
 		return
 	}
-	if same(set, expected) {
+	if len(set) == 0 && expected.IsLeaf() || len(set) > 0 && same(set, expected) {
 		level.matching++
 	}
 	b.children = append(b.children, child{key, buffered, set})
@@ -48,23 +64,23 @@ func (b *Builder) Add(level *Level, key string, buffered []byte, set, expected S
 // Close returns the set. Its own path is a member if member is true.
 func (b *Builder) Close(level Level, member bool) Set {
 	children := b.children[level.children:]
-	set := level.build(children, member)
+	set := b.build(level, children, member)
 	clear(children)
 	b.children, b.keys = b.children[:level.children], b.keys[:level.keys]
 	return set
 }
 
-func (l Level) build(children []child, member bool) Set {
+func (b *Builder) build(l Level, children []child, member bool) Set {
 	size := len(children)
 	switch {
 	case size == 0 && member:
-		return LeafLike(l.expected)
+		return b.Leaf(l.expected)
 	case size == 0:
 		return nil
 	case member:
 		size++
 	}
-	if l.matching == len(children) && len(l.expected) == size && (!member || l.expected.IsMember()) {
+	if l.matching == len(children) && len(l.expected) == size && (!member || l.expected.Child(self).IsLeaf()) {
 		return l.expected
 	}
 	set := make(Set, size)
@@ -75,15 +91,7 @@ func (l Level) build(children []child, member bool) Set {
 		set[child.key] = map[string]any(child.set)
 	}
 	if member {
-		return set.PutSelf()
+		return set.Put(self, b.Leaf(nil))
 	}
 	return set
-}
-
-// LeafLike returns a leaf: expected, if that is one.
-func LeafLike(expected Set) Set {
-	if expected.IsLeaf() {
-		return expected
-	}
-	return Leaf()
 }

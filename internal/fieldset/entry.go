@@ -78,26 +78,27 @@ func ManagedFields(object map[string]any) any {
 
 // EntriesOf reads an object's managedFields without a schema.
 func EntriesOf(object map[string]any) ([]Entry, error) {
-	return ReadEntries(nil, ManagedFields(object), nil)
+	return ReadEntries(nil, ManagedFields(object), nil, nil)
 }
 
 // ReadEntries appends the entries of managedFields to an empty buffer. Those in
-// the version of t, which may be nil, are reconciled with it.
-func ReadEntries(entries []Entry, managedFields any, t *shape.Type) ([]Entry, error) {
+// the version of t, which may be nil, are reconciled with it. If one of those is
+// the entry of postponed, the caller must call its ReadFields.
+func ReadEntries(entries []Entry, managedFields any, t *shape.Type, postponed *Entry) ([]Entry, error) {
 	items, ok := managedFields.([]any)
 	if !ok && managedFields != nil {
 		return entries, errors.New("metadata.managedFields must be a list")
 	}
 	for i, item := range items {
 		entries = append(entries, Entry{})
-		if err := entries[i].read(item, t); err != nil {
+		if err := entries[i].read(item, t, postponed); err != nil {
 			return entries, fmt.Errorf("metadata.managedFields[%d]: %w", i, err)
 		}
 	}
 	return keepLastOfEach(entries), nil
 }
 
-func (e *Entry) read(item any, t *shape.Type) (err error) {
+func (e *Entry) read(item any, t *shape.Type, postponed *Entry) (err error) {
 	source, ok := item.(map[string]any)
 	if !ok {
 		return errors.New("an entry must be an object")
@@ -124,18 +125,33 @@ func (e *Entry) read(item any, t *shape.Type) (err error) {
 	case fieldsType != "FieldsV1":
 		return fmt.Errorf("invalid fieldsType %q", fieldsType)
 	}
-	var root *shape.Node
-	if t != nil && t.APIVersion() == e.APIVersion {
-		root = t.Root()
-	}
 	fields := source["fieldsV1"]
-	if e.Fields, err = Read(fields, root); err != nil {
-		return fmt.Errorf("fieldsV1: %w", err)
+	if e.Fields = asSet(fields); e.Fields == nil && fields != nil {
+		return fmt.Errorf("fieldsV1: want an object, found %v", fields)
 	}
-	if written == len(source) && same(e.Fields, asSet(fields)) {
+	if written == len(source) {
 		e.source = source
 	}
-	return e.readTime()
+	switch err := e.readTime(); {
+	case err != nil:
+		return err
+	case t == nil || t.APIVersion() != e.APIVersion:
+		return e.ReadFields(nil, nil)
+	case postponed != nil && e.Manager == postponed.Manager && e.SameManager(postponed):
+		return nil
+	}
+	return e.ReadFields(t.Root(), nil)
+}
+
+// ReadFields checks the entry's fields, and reconciles them with a schema unless
+// that is nil. It passes over the parts that they share with sound.
+func (e *Entry) ReadFields(root *shape.Node, sound Set) error {
+	set, err := read(map[string]any(e.Fields), root, sound)
+	if err != nil {
+		return fmt.Errorf("fieldsV1: %w", err)
+	}
+	e.SetFields(set.withoutSelf())
+	return nil
 }
 
 func (e *Entry) readTime() error {

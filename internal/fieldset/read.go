@@ -7,27 +7,26 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
 
-// Read checks FieldsV1 and returns it as a set, which is fields itself unless
+// read checks FieldsV1 and returns it as a set, which is fields itself unless
 // something had to be respelled. Given a schema, it also reconciles the set as
 // a server does: owning part of what is now atomic means owning all of it.
-func Read(fields any, root *shape.Node) (Set, error) {
-	set, err := read(fields, root)
-	return set.withoutSelf(), err
-}
-
-func read(fields any, node *shape.Node) (Set, error) {
+// It passes over what fields shares with sound, which may be nil.
+func read(fields any, node *shape.Node, sound Set) (Set, error) {
 	given, ok := fields.(map[string]any)
-	if !ok && fields != nil {
+	switch {
+	case !ok && fields != nil:
 		return nil, fmt.Errorf("want an object, found %v", fields)
-	}
-	if len(given) == 0 {
-		return LeafLike(given), nil
+	case given == nil:
+		return Leaf(), nil
+	case len(given) == 0 || sound != nil && same(given, sound):
+		return given, nil
 	}
 	out := jsonvalue.EditMap(given)
 	var respelled Set
+	isMember := false
 	for key, child := range given {
 		if key == self {
-			if !asSet(child).IsLeaf() {
+			if isMember = true; !asSet(child).IsLeaf() {
 				out.Set(self, map[string]any{})
 			}
 			continue
@@ -38,7 +37,7 @@ func read(fields any, node *shape.Node) (Set, error) {
 		}
 		set := asSet(child)
 		if canonical != "" && !set.IsLeaf() {
-			if set, err = read(child, childNode(node, canonical)); err != nil {
+			if set, err = read(child, childNode(node, canonical), sound.Child(key)); err != nil {
 				return nil, err
 			}
 		}
@@ -48,11 +47,14 @@ func read(fields any, node *shape.Node) (Set, error) {
 		case canonical != key:
 			out.Delete(key)
 			respelled = respelled.Put(canonical, Union(respelled.Child(canonical), set))
-		case !same(set, asSet(child)):
+		case !asSet(child).IsLeaf() && !same(set, asSet(child)):
 			out.Set(key, map[string]any(set))
 		}
 	}
-	set := Union(tidy(out.Map()), respelled)
+	set := Set(given)
+	if out.Changed() || len(given) == 1 && isMember {
+		set = Union(tidy(out.Map()), respelled)
+	}
 	if set == nil || isAtomic(node) {
 		return Leaf(), nil
 	}

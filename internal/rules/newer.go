@@ -45,21 +45,20 @@ func widen(node *shape.Node, value any, owned fieldset.Set) *shape.Node {
 		if node.Map == nil || node.Map.Opaque {
 			return node
 		}
-		fields := *node.Map
-		fields.Fields, wider.Map = maps.Clone(fields.Fields), &fields
+		fields, named := *node.Map, map[string]*shape.Field{}
+		maps.Copy(named, fields.Fields)
 		for name, child := range value {
 			switch known := fields.Field(name); {
 			case known == nil:
-				if fields.Fields == nil {
-					fields.Fields = map[string]*shape.Field{}
-				}
-				fields.Fields[name] = &shape.Field{Node: deduce(owned.Field(name)), Key: fieldset.FieldKey(name)}
+				named[name] = &shape.Field{Node: deduce(owned.Field(name)), Key: fieldset.FieldKey(name)}
 			case known.Named():
-				fields.Fields[name] = &shape.Field{Node: widen(known.Node, child, owned.Field(name)), Key: known.Key, Default: known.Default}
+				named[name] = &shape.Field{Node: widen(known.Node, child, owned.Field(name)), Key: known.Key, Default: known.Default}
 			default:
 				fields.Entry = &shape.Field{Node: widen(known.Node, child, owned.Field(name))}
 			}
 		}
+		fields.SetFields(named)
+		wider.Map = &fields
 	case []any:
 		if node.List == nil {
 			return node
@@ -90,11 +89,12 @@ func deduce(owned fieldset.Set) *shape.Node {
 	if owned == nil || owned.IsLeaf() {
 		return node
 	}
-	split := &shape.Node{Scalar: shape.AnyScalar, List: node.List, Map: &shape.Map{Entry: node.Map.Entry, Fields: map[string]*shape.Field{}}}
+	split := &shape.Node{Scalar: shape.AnyScalar, List: node.List, Map: &shape.Map{Entry: node.Map.Entry}}
+	named := map[string]*shape.Field{}
 	for key, child := range owned.Children {
 		switch element := fieldset.Element(key); {
 		case element.FieldName != nil:
-			split.Map.Fields[*element.FieldName] = &shape.Field{Node: deduce(child), Key: key}
+			named[*element.FieldName] = &shape.Field{Node: deduce(child), Key: key}
 		case element.Key != nil:
 			split.List = &shape.List{Item: deduce(ownedInItems(owned))}
 			for _, listKey := range *element.Key {
@@ -106,6 +106,7 @@ func deduce(owned fieldset.Set) *shape.Node {
 			split.List = &shape.List{Item: node}
 		}
 	}
+	split.Map.SetFields(named)
 	return split
 }
 

@@ -115,15 +115,16 @@ func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelations
 
 func (c *compiler) object(source *smd.Map) (*Map, error) {
 	out := &Map{Atomic: source.ElementRelationship == smd.Atomic}
-	if len(source.Fields) > 0 {
-		out.Fields = make(map[string]*Field, len(source.Fields))
-	}
+	fields := make(map[string]*Field, len(source.Fields))
 	for _, field := range source.Fields {
 		node, err := c.node(field.Type)
 		if err != nil {
 			return nil, fmt.Errorf(".%s%w", field.Name, err)
 		}
-		out.Fields[field.Name] = &Field{Node: node, Key: "f:" + field.Name, Default: field.Default}
+		fields[field.Name] = &Field{Node: node, Key: "f:" + field.Name, Default: field.Default}
+	}
+	if len(fields) > 0 {
+		out.SetFields(fields)
 	}
 	entry := source.ElementType
 	if entry == (smd.TypeRef{}) {

@@ -37,7 +37,9 @@ func (s Scalar) Allows(v any) bool {
 
 // Map describes a struct, a map, or a mixture.
 type Map struct {
+	// Fields is set by SetFields.
 	Fields map[string]*Field
+	table  fieldTable
 	// Entry describes the keys that Fields lacks. It is nil if none is allowed.
 	Entry  *Field
 	Atomic bool
@@ -60,14 +62,6 @@ type Field struct {
 
 // Named reports whether the schema declares the field by name.
 func (f *Field) Named() bool { return f.Key != "" }
-
-// Field returns the description of name, or nil if the map may not hold it.
-func (m *Map) Field(name string) *Field {
-	if field := m.Fields[name]; field != nil {
-		return field
-	}
-	return m.Entry
-}
 
 // List describes an atomic list, a keyed list, or a set (which has no keys).
 type List struct {
