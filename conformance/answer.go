@@ -67,6 +67,11 @@ func stable(o object, requested string) (out object) {
 	if shape.IsCRD(o) { // Its status is written by the server's own controllers.
 		return object{"spec": o["spec"]}
 	}
+	for _, requester := range []string{"username", "uid", "groups", "extra"} {
+		if o["kind"] == "CertificateSigningRequest" { // The simulator authenticates nobody.
+			o = jsonvalue.With(o, nil, "spec", requester)
+		}
+	}
 	owners := object{}
 	for _, entry := range jsonvalue.ListAt(o, "metadata", "managedFields") {
 		fields := jsonvalue.MapAt(entry)

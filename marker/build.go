@@ -22,9 +22,9 @@ import (
 type Editor struct {
 	// Syntax says what is read. What is built is in the prefix syntax, unless the mode is Value.
 	Syntax escape.Syntax
-	// Type is optional. With it, list items are named by their keys, and a prefix
-	// marker is the string "true" in every map of strings, and not only in labels
-	// and annotations.
+	// Type is optional. With it, list items are named by their keys, which may have
+	// defaults, and a prefix marker is the string "true" in every map of strings,
+	// and not only in labels and annotations.
 	Type *typed.Type
 }
 
@@ -70,6 +70,22 @@ func (p position) item() position {
 		return position{}
 	}
 	return position{node: p.list().Item}
+}
+
+// hasKeys reports whether an item of the list at p has the keys, given or by default.
+func (p position) hasKeys(item any, keys map[string]any) bool {
+	for name, wanted := range keys {
+		given := jsonvalue.At(item, name)
+		for i := 0; given == nil && p.list() != nil && i < len(p.list().Keys); i++ {
+			if key := p.list().Keys[i]; key.Name == name {
+				given = key.Default
+			}
+		}
+		if !jsonvalue.Equal(given, wanted) {
+			return false
+		}
+	}
+	return true
 }
 
 // truth returns the true that a map at p can store.
@@ -169,12 +185,12 @@ func (e Editor) unsetInList(parent any, path fieldpath.Path, p position) (any, e
 		return nil, fmt.Errorf("%v: name a list item by its keys, and a set member, which has no parts, by its value", element)
 	}
 	items = slices.Clone(items)
-	i := fieldset.NewFinder(items).Index(path[0])
-	if i < 0 {
-		i = slices.IndexFunc(items, func(item any) bool {
-			return IsItem(e.Syntax, item) && jsonvalue.Equal(markItem(jsonvalue.MapAt(item), escape.Value), markItem(keys, escape.Value))
-		})
-	}
+	i := slices.IndexFunc(items, func(item any) bool {
+		if path[0].Value != nil && !IsItem(e.Syntax, item) {
+			return jsonvalue.Equal(item, keys[SetMember])
+		}
+		return p.hasKeys(item, keys)
+	})
 	if i < 0 {
 		i, items = len(items), append(items, keys)
 	}

@@ -87,13 +87,7 @@ func (r *request) unsetWithin(node *shape.Node, live, value any, targets fieldse
 	return value // The configuration holds no target, so only live values can.
 }
 
-func emptied(before, after any) bool {
-	switch after.(type) {
-	case map[string]any, []any:
-		return jsonvalue.Len(before) > 0 && jsonvalue.Len(after) == 0
-	}
-	return false
-}
+func emptied(before, after any) bool { return jsonvalue.Len(before) > 0 && jsonvalue.IsEmpty(after) }
 
 // isCollection tells lists and maps, which mean nothing when empty, from
 // structs and untyped objects, which may (emptyDir: {}).

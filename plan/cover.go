@@ -136,8 +136,10 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 		child := spot{node: fieldset.NodeAt(at.node, element), kept: at.kept.Child(key)}
 		var present, isSet, defaulted bool
 		child.live, present = live.Find(element)
-		child.set, isSet = set.Find(element)
-		child.alone, defaulted = alone.Find(element)
+		// Only with its defaults does an item of the manifest have all its keys.
+		if child.alone, defaulted = alone.Find(element); defaulted || element.FieldName != nil {
+			child.set, isSet = set.Find(element)
+		}
 		depth := min(len(childPath), len(c.under))
 		if !present || child.node == nil || !childPath[:depth].Equals(c.under[:depth]) || isListKey(path, element) {
 			continue

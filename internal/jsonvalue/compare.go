@@ -106,3 +106,12 @@ func Len(v any) int {
 	}
 	return 0
 }
+
+// IsEmpty reports whether v is a map or a list with nothing in it.
+func IsEmpty(v any) bool {
+	switch v.(type) {
+	case map[string]any, []any:
+		return Len(v) == 0
+	}
+	return false
+}

@@ -139,7 +139,11 @@ func (w *Write) Keep(paths ...string) {
 func (w *Write) Changes(paths ...string) bool {
 	for _, dotted := range paths {
 		path := strings.Split(dotted, ".")
-		if !jsonvalue.Equal(jsonvalue.At(w.Old, path...), jsonvalue.At(w.New, path...)) {
+		before, after := jsonvalue.At(w.Old, path...), jsonvalue.At(w.New, path...)
+		if list, isList := after.([]any); before == nil && isList && len(list) == 0 {
+			continue // A Go type does not tell an empty list from none.
+		}
+		if !jsonvalue.Equal(before, after) {
 			return true
 		}
 	}

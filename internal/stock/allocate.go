@@ -41,11 +41,11 @@ func allocate(p place, service *corev1.Service, before *corev1.ServiceSpec) {
 		}
 	}
 	for i := 0; hasNodePorts(s) && i < len(s.Ports) && ptr.Deref(s.AllocateLoadBalancerNodePorts, true); i++ {
-		// Ports that differ only in protocol share a node port.
+		// In a new Service, ports that differ only in protocol share a node port.
 		twin := slices.IndexFunc(s.Ports, func(other corev1.ServicePort) bool { return other.Port == s.Ports[i].Port && other.NodePort != 0 })
-		if twin >= 0 {
+		if twin >= 0 && p.old == nil {
 			orValue(&s.Ports[i].NodePort, s.Ports[twin].NodePort)
-		} else {
+		} else if s.Ports[i].NodePort == 0 {
 			s.Ports[i].NodePort = a.nodePort(p.at("ports").item(i).at("nodePort"), s)
 		}
 	}

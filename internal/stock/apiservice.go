@@ -1,6 +1,8 @@
 package stock
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -47,6 +49,12 @@ func (a apiServiceRules) Admit(w *rules.Write) field.ErrorList {
 	a.Rules.Admit(w)
 	if w.Keep("metadata.generation"); w.New[rules.Status] == nil {
 		w.New = jsonvalue.With(w.New, rules.Object{}, rules.Status)
+	}
+	if w.Old == nil && jsonvalue.At(w.New, "spec", "service") == nil {
+		w.New = jsonvalue.With(w.New, []any{rules.Object{
+			"type": "Available", "status": "True", "reason": "Local", "message": "Local APIServices are always available",
+			"lastTransitionTime": w.Now.UTC().Format(time.RFC3339),
+		}}, rules.Status, "conditions")
 	}
 	root, spec := place{review: &review{write: w}}, jsonvalue.MapAt(w.New, "spec")
 	name := jsonvalue.TextAt(w.New, "metadata", "name")

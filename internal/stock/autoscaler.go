@@ -1,6 +1,8 @@
 package stock
 
 import (
+	"strings"
+
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +49,24 @@ func cpuTarget(percent *int32) autoscalingv2.MetricSpec {
 	}}
 }
 
+// prepareAutoscaler keeps an endpoint from writing, through annotations, the half that is not its own.
+func prepareAutoscaler(p place, a, old *autoscalingv1.HorizontalPodAutoscaler) {
+	carriers := []string{currentMetricsCarrier, conditionsCarrier}
+	if p.write.Subresource != "" {
+		carriers = []string{metricsCarrier, behaviorCarrier}
+	}
+	for _, carrier := range carriers {
+		if delete(a.Annotations, carrier); old != nil && old.Annotations[carrier] != "" {
+			setEntry(&a.Annotations, carrier, old.Annotations[carrier])
+		}
+	}
+}
+
+func checkScaleTarget(p place, apiVersion, kind string) {
+	grouped := strings.Contains(apiVersion, "/") || kind == "ReplicationController"
+	p.at("scaleTargetRef.apiVersion").invalidIf(!grouped && p.write.Changes("spec.scaleTargetRef"), apiVersion, "apiVersion must specify API group")
+}
+
 var autoscalerChecks = []hook{
 	requires[autoscalingv1.CrossVersionObjectReference]("kind", "name"),
 	requires[autoscalingv2.CrossVersionObjectReference]("kind", "name"),
@@ -58,9 +78,11 @@ var autoscalerChecks = []hook{
 	requires[autoscalingv2.HPAScalingPolicy]("type", "value", "periodSeconds"),
 	on(func(p place, s *autoscalingv1.HorizontalPodAutoscalerSpec) {
 		checkReplicaRange(p, s.MinReplicas, s.MaxReplicas)
+		checkScaleTarget(p, s.ScaleTargetRef.APIVersion, s.ScaleTargetRef.Kind)
 	}),
 	on(func(p place, s *autoscalingv2.HorizontalPodAutoscalerSpec) {
 		checkReplicaRange(p, s.MinReplicas, s.MaxReplicas)
+		checkScaleTarget(p, s.ScaleTargetRef.APIVersion, s.ScaleTargetRef.Kind)
 	}),
 	on(func(p place, s *autoscalingv1.ScaleSpec) { p.at("replicas").notNegative(&s.Replicas) }),
 	union[autoscalingv2.MetricSpec]("object", "pods", "resource", "containerResource", "external"),

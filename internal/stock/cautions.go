@@ -23,6 +23,11 @@ var cautions = newVisitor([]hook{
 			p.say(fmt.Sprintf("annotation %q is deprecated, please use 'spec.ingressClassName' instead", legacy))
 		}
 	}),
+	on(func(p place, s *corev1.NodeSpec) {
+		if s.DoNotUseExternalID != "" {
+			p.at("externalID").warn("this field is deprecated, and is unused by Kubernetes")
+		}
+	}),
 	on(cautionPodSpec),
 	on(func(p place, c *corev1.Container) {
 		cautionBytes(p.at("resources.limits"), c.Resources.Limits, corev1.ResourceMemory, corev1.ResourceEphemeralStorage)
@@ -43,6 +48,16 @@ var cautions = newVisitor([]hook{
 			if notice := retiredVolumes[name]; notice != "" {
 				p.at(name).warn("deprecated in %s", notice)
 			}
+		}
+	}),
+	on(func(p place, v *corev1.Volume) {
+		if v.Projected != nil && slices.Contains(v.Projected.Sources, corev1.VolumeProjection{}) {
+			p.say(fmt.Sprintf("volume %q (Projected) has no sources provided", v.Name))
+		}
+	}),
+	on(func(p place, port *corev1.ContainerPort) {
+		if port.HostIP != "" && port.HostPort == 0 {
+			p.warn("hostIP set without hostPort: {Name:%s HostPort:0 ContainerPort:%d Protocol:%s HostIP:%s}", port.Name, port.ContainerPort, port.Protocol, port.HostIP)
 		}
 	}),
 	on(func(p place, r *corev1.NodeSelectorRequirement) { cautionNodeLabel(p.at("key"), r.Key) }),

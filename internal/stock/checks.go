@@ -3,6 +3,7 @@ package stock
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,9 +20,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 // checks are the part of a server's validation that a merge can run into:
@@ -58,6 +62,7 @@ func checkLabels(p place, labels map[string]string) {
 }
 
 var coreChecks = []hook{
+	on(checkFinalizers),
 	onWrite(checkDefinition),
 	onWrite(checkService),
 	onWrite(checkSecret),
@@ -81,6 +86,15 @@ var coreChecks = []hook{
 	}),
 	requires[corev1.Taint]("key", "effect"),
 	requires[corev1.EndpointAddress]("ip"),
+	on(func(p place, s *corev1.EndpointSubset) {
+		p.at("addresses").require(len(s.Addresses)+len(s.NotReadyAddresses) > 0)
+	}),
+	requires[corev1.TypedLocalObjectReference]("kind", "name"),
+	requires[corev1.TypedObjectReference]("kind", "name"),
+	requires[resourcev1.Device]("name"),
+	requires[resourcev1.DeviceSelector]("cel"),
+	requires[resourcev1.DeviceSubRequest]("name", "deviceClassName"),
+	requires[resourcev1.ResourcePool]("name", "resourceSliceCount"),
 	requires[corev1.EndpointPort]("port"),
 	requires[corev1.LimitRangeItem]("type"),
 	requires[nodev1.RuntimeClass]("handler"),
@@ -90,6 +104,19 @@ var coreChecks = []hook{
 	requires[resourcev1.ResourceSliceSpec]("driver", "pool"),
 	exactlyOne[resourcev1.DeviceRequest]("request type", "exactly", "firstAvailable"),
 	exactlyOne[resourcev1.ResourceSliceSpec]("node selection", "nodeName", "nodeSelector", "allNodes"),
+}
+
+// checkFinalizers wants a domain in each, as the oldest groups do.
+func checkFinalizers(p place, metadata *metav1.ObjectMeta) {
+	group := schema.FromAPIVersionAndKind(jsonvalue.TextAt(p.write.New, "apiVersion"), "").Group
+	if p.path.String() != "metadata" || !p.write.Changes("metadata.finalizers") ||
+		!slices.Contains([]string{"", "apps", "batch", "autoscaling", networkingv1.GroupName, rbacv1.GroupName, storagev1.GroupName}, group) {
+		return
+	}
+	for i, name := range metadata.Finalizers {
+		standard := slices.Contains([]string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, name)
+		p.at("finalizers").item(i).invalidIf(!standard && !strings.Contains(name, "/"), name, "name is neither a standard finalizer name nor is it fully qualified")
+	}
 }
 
 func checkData[V string | []byte](p place, data map[string]V) {
@@ -192,6 +219,7 @@ var networkChecks = []hook{
 	requires[networkingv1.IngressClassParametersReference]("kind", "name"),
 	requires[networkingv1.IPBlock]("cidr"),
 	requires[networkingv1.IPAddressSpec]("parentRef"),
+	requires[networkingv1.ParentReference]("resource", "name"),
 	requires[networkingv1.ServiceCIDRSpec]("cidrs"),
 	requires[discoveryv1.EndpointSlice]("addressType"),
 	requires[discoveryv1.Endpoint]("addresses"),
@@ -229,8 +257,15 @@ var policyChecks = []hook{
 	atMostOne[policyv1.PodDisruptionBudgetSpec]("limit", "minAvailable", "maxUnavailable"),
 	exactlyOne[admissionv1.WebhookClientConfig]("url or service", "url", "service"),
 	exactlyOne[admissionv1.ParamRef]("name or selector", "name", "selector"),
-	requires[rbacv1.RoleRef]("kind", "name"),
-	requires[rbacv1.Subject]("kind", "name"),
+	on(func(p place, r *rbacv1.RoleRef) { p.at("kind").oneOf(r.Kind, "Role", "ClusterRole") }),
+	on(func(p place, s *rbacv1.Subject) {
+		p.at("kind").oneOf(s.Kind, rbacv1.ServiceAccountKind, rbacv1.UserKind, rbacv1.GroupKind)
+	}),
+	exactlyOne[flowcontrolv1.Subject]("subject", "user", "group", "serviceAccount"),
+	requires[rbacv1.RoleRef]("name"),
+	requires[rbacv1.Subject]("name"),
+	requires[admissionv1.ParamKind]("apiVersion", "kind"),
+	requires[admissionv1.ParamRef]("parameterNotFoundAction"),
 	requires[rbacv1.AggregationRule]("clusterRoleSelectors"),
 	requires[admissionv1.ValidatingWebhook]("name", "sideEffects", "admissionReviewVersions"),
 	requires[admissionv1.MutatingWebhook]("name", "sideEffects", "admissionReviewVersions"),

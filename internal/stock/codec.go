@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
@@ -25,6 +26,9 @@ func encode(t *shape.Type, object runtime.Object) (rules.Object, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err != nil {
 		return nil, err
+	}
+	if spec := jsonvalue.MapAt(content, "spec"); t.GVK().Kind == "ResourceSlice" && spec["devices"] == nil {
+		spec["devices"] = nil // It has since become omitempty.
 	}
 	content, _ = rules.Prune(t, content)
 	return content, nil
@@ -46,7 +50,7 @@ func throughStorage(t *shape.Type, object runtime.Object) (runtime.Object, error
 	if err == nil {
 		err = read.(message).Unmarshal(encoded)
 	}
-	defaults.visit(place{}, read)
+	fillDefaults(read)
 	return read, err
 }
 
@@ -58,10 +62,33 @@ func (b *builtin) Decode(body rules.Object) (rules.Object, []string, error) {
 		if err != nil {
 			return nil, err
 		}
-		defaults.visit(place{}, object)
-		return encode(b.t, object)
+		fillDefaults(object)
+		encoded, err := encode(b.t, object)
+		return jsonvalue.MapAt(withEmptyParts(b.t.Root(), encoded, content, false)), err
 	})
 	return decoded, unknown, err
+}
+
+// withEmptyParts puts back the empty lists and maps that were sent within atomic
+// lists. A server compares their items as Go values, so to its field manager an empty
+// list in place of none is a change. Admit drops them again.
+func withEmptyParts(node *shape.Node, encoded, sent any, atomic bool) any {
+	switch fields, items := jsonvalue.MapAt(encoded), jsonvalue.ListAt(encoded); {
+	case fields != nil && node.Map != nil:
+		for name, value := range jsonvalue.MapAt(sent) {
+			field := node.Map.Field(name)
+			if kept, ok := fields[name]; ok && field != nil {
+				fields[name] = withEmptyParts(field.Node, kept, value, atomic)
+			} else if atomic && jsonvalue.IsEmpty(value) {
+				fields[name] = value
+			}
+		}
+	case node.List != nil && len(items) == len(jsonvalue.ListAt(sent)):
+		for i := range items {
+			items[i] = withEmptyParts(node.List.Item, items[i], jsonvalue.ListAt(sent)[i], atomic || node.List.Atomic)
+		}
+	}
+	return encoded
 }
 
 func (b *builtin) decodeJSON(content rules.Object) (runtime.Object, error) {
@@ -85,7 +112,7 @@ func (b *builtin) Complete(merged rules.Object) (rules.Object, error) {
 			}
 			return nil, err
 		}
-		defaults.visit(place{}, object)
+		fillDefaults(object)
 		return encode(b.t, object)
 	})
 }

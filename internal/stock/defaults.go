@@ -6,17 +6,25 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // defaults fills in what a server does on every decode, and settles the aliases
 // that its conversions do.
 var defaults = newVisitor(podDefaults, workloadDefaults, serviceDefaults, autoscalerDefaults, coreDefaults, admissionDefaults, otherDefaults)
+
+func fillDefaults(object runtime.Object) {
+	if _, hasNone := object.(*nodev1.RuntimeClass); !hasNone { // Not even its quantities are rounded.
+		defaults.visit(place{}, object)
+	}
+}
 
 // orValue fills a field that has its zero value.
 func orValue[T comparable](field *T, value T) {
@@ -111,6 +119,11 @@ var admissionDefaults = []hook{
 	fill(func(m *admissionv1.MatchResources) {
 		matchEverything(&m.MatchPolicy, &m.NamespaceSelector, &m.ObjectSelector)
 	}),
+	fill(func(c *admissionv1.WebhookClientConfig) {
+		if len(c.CABundle) == 0 { // Storage keeps an empty one, so sending it again is no change.
+			c.CABundle = nil
+		}
+	}),
 	fill(func(r *admissionv1.Rule) { orPointer(&r.Scope, admissionv1.AllScopes) }),
 	fill(func(s *admissionv1.ServiceReference) { orPointer(&s.Port, 443) }),
 	fill(func(s *admissionv1.ValidatingAdmissionPolicySpec) { orPointer(&s.FailurePolicy, admissionv1.Fail) }),
@@ -174,6 +187,7 @@ var otherDefaults = []hook{
 		orValue(&q.Queues, 64)
 		orValue(&q.QueueLengthLimit, 50)
 	}),
+	fill(func(t *resourcev1.DeviceToleration) { orValue(&t.Operator, resourcev1.DeviceTolerationOpEqual) }),
 	fill(func(r *resourcev1.ExactDeviceRequest) { requestOneDevice(&r.AllocationMode, &r.Count) }),
 	fill(func(r *resourcev1.DeviceSubRequest) { requestOneDevice(&r.AllocationMode, &r.Count) }),
 }

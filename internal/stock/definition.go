@@ -56,11 +56,12 @@ func checkDefinition(p place, crd, old *apiextensionsv1.CustomResourceDefinition
 }
 
 func unrecognizedFormats(crd *apiextensions.CustomResourceDefinition) (formats []string) {
-	validation.HasSchemaWith(&crd.Spec, func(s *apiextensions.JSONSchemaProps) bool {
+	collect := func(s *apiextensions.JSONSchemaProps) bool {
 		if s.Type == "string" {
-			formats = append(formats, schemavalidation.GetUnrecognizedFormats(openapi.StringProperty().Typed(s.Type, s.Format), version.MajorMinor(1, 33))...)
+			formats = append(formats, schemavalidation.GetUnrecognizedFormats(openapi.StrFmtProperty(s.Format), version.MajorMinor(1, 33))...)
 		}
 		return false
-	})
+	}
+	validation.HasSchemaWith(&crd.Spec, func(root *apiextensions.JSONSchemaProps) bool { return validation.SchemaHas(root, collect) })
 	return formats
 }

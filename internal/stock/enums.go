@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
@@ -68,8 +66,8 @@ func (e *enums) check(p place, value any) {
 	}
 	switch value := value.(type) {
 	case string:
-		if value != "" && e.allowed != nil && !slices.Contains(e.allowed, value) {
-			p.report(field.NotSupported(p.path, value, e.allowed))
+		if value != "" && e.allowed != nil {
+			p.oneOf(value, e.allowed...)
 		}
 	case []any:
 		for i, item := range value {

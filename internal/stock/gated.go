@@ -8,6 +8,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -39,19 +40,27 @@ func gated[T any](names ...string) hook {
 var gatedFields = newVisitor([]hook{
 	gated[corev1.PodSpec]("HostnameOverride"),
 	gated[corev1.Container]("RestartPolicyRules"),
+	on(func(p place, s *corev1.PodSpec) {
+		for i := range s.Containers { // Init containers may have one.
+			gated[corev1.Container]("RestartPolicy").run(p, reflect.ValueOf(&s.Containers[i]).Elem())
+		}
+	}),
 	gated[corev1.EnvVarSource]("FileKeyRef"),
 	gated[corev1.Lifecycle]("StopSignal"),
 	gated[corev1.VolumeSource]("Image"),
 	gated[corev1.VolumeProjection]("ClusterTrustBundle", "PodCertificate"),
 	gated[corev1.NodeSpec]("ConfigSource"),
+	gated[corev1.NodeStatus]("Config"),
+	gated[resourcev1.DeviceCapacity]("RequestPolicy"),
 	gated[appsv1.RollingUpdateStatefulSetStrategy]("MaxUnavailable"),
 	gated[appsv1.DeploymentStatus]("TerminatingReplicas"),
 	gated[appsv1.ReplicaSetStatus]("TerminatingReplicas"),
 	gated[autoscalingv2.HPAScalingRules]("Tolerance"),
 	gated[coordinationv1.LeaseSpec]("Strategy", "PreferredHolder"),
+	gated[storagev1.CSIDriverSpec]("NodeAllocatableUpdatePeriodSeconds"),
 	gated[resourcev1.DeviceClassSpec]("ExtendedResourceName"),
-	gated[resourcev1.ExactDeviceRequest]("Tolerations", "Capacity"),
-	gated[resourcev1.DeviceSubRequest]("Tolerations", "Capacity"),
+	gated[resourcev1.ExactDeviceRequest]("Capacity"),
+	gated[resourcev1.DeviceSubRequest]("Capacity"),
 	gated[resourcev1.DeviceConstraint]("DistinctAttribute"),
 	gated[resourcev1.ResourceSliceSpec]("SharedCounters", "PerDeviceNodeSelection"),
 	gated[resourcev1.Device]("Taints", "ConsumesCounters", "NodeName", "NodeSelector", "AllNodes", "BindsToNode", "BindingConditions", "BindingFailureConditions", "AllowMultipleAllocations"),

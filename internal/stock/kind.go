@@ -25,9 +25,10 @@ import (
 // A builtin holds the rules of one version of a built-in kind.
 type builtin struct {
 	traits
-	t         *shape.Type
-	hasStatus bool
-	enums     func() *enums
+	t *shape.Type
+	// keepsStatus is set if the main resource does not write status.
+	keepsStatus bool
+	enums       func() *enums
 }
 
 // Kind returns the rules of an embedded type.
@@ -36,7 +37,8 @@ func Kind(t *shape.Type) *rules.Kind {
 	if resource.Kind == "APIService" {
 		return apiService(t)
 	}
-	b := &builtin{traits: traitsByKind[resource.Kind], t: t, hasStatus: resource.Status}
+	b := &builtin{traits: traitsByKind[resource.Kind], t: t}
+	b.keepsStatus = resource.Status && !b.sharesStatus
 	b.enums = sync.OnceValue(func() *enums { return enumsOf(t.Catalog(), resource.Definition) })
 	kind := &rules.Kind{Resource: resource, Rules: b, Type: t, ValidName: b.name, CreateOnUpdate: b.createOnUpdate, NeedsVersion: b.needsVersion, Deprecation: b.deprecation}
 	if kind.ValidName == nil {
@@ -49,8 +51,10 @@ func Kind(t *shape.Type) *rules.Kind {
 	if resource.Kind == autoscalerKind {
 		versions = []string{autoscalingV1, autoscalingV2}
 	}
-	if resource.Status {
+	if b.keepsStatus {
 		kind.Resets("", append([]string{rules.Status}, b.mainIgnores...), versions...)
+	}
+	if resource.Status {
 		kind.Resets(rules.Status, append([]string{"spec"}, b.statusIgnores...), versions...)
 	}
 	if resource.Scale {
@@ -79,13 +83,14 @@ func (b *builtin) Admit(w *rules.Write) field.ErrorList {
 	switch {
 	case w.Subresource == rules.Status:
 		w.Keep(slices.Concat([]string{"spec"}, b.statusIgnores)...)
-	case b.hasStatus && (w.Old != nil || !b.createsStatus):
+	case b.keepsStatus && (w.Old != nil || !b.createsStatus):
 		w.Keep(rules.Status)
 	}
 	if w.Subresource == "" && w.Old != nil {
 		w.Keep(b.mainIgnores...)
 	}
 	r := &review{write: w, gatesInUse: map[string]bool{}}
+	asked := b.countsDropped && w.Changes(b.generation...)
 	object, err := b.prepare(r)
 	if err != nil {
 		return field.ErrorList{field.InternalError(nil, err)}
@@ -95,7 +100,7 @@ func (b *builtin) Admit(w *rules.Write) field.ErrorList {
 		statusChecks.visit(root, object)
 		return r.errors
 	}
-	changed := w.Old == nil || b.respelled(r) || w.Changes(b.generation...)
+	changed := w.Old == nil || asked || b.respelled(r) || w.Changes(b.generation...)
 	if changed && b.generation != nil {
 		w.NextGeneration()
 	}
@@ -119,7 +124,7 @@ func (b *builtin) respelled(r *review) bool {
 	if err != nil {
 		return false
 	}
-	defaults.visit(place{}, sent)
+	fillDefaults(sent)
 	part := func(object runtime.Object) any {
 		return reflect.ValueOf(object).Elem().FieldByName(b.comparesExactly).Interface()
 	}

@@ -85,6 +85,12 @@ func (p place) valid(value any, faults []string) {
 	}
 }
 
+func (p place) oneOf(value string, allowed ...string) {
+	if !slices.Contains(allowed, value) {
+		p.report(field.NotSupported(p.path, value, allowed))
+	}
+}
+
 // named requires a name, and validates it.
 func (p place) named(name string, validate func(string) []string) {
 	if p.require(name != ""); name != "" {

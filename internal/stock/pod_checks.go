@@ -147,9 +147,7 @@ func checkPodSpec(p place, s *corev1.PodSpec) {
 				mismatch := s.HostNetwork && port.HostPort != 0 && port.HostPort != port.ContainerPort
 				at.at("ports").item(j).at("hostPort").invalidIf(mismatch, port.HostPort, "must match `containerPort` when `hostNetwork` is true")
 			}
-			if list == "containers" {
-				at.at("restartPolicy").forbidIf(c.RestartPolicy != nil, "may not be set for non-init containers")
-			} else if c.RestartPolicy == nil {
+			if list == "initContainers" && c.RestartPolicy == nil {
 				hooked := c.Lifecycle != nil || c.LivenessProbe != nil || c.ReadinessProbe != nil || c.StartupProbe != nil
 				at.forbidIf(hooked, "probes and lifecycle may not be set for init containers without restartPolicy=Always")
 			}

@@ -25,6 +25,7 @@ var preparations = newVisitor([]hook{
 	onWrite(prepareJob),
 	onWrite(prepareDaemonSet),
 	onWrite(prepareClaim),
+	onWrite(prepareAutoscaler),
 	onWrite(func(_ place, n, old *corev1.Namespace) {
 		if old != nil {
 			n.Spec.Finalizers = old.Spec.Finalizers
@@ -38,6 +39,12 @@ var preparations = newVisitor([]hook{
 			orValue(&v.Status.LastPhaseTransitionTime, old.Status.LastPhaseTransitionTime)
 		case old == nil || v.Status.LastPhaseTransitionTime == nil || v.Status.LastPhaseTransitionTime.Equal(old.Status.LastPhaseTransitionTime):
 			v.Status.LastPhaseTransitionTime = &metav1.Time{Time: p.write.Now}
+		}
+	}),
+	onWrite(func(_ place, n, old *corev1.Node) {
+		notReady := corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule}
+		if old == nil && !slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&notReady) }) {
+			n.Spec.Taints = append(n.Spec.Taints, notReady) // This is admission, but no cluster runs without it.
 		}
 	}),
 	fill(func(a *corev1.ServiceAccount) {
@@ -96,7 +103,7 @@ func qualityOfService(s *corev1.PodSpec) corev1.PodQOSClass {
 	for _, c := range slices.Concat(s.InitContainers, s.Containers) {
 		all = append(all, c.Resources)
 	}
-	if s.Resources != nil && len(s.Resources.Limits)+len(s.Resources.Requests) > 0 {
+	if s.Resources != nil {
 		all = []corev1.ResourceRequirements{*s.Resources}
 	}
 	asks, guaranteed := false, true

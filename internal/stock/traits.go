@@ -13,11 +13,15 @@ type traits struct {
 	immutable  []string
 	// comparesExactly names the Go field in which even an empty list in place of none is a new generation.
 	comparesExactly string
+	// countsDropped makes a change count towards the generation even if the server then drops it.
+	countsDropped bool
 	// mainIgnores is what an update does not write beside status, and statusIgnores
 	// what the status subresource does not write beside spec.
 	mainIgnores, statusIgnores []string
 	// createsStatus keeps the status that a new object comes with.
 	createsStatus bool
+	// sharesStatus lets the main resource write status too.
+	sharesStatus bool
 	// warnsOnce keeps warnings to the creation.
 	warnsOnce                    bool
 	createOnUpdate, needsVersion bool
@@ -70,19 +74,19 @@ var traitsByKind = map[string]traits{
 	"PriorityClass":                    {generation: []string{}, immutable: []string{"value", "preemptionPolicy"}},
 	"RuntimeClass":                     {createOnUpdate: true, needsVersion: true, immutable: []string{"handler"}},
 
-	"EndpointSlice": {generation: []string{"endpoints", "ports", "metadata.labels"}, immutable: []string{"addressType"}},
+	"EndpointSlice": {generation: []string{"endpoints", "ports", "metadata.labels"}, countsDropped: true, immutable: []string{"addressType"}},
 	"Ingress":       {generation: spec},
 	"IngressClass":  {generation: spec, immutable: []string{"spec.controller"}},
 	"IPAddress":     {name: rules.AnyName, immutable: []string{"spec.parentRef"}},
 	"NetworkPolicy": {generation: spec, comparesExactly: "Spec"},
-	"ServiceCIDR":   {immutable: []string{"spec.cidrs"}, statusIgnores: statusOnly},
+	"ServiceCIDR":   {immutable: []string{"spec.cidrs"}, sharesStatus: true, statusIgnores: statusOnly},
 
 	"Role": role, "ClusterRole": role, "RoleBinding": binding, "ClusterRoleBinding": binding,
 
 	"DeviceClass":           {generation: spec},
 	"ResourceClaim":         {immutable: spec, statusIgnores: statusOnly},
 	"ResourceClaimTemplate": {immutable: spec},
-	"ResourceSlice":         {generation: spec, immutable: []string{"spec.driver", "spec.nodeName", "spec.pool.name"}},
+	"ResourceSlice":         {generation: spec, countsDropped: true, immutable: []string{"spec.driver", "spec.nodeName", "spec.pool.name"}},
 
 	"CSIDriver":             {needsVersion: true, immutable: []string{"spec.attachRequired", "spec.volumeLifecycleModes"}},
 	"CSINode":               {needsVersion: true},

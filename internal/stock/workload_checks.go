@@ -48,6 +48,7 @@ var workloadChecks = []hook{
 	}),
 	onWrite(checkStatefulSet),
 	onWrite(checkJob),
+	exactlyOne[batchv1.PodFailurePolicyRule]("condition", "onExitCodes", "onPodConditions"),
 	on(func(p place, s *batchv1.JobSpec) {
 		p.at("parallelism").notNegative(s.Parallelism)
 		p.at("completions").notNegative(s.Completions)
@@ -58,6 +59,7 @@ var workloadChecks = []hook{
 		}
 	}),
 	onWrite(func(p place, c, old *batchv1.CronJob) {
+		p.at("spec.jobTemplate.spec.selector").forbidIf(c.Spec.JobTemplate.Spec.Selector != nil, "`selector` will be auto-generated")
 		p.at("metadata.name").invalidIf(old == nil && len(c.Name) > 52, c.Name, "must be no more than 52 characters")
 		schedule := c.Spec.Schedule
 		if p.at("spec.schedule").require(schedule != ""); schedule != "" && !strings.ContainsAny(schedule, "@=") {

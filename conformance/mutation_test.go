@@ -1,0 +1,186 @@
+package conformance
+
+import (
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/scenario"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
+)
+
+var (
+	mutations    = flag.Int("mutations", 10, "how many mutations of each manifest to try on the real server")
+	mutationSeed = flag.Uint64("mutation-seed", 1, "the seed of the mutations")
+)
+
+func manifestsOfEveryKind(t *testing.T) []object {
+	text, err := os.ReadFile("testdata/kinds.yaml")
+	require.NoError(t, err)
+	manifests, err := manifest.Parse(text)
+	require.NoError(t, err)
+	return manifests
+}
+
+func TestEveryKindHasAManifestThatApplies(t *testing.T) {
+	simulator, err := sim.New(sim.Options{})
+	require.NoError(t, err)
+	applied := []schema.GroupVersionKind{{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}} // The recordings have these.
+	for _, o := range manifestsOfEveryKind(t) {
+		_, err := simulator.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: wrap(o)})
+		require.NoError(t, err)
+		applied = append(applied, wrap(o).GroupVersionKind())
+	}
+	for _, r := range simulator.Resources() {
+		assert.Contains(t, applied, schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind})
+	}
+}
+
+// A mutator removes, empties or adds one field of a manifest.
+type mutator struct {
+	*rand.Rand
+	catalog *shape.Catalog
+}
+
+// A site is a struct within a manifest, with the schemas of its fields.
+type site struct{ value, properties object }
+
+func (m mutator) resolve(s object) object {
+	if all := jsonvalue.ListAt(s, "allOf"); len(all) == 1 {
+		s = jsonvalue.MapAt(all[0])
+	}
+	if reference := jsonvalue.TextAt(s, "$ref"); reference != "" {
+		s, _ = m.catalog.Definition(reference[strings.LastIndex(reference, "/")+1:])
+	}
+	return s
+}
+
+func (m mutator) sites(value any, s object) (found []site) {
+	s = m.resolve(s)
+	for _, item := range jsonvalue.ListAt(value) {
+		found = append(found, m.sites(item, jsonvalue.MapAt(s, "items"))...)
+	}
+	fields, properties := jsonvalue.MapAt(value), maps.Clone(jsonvalue.MapAt(s, "properties"))
+	if fields == nil || properties == nil {
+		return found
+	}
+	delete(properties, "metadata")
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		found = append(found, m.sites(fields[name], jsonvalue.MapAt(properties, name))...)
+	}
+	return append(found, site{fields, properties})
+}
+
+func (m mutator) sample(s object, zero bool, depth int) any {
+	if allowed := jsonvalue.ListAt(s, "enum"); allowed != nil && !zero {
+		return allowed[m.IntN(len(allowed))]
+	}
+	switch s = m.resolve(s); {
+	case zero:
+		return map[any]any{"array": []any{}, "object": object{}, "boolean": false, "integer": int64(0), "string": ""}[s["type"]]
+	case s["type"] == "array":
+		return []any{m.sample(jsonvalue.MapAt(s, "items"), false, depth+1)}
+	case s["additionalProperties"] != nil:
+		return object{"cpu": m.sample(jsonvalue.MapAt(s, "additionalProperties"), false, depth+1)}
+	case s["type"] == "object":
+		out := object{}
+		for _, name := range slices.Sorted(maps.Keys(jsonvalue.MapAt(s, "properties"))) {
+			if slices.Contains(jsonvalue.ListAt(s, "required"), any(name)) || depth < 2 && m.IntN(4) == 0 {
+				out[name] = m.sample(jsonvalue.MapAt(s, "properties", name), false, depth+1)
+			}
+		}
+		return out
+	case s["type"] == "boolean":
+		return true
+	case s["format"] == "date-time":
+		return "2026-01-02T03:04:05Z"
+	case s["type"] == "string":
+		return "abcd"
+	}
+	return int64(1 + m.IntN(3))
+}
+
+func (m mutator) mutate(original object) object {
+	mutated := runtime.DeepCopyJSON(original)
+	resource, _ := m.catalog.Resource(wrap(original).GroupVersionKind())
+	for range 1 + m.IntN(2) {
+		sites := m.sites(mutated, object{"$ref": resource.Definition})
+		at, choice := sites[m.IntN(len(sites))], m.IntN(6)
+		names := slices.Sorted(maps.Keys(at.properties))
+		if present := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return at.value[name] == nil }); choice < 2 && len(present) > 0 {
+			names = present
+		}
+		switch name := names[m.IntN(len(names))]; {
+		case at.value["apiVersion"] == original["apiVersion"] && (name == "apiVersion" || name == "kind"):
+		case choice == 0:
+			delete(at.value, name)
+		default:
+			at.value[name] = m.sample(jsonvalue.MapAt(at.properties, name), choice < 3, 0)
+		}
+	}
+	return mutated
+}
+
+func steps(requests ...sim.Request) *scenario.Scenario {
+	s := &scenario.Scenario{}
+	for _, request := range requests {
+		s.Steps = append(s.Steps, scenario.Step{Requests: []sim.Request{request}})
+	}
+	return s
+}
+
+// Built-in validation is partial, so the simulator may accept what a server
+// refuses. It must never refuse more, nor give another object.
+func TestMutatedManifestsOnARealServer(t *testing.T) {
+	config := testcluster.Config(t)
+	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*shape.Catalog)(builtin.Schemas())}
+	compared, unvalidated := 0, 0
+	for _, original := range manifestsOfEveryKind(t) {
+		for i := range *mutations {
+			mutated := m.mutate(original)
+			apply := func(manager string, o object) sim.Request {
+				return sim.Request{Verb: sim.Apply, Manager: manager, Object: wrap(o)}
+			}
+			s := [...]*scenario.Scenario{
+				steps(apply("a", mutated), apply("a", mutated), apply("b", original)),
+				steps(apply("a", original), apply("a", mutated), apply("a", original)),
+				steps(sim.Request{Verb: sim.Create, Manager: "c", Object: wrap(mutated)}, apply("a", original), sim.Request{Verb: sim.Update, Manager: "c", Object: wrap(mutated)}),
+			}[i%3]
+			if raced[jsonvalue.TextAt(original, "kind")] {
+				s.Steps = s.Steps[:1]
+			}
+			found, err := Compare(t.Context(), config, s)
+			require.NoError(t, err)
+			compared++
+			for _, d := range found {
+				if d.Server == sim.Rejected && d.Simulator == sim.Rejected {
+					t.Logf("refused for another reason: %v", d) // Admission and allocation come before validation.
+				} else if d.Server == sim.Rejected && !d.Simulator.Failed() {
+					unvalidated++
+					t.Logf("not validated: %.200s", d.Details[0])
+				} else {
+					t.Errorf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3, strings.Join(differences("", original, mutated), "; "), d)
+					break
+				}
+			}
+		}
+	}
+	t.Logf("%d sequences, of which %d ended at a request that only the server refuses", compared, unvalidated)
+}
+
+// raced has the kinds whose status a controller inside the API server writes at once.
+var raced = map[string]bool{"APIService": true, "FlowSchema": true}
