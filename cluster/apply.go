@@ -20,7 +20,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -76,13 +75,13 @@ type application struct {
 // apply. With them, the object, conflicts and claims are those of package sim.
 // Repeating an apply with markers writes nothing.
 //
-// A conflict is a [*merge.ConflictError]. The result is valid in any case.
+// A conflict is a *merge.ConflictError. The result is valid in any case.
 func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, options Options) (Result, error) {
 	a := &application{Options: options, result: Result{Progress: NotWritten}}
 	stored, err := a.run(ctx, c, config)
 	previous := a.result.Previous
-	switch conflict := (*merge.ConflictError)(nil); {
-	case errors.As(err, &conflict):
+	switch {
+	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
 		a.result.Outcome = sim.Conflict
 	case err != nil:
 		a.result.Outcome = sim.Rejected
@@ -139,7 +138,7 @@ func (a *application) applyOnServer(ctx context.Context, live rules.Object) (rul
 	}
 	request := a.request(http.MethodPatch, a.Subresource).Param("force", fmt.Sprint(a.Force))
 	stored, err := a.write(ctx, request, string(types.ApplyYAMLPatchType), a.Manager, values, Written)
-	return stored, asConflictError(err, live)
+	return stored, asConflictError(err, live, values)
 }
 
 // write sends a body and, unless it is a dry run, notes how far that gets the apply.
@@ -177,28 +176,4 @@ func (a *application) warn(warning string) {
 func unanswered(err error) bool {
 	var status apierrors.APIStatus
 	return !errors.As(err, &status) || status.Status().Code > http.StatusInternalServerError || apierrors.IsServerTimeout(err)
-}
-
-// asConflictError gives a server's conflict the structure that one of package merge has.
-func asConflictError(err error, live rules.Object) error {
-	if !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		return err
-	}
-	entries, _ := fieldset.EntriesOf(live) // Without them, the server's own error is kept.
-	known := map[metav1.StatusCause]merge.Conflict{}
-	for _, e := range entries {
-		for _, path := range e.Fields.Paths() {
-			conflict := merge.Conflict{Manager: e.Manager, Operation: e.Operation, Subresource: e.Subresource, APIVersion: e.APIVersion, Path: path}
-			known[(&merge.ConflictError{Conflicts: []merge.Conflict{conflict}}).Status().Details.Causes[0]] = conflict
-		}
-	}
-	structured := &merge.ConflictError{}
-	for _, cause := range sim.StatusOf(err).Details.Causes {
-		conflict, ok := known[cause]
-		if !ok {
-			return err
-		}
-		structured.Conflicts = append(structured.Conflicts, conflict)
-	}
-	return structured
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -22,7 +21,7 @@ import (
 )
 
 // maxAttempts bounds how often an apply is recomputed because somebody else wrote.
-const maxAttempts = 20
+const maxAttempts = 50
 
 func (a *application) pending() string { return a.Manager + "-pending" }
 
@@ -47,15 +46,14 @@ func (a *application) applyWithMarkers(ctx context.Context, live rules.Object) (
 	}
 	for attempt := 1; ; attempt++ {
 		stored, err := a.attempt(ctx, kind, live)
-		conflict := (*merge.ConflictError)(nil)
-		if overtaken := !errors.As(err, &conflict) && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)); !overtaken {
+		if !overtaken(err) {
 			return stored, err
 		}
 		if attempt == maxAttempts {
 			return nil, fmt.Errorf("other writers came between each of %d attempts: %w", maxAttempts, err)
 		}
 		select {
-		case <-time.After(rand.N(time.Duration(attempt*attempt) * time.Millisecond)):
+		case <-time.After(rand.N(time.Duration(attempt) * 2 * time.Millisecond)):
 		case <-ctx.Done():
 		}
 		if live, err = a.get(ctx); err == nil && a.result.Progress == NotWritten {
@@ -65,6 +63,11 @@ func (a *application) applyWithMarkers(ctx context.Context, live rules.Object) (
 			return nil, err
 		}
 	}
+}
+
+// overtaken reports a write that failed because somebody else's came first.
+func overtaken(err error) bool {
+	return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 
 // checkPreconditions holds a configuration to the uid and resourceVersion that it names.

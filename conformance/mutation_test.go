@@ -4,7 +4,6 @@ import (
 	"flag"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/scenario"
@@ -28,11 +27,10 @@ var (
 	mutationSeed = flag.Uint64("mutation-seed", 1, "the seed of the mutations")
 )
 
-func manifestsOfEveryKind(t *testing.T) []object {
-	text, err := os.ReadFile("testdata/kinds.yaml")
-	require.NoError(t, err)
-	manifests, err := manifest.Parse(text)
-	require.NoError(t, err)
+func manifestsOfEveryKind() (manifests []object) {
+	for _, o := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml"))) {
+		manifests = append(manifests, o.Object)
+	}
 	return manifests
 }
 
@@ -40,7 +38,7 @@ func TestEveryKindHasAManifestThatApplies(t *testing.T) {
 	simulator, err := sim.New(sim.Options{})
 	require.NoError(t, err)
 	applied := []schema.GroupVersionKind{{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}} // The recordings have these.
-	for _, o := range manifestsOfEveryKind(t) {
+	for _, o := range manifestsOfEveryKind() {
 		_, err := simulator.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: wrap(o)})
 		require.NoError(t, err)
 		applied = append(applied, wrap(o).GroupVersionKind())
@@ -149,7 +147,7 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 	config := testcluster.Config(t)
 	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*shape.Catalog)(builtin.Schemas())}
 	compared, unvalidated := 0, 0
-	for _, original := range manifestsOfEveryKind(t) {
+	for _, original := range manifestsOfEveryKind() {
 		for i := range *mutations {
 			mutated := m.mutate(original)
 			apply := func(manager string, o object) sim.Request {

@@ -127,7 +127,9 @@ func schemaAt(s object, path fieldpath.Path) object {
 	return s
 }
 
-func beneath(path, parent fieldpath.Path) bool { return len(path) >= len(parent) && path[:len(parent)].Equals(parent) }
+func beneath(path, parent fieldpath.Path) bool {
+	return len(path) >= len(parent) && path[:len(parent)].Equals(parent)
+}
 
 func filter(set *fieldpath.Set, keep func(fieldpath.Path) bool) *fieldpath.Set {
 	kept := fieldpath.NewSet()

@@ -166,8 +166,10 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 		a.Outcome = sim.Configured
 	}
 	if shape.IsCRD(a.Object) {
-		const takingEffect = 1500 * time.Millisecond // Nothing tells when the handlers have a CRD's new schema.
-		time.Sleep(takingEffect)
+		// Nothing tells when a real server's handlers have a CRD's new schema. The simulator's have it at once.
+		if version, _ := s.client.ServerVersion(); version == nil || !strings.HasSuffix(version.GitVersion, "ssa-sim") {
+			time.Sleep(time.Second)
+		}
 		clear(s.served)
 	}
 	return a, err

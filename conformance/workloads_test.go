@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -10,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
 )
 
 // A workload is one request against one live object.
@@ -56,11 +55,7 @@ func partOf(o object, value any, path ...string) object {
 
 // deployment returns the engines, Helm's manifest, and the live object of three managers.
 func deployment(t testing.TB) (e *engines, config, live object) {
-	text, err := os.ReadFile("testdata/deployment.yaml")
-	require.NoError(t, err)
-	objects, err := manifest.Parse(text)
-	require.NoError(t, err)
-	config = objects[0]
+	config = fixture.Map(string(fixture.File("conformance/testdata/deployment.yaml")))
 	e = newEngines(t, schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, builtinDefinitions("io.k8s.api.apps.v1.Deployment"))
 	live = e.after(t, nil, write{Manager: "helm", Object: config}, write{Manager: "autoscaler", Object: partOf(config, int64(4), "spec", "replicas")})
 	return e, config, e.after(t, live, write{Manager: "controller", Update: true, Object: edited(live, func(o object) {

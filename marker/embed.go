@@ -174,7 +174,7 @@ func (s schema) adopt(source schema) {
 // makeRoom lets s store markers. keys are those of the list whose item it is.
 func (s schema) makeRoom(keys []string) {
 	if s[mapTypeKey] == "atomic" || s[listTypeKey] == "atomic" || s[listTypeKey] == "set" {
-		s.dropDefaults()
+		s.dropDefaults(keys)
 		return
 	}
 	if element := s.element(); element != nil {
@@ -223,17 +223,24 @@ func (s schema) allowItemMarker(keys []string) {
 }
 
 // dropDefaults leaves defaults to the server that the template is applied to.
-func (s schema) dropDefaults() {
-	if element := s.element(); element != nil && s[listTypeKey] != "map" {
-		element.dropDefaults()
+func (s schema) dropDefaults(keys []string) {
+	if element := s.element(); element != nil {
+		delete(element, "default")
+		element.dropDefaults(s.texts(listKeysKey))
 	}
-	for name := range s.child("properties") {
-		field := s.child("properties", name)
-		if field.dropDefaults(); field["default"] != nil {
-			delete(field, "default")
-			s.setTexts("required", slices.DeleteFunc(s.texts("required"), func(required string) bool { return required == name }))
+	required := s.texts("required")
+	for _, name := range slices.Sorted(maps.Keys(s.child("properties"))) {
+		switch field := s.child("properties", name); {
+		case !slices.Contains(keys, name):
+			if field.dropDefaults(nil); field["default"] != nil {
+				delete(field, "default")
+				required = slices.DeleteFunc(required, func(other string) bool { return other == name })
+			}
+		case field["default"] == nil && !slices.Contains(required, name):
+			required = append(required, name)
 		}
 	}
+	s.setTexts("required", required)
 }
 
 // describeMetadata spells out an embedded object's metadata, which a server

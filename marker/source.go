@@ -83,8 +83,11 @@ func (in inliner) inline(source schema) schema {
 	if out["type"] == nil && out["x-kubernetes-int-or-string"] == nil {
 		out[preserveKey] = true
 	}
-	if out["default"] == "" && out["enum"] != nil {
-		delete(out, "default") // Go's zero value, which the enum forbids.
+	if out["type"] != "array" {
+		delete(out, listTypeKey) // Byte strings have one.
+	}
+	if value := out["default"]; value == "" || value == int64(0) || jsonvalue.IsEmpty(value) {
+		delete(out, "default") // It is only Go's zero value.
 	}
 	return out
 }

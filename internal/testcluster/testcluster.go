@@ -8,13 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"sync"
 	"testing"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
 )
 
 // switchName is the environment variable that asks for the tests that need a real server.
@@ -34,8 +35,7 @@ func Require(t testing.TB) {
 var state string // the server's folder, once it has been started
 
 func script(name string, args ...string) *exec.Cmd {
-	_, source, _, _ := runtime.Caller(0)
-	return exec.Command("bash", append([]string{filepath.Join(filepath.Dir(source), "..", "..", "scripts", name)}, args...)...)
+	return exec.Command("bash", append([]string{fixture.Path("scripts/" + name)}, args...)...)
 }
 
 var start = sync.OnceValue(func() (err error) {

@@ -1,0 +1,180 @@
+package marker_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+var path = fieldpath.MakePathOrDie
+
+func TestUnset(t *testing.T) {
+	for _, c := range []struct {
+		config string
+		target fieldpath.Path
+		want   string
+	}{
+		{"a: 1", path("a"), "unset_k8s_io__a: true"},
+		{"{}", path("labels", "a.b"), `labels: {unset_k8s_io__a.b: "true"}`},
+		{"a: {k8s_io__value: unset}", path("a", "b"), "a: {k8s_io__value: unset}"},
+		{"__k8s_io__value: 1", path("k8s_io__value"), "unset_k8s_io__k8s_io__value: true"},
+		{"s: [a, b]", path("s", value.NewValueInterface("a")), "s: [{value: a, unset_k8s_io: true}, b]"},
+		{"l: [{id: 1, x: 2}]", path("l", fieldpath.KeyByFields("id", 1)), "l: [{id: 1, unset_k8s_io: true}]"},
+		{"l: [{id: 1}]", path("l", fieldpath.KeyByFields("id", 2), "x"), "l: [{id: 1}, {id: 2, unset_k8s_io__x: true}]"},
+		{"l: [{port: 53}]", path("l", fieldpath.KeyByFields("port", 53, "protocol", "UDP")), "l: [{port: 53}, {port: 53, protocol: UDP, unset_k8s_io: true}]"},
+	} {
+		config := fixture.Map(c.config)
+		got, err := marker.Editor{}.Unset(config, c.target, c.target)
+		require.NoError(t, err)
+		assert.Equal(t, fixture.Map(c.want), got)
+		assert.Equal(t, fixture.Map(c.config), config)
+	}
+	for _, target := range []fieldpath.Path{nil, path("a", "b"), path("l", 0), path("a", fieldpath.KeyByFields("id", 1))} {
+		_, err := marker.Editor{}.Unset(fixture.Map("{a: 1, l: [x]}"), target)
+		assert.ErrorContains(t, err, "cannot unset", "%v", target)
+	}
+}
+
+func TestListNamesEveryMalformedMarker(t *testing.T) {
+	_, err := marker.Editor{}.List(fixture.Map("{a: {k8s_io__value: remove}, b: {k8s_io__value: unset, x: 1}, c: 1, unset_k8s_io__c: true, d: {unset_k8s_io: true}}"))
+	for _, want := range []string{`.a: k8s_io__value must be "unset"`, ".b: k8s_io__value must stand alone", ".c: it is both set and unset", ".d: unset_k8s_io cannot stand here"} {
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestExpandRefusesAContradiction(t *testing.T) {
+	_, err := marker.Expand(fixture.Map("l: [{limits: {cpu: 1}, unset_k8s_io__limits__keys: [cpu]}]"))
+	assert.EqualError(t, err, ".l[0].limits.cpu: it is both set and unset")
+}
+
+const holder = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: holders.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Holder, plural: holders}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              template:
+                type: object
+                required: [size]
+                properties:
+                  size: {type: integer, minimum: 1, default: 3}
+                  metadata: {type: object}
+                  weights: {type: object, additionalProperties: {type: integer}}
+                  modes: {type: object, additionalProperties: {type: string, enum: [a]}}
+                  ports: {type: array, x-kubernetes-list-type: set, items: {type: integer}}
+                  pinned: {type: object, x-kubernetes-map-type: atomic, required: [id], properties: {id: {type: string}}}
+`
+
+// install applies a CRD to a simulator, which validates it as a server does.
+func install(t *testing.T, crd map[string]any) *sim.Simulator {
+	simulator, err := sim.New(sim.Options{})
+	require.NoError(t, err)
+	_, err = simulator.Do(sim.Request{Verb: sim.Create, Object: &unstructured.Unstructured{Object: crd}})
+	require.NoError(t, err)
+	return simulator
+}
+
+func TestEmbedStoresMarkersAndKeepsValidation(t *testing.T) {
+	embedded, err := marker.Embed(fixture.Map(holder), marker.Template{At: ".spec.template"})
+	require.NoError(t, err)
+	simulator := install(t, embedded)
+	store := func(template string) (sim.Result, error) {
+		return simulator.Do(sim.Request{Verb: sim.Create, DryRun: true, Object: fixture.Object("{apiVersion: example.com/v1, kind: Holder, metadata: {name: h}, spec: {template: " + template + "}}")})
+	}
+	const template = `{unset_k8s_io__size: true, metadata: {labels: {unset_k8s_io__a: "true"}, unset_k8s_io__annotations: true},
+  unset_k8s_io__weights__keys: [a], unset_k8s_io__modes__keys: [b], unset_k8s_io__ports__members: [80], unset_k8s_io__pinned: true}`
+	result, err := store(template)
+	require.NoError(t, err)
+	assert.Equal(t, fixture.Map(template), jsonvalue.At(result.Object.Object, "spec", "template"))
+	for _, invalid := range []string{"{size: 0}", "{pinned: {}}", "{pinned: {id: a, unset_k8s_io__id: true}}", "{unset_k8s_io__size: 1}", "{unset_k8s_io__ports__members: [http]}"} {
+		_, err := store(invalid)
+		assert.Error(t, err, invalid)
+	}
+}
+
+func TestEmbedFromEveryBuiltInKind(t *testing.T) {
+	builtIn, err := sim.New(sim.Options{})
+	require.NoError(t, err)
+	for _, r := range builtIn.Resources() {
+		from, err := builtIn.Type(schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind})
+		require.NoError(t, err)
+		t.Run(r.Kind, func(t *testing.T) {
+			template := marker.Template{At: ".spec.other", From: from}
+			once, err := marker.Embed(fixture.Map(holder), template)
+			require.NoError(t, err)
+			install(t, once)
+			for _, again := range []marker.Template{template, {At: template.At}} {
+				twice, err := marker.Embed(once, again)
+				require.NoError(t, err)
+				require.True(t, jsonvalue.Equal(once, twice), "embedding again changed the CRD")
+			}
+			encoded, err := json.Marshal(once)
+			require.NoError(t, err)
+			assert.Less(t, len(encoded), 256<<10, "kubectl could not apply it client-side")
+		})
+	}
+}
+
+func TestEmbedNamesBadPaths(t *testing.T) {
+	for at, want := range map[string]string{
+		".spec.templates": `no field "templates" (it has [template])`, "spec": "begin with a dot", ".metadata": "cannot be a template", ".spec.template.size": "not of type integer",
+	} {
+		_, err := marker.Embed(fixture.Map(holder), marker.Template{At: at})
+		assert.ErrorContains(t, err, at+": ")
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := marker.Embed(fixture.Map("kind: Pod"), marker.Template{At: ".spec"})
+	assert.ErrorContains(t, err, "not a usable CustomResourceDefinition")
+}
+
+func FuzzMarkers(f *testing.F) {
+	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"unset_k8s_io__b":"true","l":[{"n":1,"unset_k8s_io":true},{"value":"x","unset_k8s_io":false}],"__unset_k8s_io":{},"unset_k8s_io__m__keys":["x"]}`))
+	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"l":[{"n":1,"k8s_io__value":"unset"},{"m":{"unset_k8s_io__x":true}}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var config map[string]any
+		if kjson.Unmarshal(text, &config) != nil {
+			return
+		}
+		original, editor := runtime.DeepCopyJSON(config), marker.Editor{}
+		defer func() { require.Equal(t, original, config) }()
+		_, _ = marker.Expand(config) // It may refuse, but not panic.
+		targets, err := editor.List(config)
+		if err != nil {
+			return
+		}
+		for _, mode := range []escape.Mode{escape.Value, escape.Prefix} {
+			converted, err := editor.Convert(config, mode)
+			require.NoError(t, err)
+			listed, err := marker.Editor{Syntax: escape.Syntax{Mode: mode}}.List(converted)
+			require.NoError(t, err)
+			require.Len(t, listed, len(targets))
+		}
+	})
+}
