@@ -62,9 +62,9 @@ func (r remote) must(manager string, force bool, config object) object {
 }
 
 // create makes an object that goes when the test ends.
-func (r remote) create(manager string, config object) object {
+func (r remote) create(manager string, config object) {
 	r.Cleanup(func() { deleteAll(r, r.config, config) })
-	return r.must(manager, false, config)
+	r.must(manager, false, config)
 }
 
 func isWrite(r *http.Request) bool { return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") }
@@ -247,7 +247,7 @@ func TestClusterSaysWhenAClaimDoesNotHold(t *testing.T) {
 func TestClusterWarnsOfAClaimThatBlocksPruning(t *testing.T) {
 	r := newRemote(t, stockSimulator(t), nil)
 	manager, _ := embeddedCRDs(t)
-	r.create("setup", manager)
+	r.create("setup", escape.Syntax{}.Escape(manager))
 	result, err := r.apply("us", false, fixture.Map("{apiVersion: example.com/v1, kind: MultiDeploymentManager, metadata: {name: a}, spec: {unset_k8s_io__deploymentTemplates: true}}"))
 	require.NoError(t, err)
 	require.Len(t, result.Warnings, 1)

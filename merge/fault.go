@@ -27,9 +27,13 @@ type MarkerFault struct {
 }
 
 func (e *MarkerError) Error() string {
-	lines := make([]string, len(e.Faults))
-	for i, fault := range e.Faults {
-		lines[i] = fault.Path + ": " + fault.Cause
+	const mostNamed = 20
+	var lines []string
+	for _, fault := range e.Faults[:min(len(e.Faults), mostNamed)] {
+		lines = append(lines, fault.Path+": "+fault.Cause)
+	}
+	if more := len(e.Faults) - mostNamed; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	if len(lines) == 1 {
 		return "invalid unset marker: " + lines[0]

@@ -21,21 +21,23 @@ const (
 	exitUsage = 2
 )
 
-// errRefused ends a command that has said why it fails. An error that wraps it is printed too.
+// errRefused ends a command that has said why it fails.
 var errRefused = errors.New("failed")
 
+// softMemoryLimit has the collector work harder, rather than let the heap double, once a dump is large.
+const softMemoryLimit = 1700 << 20
+
 func main() {
-	command, err := newRoot().ExecuteC()
-	if err == nil {
-		return
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	if err != errRefused {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), report.Lines(withAdvice(err), "  "))
-	}
-	if errors.Is(err, errRefused) {
+	switch command, err := newRoot().ExecuteC(); {
+	case errors.Is(err, errRefused):
 		os.Exit(exitRefused)
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), report.Lines(withAdvice(err), "  "))
+		os.Exit(exitUsage)
 	}
-	os.Exit(exitUsage)
 }
 
 func newRoot() *cobra.Command {

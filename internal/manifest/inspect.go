@@ -22,7 +22,7 @@ type repeats struct {
 // inspect refuses YAML that is too large once its aliases are expanded, which
 // the decoder bounds by count and not by size. It also finds repeated keys, if asked.
 func inspect(text []byte, findRepeats bool) (*repeats, error) {
-	if json.Valid(text) || yaml.IsJSONBuffer(text) && len(text) > MaxObjectSize {
+	if yaml.IsJSONBuffer(text) && len(text) > MaxObjectSize {
 		return nil, nil
 	}
 	if len(text) > MaxObjectSize {
@@ -32,7 +32,7 @@ func inspect(text []byte, findRepeats bool) (*repeats, error) {
 		return nil, nil
 	}
 	var root yamltree.Node
-	if yamltree.Unmarshal(text, &root) != nil || len(root.Content) == 0 {
+	if _ = yamltree.Unmarshal(text, &root); len(root.Content) == 0 {
 		return nil, nil // The decoder has the last word on syntax.
 	}
 	found := inspection{}.visit(root.Content[0])

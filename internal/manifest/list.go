@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	sigsjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -16,7 +18,15 @@ type envelope struct {
 	APIVersion json.RawMessage `json:"apiVersion"`
 	Kind       json.RawMessage `json:"kind"`
 	Metadata   json.RawMessage `json:"metadata"`
-	Items      json.RawMessage `json:"items"`
+	Items      view            `json:"items"`
+}
+
+// A view is a RawMessage that is not copied, for a dump that may be a gigabyte.
+type view []byte
+
+func (v *view) UnmarshalJSON(data []byte) error {
+	*v = data
+	return nil
 }
 
 // itemKind returns "Pod" for a PodList and "" for a List.
@@ -47,7 +57,7 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 		}
 		return append(documents, document), nil
 	}
-	var items []json.RawMessage
+	var items []view
 	err := json.Unmarshal(list.Items, &items)
 	if err != nil {
 		return nil, fmt.Errorf("%s: items must be a list", document.Place)
@@ -55,7 +65,11 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	if documents == nil {
 		documents = []Document{}
 	}
-	for i, item := range items {
+	var compact bytes.Buffer
+	for i, indented := range items {
+		compact.Reset()
+		_ = json.Compact(&compact, indented) // It has just been decoded.
+		item := bytes.Clone(compact.Bytes())
 		if kind != "" {
 			item = withType(item, list.APIVersion, kind)
 		}
@@ -79,15 +93,31 @@ func withType(item, apiVersion json.RawMessage, kind string) json.RawMessage {
 	return item
 }
 
-var anchor = regexp.MustCompile(`(?m)(^|[-:?] +|[\[{,] *)&[\w.-]+( |$)`)
+var alias = regexp.MustCompile(`(?:[-:?] +|[\[{,] *)\*([\w.-]+)`)
 
-func hasAnchor(text []byte) bool {
-	for line := range bytes.Lines(text) {
-		if bytes.IndexByte(line, '&') >= 0 && anchor.Match(line) {
-			return true
+// borrows reports whether an item may refer to an anchor elsewhere in its document.
+func borrows(item []byte, anchors func() map[string]bool) bool {
+	for line := range bytes.Lines(item) {
+		if bytes.IndexByte(line, '*') < 0 {
+			continue
+		}
+		for _, match := range alias.FindAllSubmatch(line, -1) {
+			if name := "&" + string(match[1]); !bytes.Contains(item, []byte(name)) && anchors()[name] {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+var anchor = regexp.MustCompile(`&[\w.-]+`)
+
+func anchorsIn(document []byte) map[string]bool {
+	names := map[string]bool{}
+	for _, name := range anchor.FindAll(document, -1) {
+		names[string(name)] = true
+	}
+	return names
 }
 
 // splitList cuts a large YAML List, laid out as kubectl prints it, into its
@@ -95,7 +125,7 @@ func hasAnchor(text []byte) bool {
 // its size in memory. It returns nil for any other document.
 func splitList(name string, firstLine int, document []byte) []piece {
 	const worthSplitting = 1 << 20
-	if len(document) < worthSplitting || hasAnchor(document) {
+	if len(document) < worthSplitting {
 		return nil
 	}
 	var items []piece
@@ -114,6 +144,10 @@ func splitList(name string, firstLine int, document []byte) []piece {
 		}
 		offset += len(line)
 		number++
+	}
+	anchors := sync.OnceValue(func() map[string]bool { return anchorsIn(document) })
+	if slices.ContainsFunc(items, func(item piece) bool { return borrows(item.text, anchors) }) {
+		return nil
 	}
 	var list struct{ Kind string }
 	if items == nil || yaml.Unmarshal(rest, &list) != nil || list.Kind != "List" {

@@ -149,6 +149,9 @@ func (r Reader) decode(p piece) ([]Document, error) {
 }
 
 func (r Reader) toJSON(text []byte) ([]json.RawMessage, error) {
+	if json.Valid(text) {
+		return []json.RawMessage{bytes.TrimSpace(text)}, nil
+	}
 	repeats, err := inspect(text, r.KeepDuplicates)
 	if err != nil {
 		return nil, err

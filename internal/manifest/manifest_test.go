@@ -61,3 +61,14 @@ func TestAnEmptyListIsNotAnEmptyFile(t *testing.T) {
 		assert.Equal(t, isNil, documents == nil, text)
 	}
 }
+
+func TestALargeListIsSplitUnlessItemsShareAnchors(t *testing.T) {
+	filler := strings.Repeat("- kind: A\n  script: |\n    x: &inner 1\n    y: *inner\n    z: *undefined\n", 20_000)
+	for ending, split := range map[string]bool{"- kind: B\n": true, "- &b {kind: B}\n- *b\n": false} {
+		text := "kind: List\nitems:\n" + filler + ending
+		assert.Equal(t, split, splitList("", 1, []byte(text)) != nil)
+		objects, err := Parse([]byte(text))
+		require.NoError(t, err)
+		assert.Equal(t, "B", objects[len(objects)-1]["kind"])
+	}
+}

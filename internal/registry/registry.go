@@ -79,16 +79,16 @@ func (r *Registry) Kind(gvk schema.GroupVersionKind) (*rules.Kind, error) {
 
 func (r *Registry) build(gvk schema.GroupVersionKind) (*rules.Kind, error) {
 	supplied, err := r.supplied.Type(gvk)
-	t, notEmbedded := embedded().Type(gvk)
+	builtIn, _ := embedded().Type(gvk) // It is nil for any other kind.
 	switch {
-	case notEmbedded != nil && err != nil:
-		return nil, err
-	case notEmbedded != nil:
+	case builtIn != nil && supplied != nil:
+		return stock.Kind(builtIn).WithType(supplied), nil
+	case builtIn != nil:
+		return stock.Kind(builtIn), nil
+	case supplied != nil:
 		return rules.Plain(supplied), nil
-	case err != nil:
-		return stock.Kind(t), nil
 	}
-	return stock.Kind(t).WithType(supplied), nil
+	return nil, err
 }
 
 // Resources lists the kinds that can be stored, ordered by group, version and name.

@@ -161,7 +161,7 @@ func (c *compiler) list(source *smd.List) (*List, error) {
 		return nil, fmt.Errorf(": the list has keys, but its items are not objects")
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(source.Keys))) {
-		field, _ := atom.Map.FindField(name)
+		field, _ := atom.FindField(name)
 		out.Keys = append(out.Keys, ListKey{Name: name, Default: field.Default})
 	}
 	return out, nil

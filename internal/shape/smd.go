@@ -60,8 +60,8 @@ func defaultsToJSON(atom smd.Atom) error {
 	if atom.Map == nil {
 		return nil
 	}
-	for i := range atom.Map.Fields {
-		field := &atom.Map.Fields[i]
+	for i := range atom.Fields {
+		field := &atom.Fields[i]
 		text, err := value.ToJSON(value.NewValueInterface(field.Default))
 		if err == nil {
 			field.Default = nil

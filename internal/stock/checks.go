@@ -86,7 +86,7 @@ var coreChecks = []hook{
 	}),
 	requires[corev1.Taint]("key", "effect"),
 	requires[corev1.EndpointAddress]("ip"),
-	on(func(p place, s *corev1.EndpointSubset) {
+	on(func(p place, s *corev1.EndpointSubset) { //nolint:staticcheck // Deprecated, but still served.
 		p.at("addresses").require(len(s.Addresses)+len(s.NotReadyAddresses) > 0)
 	}),
 	requires[corev1.TypedLocalObjectReference]("kind", "name"),

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -21,31 +22,45 @@ import (
 // switchName is the environment variable that asks for the tests that need a real server.
 const switchName = "SSA_SIM_REAL_SERVER"
 
-// Wanted reports whether tests with a real server and real clients are asked for.
-func Wanted() bool { return os.Getenv(switchName) != "" }
+func wanted() bool { return os.Getenv(switchName) != "" }
 
-// Require skips a test unless they are.
-func Require(t testing.TB) {
+func skipUnlessWanted(t testing.TB) {
 	t.Helper()
-	if !Wanted() {
+	if !wanted() {
 		t.Skipf("needs Kubernetes binaries: set %s=1", switchName)
 	}
 }
 
 var state string // the server's folder, once it has been started
 
-func script(name string, args ...string) *exec.Cmd {
-	return exec.Command("bash", append([]string{fixture.Path("scripts/" + name)}, args...)...)
+func script(name string, args ...string) (string, error) {
+	var complaints strings.Builder
+	command := exec.Command("bash", append([]string{fixture.Path("scripts/" + name)}, args...)...)
+	command.Stderr = &complaints
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("scripts/%s: %w: %s", name, err, &complaints)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+// Start runs a server with its state in a folder, and returns when it is ready.
+func Start(folder string) error {
+	_, err := script("control-plane", "start", folder, strconv.Itoa(freePorts(3)))
+	return err
+}
+
+// Stop ends the server of a folder.
+func Stop(folder string) error {
+	_, err := script("control-plane", "stop", folder)
+	return err
 }
 
 var start = sync.OnceValue(func() (err error) {
 	if state, err = os.MkdirTemp("", "ssa-sim-server-"); err != nil {
 		return err
 	}
-	if output, err := script("control-plane", "start", state, strconv.Itoa(freePorts(3))).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, output)
-	}
-	return nil
+	return Start(state)
 })
 
 // freePorts returns the first of several free ports in a row, below those that the system hands out.
@@ -65,7 +80,7 @@ func freePorts(count int) int {
 // Kubeconfig returns the file for the server of this test binary, which it starts if need be.
 func Kubeconfig(t testing.TB) string {
 	t.Helper()
-	Require(t)
+	skipUnlessWanted(t)
 	if err := start(); err != nil {
 		t.Fatal(err)
 	}
@@ -86,22 +101,22 @@ func Config(t testing.TB) *rest.Config {
 // Binaries returns the folder that has kubectl and helm, which it installs if need be.
 func Binaries(t testing.TB) string {
 	t.Helper()
-	Require(t)
-	folder, err := script("install-kubernetes").Output()
+	skipUnlessWanted(t)
+	folder, err := script("install-kubernetes")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(folder[:len(folder)-1])
+	return folder
 }
 
 // Run runs a package's tests, stops the server if they started it, and returns the exit status.
 func Run(m interface{ Run() int }) int {
-	if !Wanted() {
+	if !wanted() {
 		fmt.Printf("skipping the tests that need a real API server: set %s=1 to run them\n", switchName)
 	}
 	status := m.Run()
 	if state != "" {
-		if err := script("control-plane", "stop", state).Run(); err != nil {
+		if err := Stop(state); err != nil {
 			fmt.Println("stopping the API server:", err)
 		}
 		_ = os.RemoveAll(state) // It is in the system's folder for such leftovers.
