@@ -66,6 +66,11 @@ func countValues(value any) (n int) {
 	return n + 1
 }
 
+// runWalk is the floor: it only visits every value of both objects.
+func (w workload) runWalk() func() {
+	return func() { countValues(w.live); countValues(w.Object) }
+}
+
 func BenchmarkMerge(b *testing.B) {
 	builders := []func() []workload{
 		func() []workload { return deploymentWorkloads(b) },
@@ -81,7 +86,7 @@ func BenchmarkMerge(b *testing.B) {
 			measure(b, w.name, "ours", w.runOurs())
 			measure(b, w.name, "FieldManager", func() { _, _ = w.byFieldManager(w.engines, w.live) })
 			measure(b, w.name, "Updater", w.runUpdater(b, u))
-			measure(b, w.name, "walk", func() { countValues(w.live); countValues(w.Object) })
+			measure(b, w.name, "walk", w.runWalk())
 		}
 	}
 }
@@ -105,6 +110,7 @@ func BenchmarkGrowth(b *testing.B) {
 				require.NoError(b, err)
 				require.False(b, jsonvalue.Equal(w.live["spec"], result["spec"]))
 				measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i]), fmt.Sprint(size), w.runOurs())
+				measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i], "-walk"), fmt.Sprint(size), w.runWalk())
 			}
 		}
 	}
@@ -152,23 +158,30 @@ func BenchmarkMarkers(b *testing.B) {
 	compare("five-escapes", annotated("unset_k8s_io__"), []string{"none", "escaped"}, annotated("ordinary_key__"), annotated("__unset_k8s_io__"))
 }
 
-// BenchmarkGoroutines times a thousand applies, shared among goroutines that use one Type.
+// BenchmarkGoroutines times a thousand applies, shared among goroutines that use
+// one Type. The walk, which shares nothing, shows how far the machine itself scales.
 func BenchmarkGoroutines(b *testing.B) {
-	w := deploymentWorkloads(b)[1]
-	checkAgainstFieldManager(b, w.engines, w.live, w.write)
-	for _, goroutines := range []int{2, 1} {
-		measure(b, w.name, fmt.Sprint(goroutines), func() {
-			var group sync.WaitGroup
-			for range goroutines {
-				group.Go(func() {
-					for run, i := w.runOurs(), 0; i < 1000/goroutines; i++ {
-						run()
-					}
-				})
-			}
-			group.Wait()
-		})
+	share := func(name string, prepare func() func()) {
+		for _, goroutines := range []int{2, 1} {
+			measure(b, name, fmt.Sprint(goroutines), func() {
+				var group sync.WaitGroup
+				for range goroutines {
+					group.Go(func() {
+						for run, i := prepare(), 0; i < 1000/goroutines; i++ {
+							run()
+						}
+					})
+				}
+				group.Wait()
+			})
+		}
 	}
+	workloads := deploymentWorkloads(b)[:2]
+	for _, w := range workloads {
+		checkAgainstFieldManager(b, w.engines, w.live, w.write)
+		share(w.name, w.runOurs)
+	}
+	share("walk", workloads[0].runWalk)
 }
 
 func TestNoOpApplyAllocatesLittle(t *testing.T) {

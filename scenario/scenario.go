@@ -19,7 +19,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -149,18 +149,10 @@ func (f folder) schemas(name string) ([][]byte, error) {
 	if err == nil && len(documents) == 0 {
 		err = fmt.Errorf("%s: %w", name, manifest.ErrEmpty)
 	}
-	var schemas [][]byte
-	for _, document := range documents {
-		object, err := document.Object()
-		if err == nil {
-			err = shape.Recognise(object)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", document.Place, err)
-		}
-		schemas = append(schemas, document.JSON)
+	if err != nil {
+		return nil, err
 	}
-	return schemas, err
+	return registry.Sources(documents)
 }
 
 // documents returns the objects that a value holds, or that the file or folder it names does.

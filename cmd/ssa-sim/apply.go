@@ -57,11 +57,8 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 
 // readBatch refuses, before anything is written, what can be told from the files.
 func readBatch(batch *cluster.Batch, input *inputFlags, namespace string) error {
-	documents, err := input.read(input.files...)
-	if err == nil {
-		batch.Objects, err = objectsOf(documents)
-	}
-	if err == nil && len(documents) == 0 {
+	objects, documents, err := input.objects()
+	if batch.Objects = objects; err == nil && len(documents) == 0 {
 		err = errors.New("the input has no objects to apply")
 	}
 	for i := 0; err == nil && i < len(documents); i++ {

@@ -87,11 +87,8 @@ func objectsToBlame(ctx context.Context, source string, connection *clusterFlags
 	_, err := os.Stat(source)
 	looksLikeFile := kind == "" || kind[0] == '.' || strings.Contains(name, "/") || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name))
 	if name == "" || looksLikeFile || !errors.Is(err, fs.ErrNotExist) {
-		documents, err := (&inputFlags{}).read(source)
-		if err != nil {
-			return nil, err
-		}
-		return objectsOf(documents)
+		objects, _, err := (&inputFlags{files: []string{source}}).objects()
+		return objects, err
 	}
 	client, namespace, err := connection.connect()
 	if err != nil {

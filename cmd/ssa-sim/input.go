@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -62,19 +63,22 @@ func (f *inputFlags) read(files ...string) (documents []manifest.Document, err e
 	return documents, nil
 }
 
-func (f *inputFlags) schemas() (schemas [][]byte, err error) {
-	documents, err := f.read(f.schemaFiles...)
-	for _, document := range documents {
-		object, err := document.Object()
-		if err == nil {
-			err = shape.Recognise(object)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", document.Place, err)
-		}
-		schemas = append(schemas, document.JSON)
+// objects returns the objects of the files, and the documents that say where each came from.
+func (f *inputFlags) objects() ([]*unstructured.Unstructured, []manifest.Document, error) {
+	documents, err := f.read(f.files...)
+	if err != nil {
+		return nil, nil, err
 	}
-	return schemas, err
+	objects, err := objectsOf(documents)
+	return objects, documents, err
+}
+
+func (f *inputFlags) schemas() ([][]byte, error) {
+	documents, err := f.read(f.schemaFiles...)
+	if err != nil {
+		return nil, err
+	}
+	return registry.Sources(documents)
 }
 
 func forPlan(documents []manifest.Document) []plan.Document {

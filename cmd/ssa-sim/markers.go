@@ -72,11 +72,7 @@ func newCheck() *cobra.Command {
 	}
 	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) (outcome error) {
-		documents, err := input.read(input.files...)
-		if err != nil {
-			return err
-		}
-		objects, err := objectsOf(documents)
+		objects, documents, err := input.objects()
 		if err != nil {
 			return err
 		}

@@ -60,11 +60,7 @@ when it stops. The state is in memory only, and no controllers run.`,
 }
 
 func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) error {
-	documents, err := input.read(input.files...)
-	if err != nil {
-		return err
-	}
-	objects, err := objectsOf(documents)
+	objects, _, err := input.objects()
 	if err != nil {
 		return err
 	}

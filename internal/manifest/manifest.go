@@ -122,7 +122,12 @@ func split(name string, text io.Reader) ([]piece, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", place(name, line), err)
 		}
-		if items := splitList(name, line, document); items != nil {
+		if bytes.Contains(document, []byte("\r---")) { // YAML ends a line at a lone CR too, and the reader does not.
+			within, err := split(name, bytes.NewReader(bytes.ReplaceAll(document, []byte("\r"), []byte("\n"))))
+			if pieces = append(pieces, within...); err != nil {
+				return nil, err
+			}
+		} else if items := splitList(name, line, document); items != nil {
 			pieces = append(pieces, items...)
 		} else {
 			pieces = append(pieces, piece{place: place(name, line), text: document})

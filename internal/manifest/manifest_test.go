@@ -18,6 +18,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean":             clean,
 		"byte-order mark":   "\ufeff" + clean,
 		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":            utf16,
 		"empty documents":   "---\n# nothing\n---\n" + clean + "---\n\n---\n",
 		"JSON stream":       `{"kind": "A", "note": "é\ntwo\n"} {"kind": "B"}`,

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/custom"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/internal/stock"
@@ -23,6 +24,7 @@ type Registry struct {
 	definitions map[schema.GroupKind]*custom.Definition
 	supplied    *shape.Catalog
 	kinds       *sync.Map // GroupVersionKind to *rules.Kind, for all but CRDs
+	resources   func() []shape.Resource
 }
 
 func embedded() *shape.Catalog { return (*shape.Catalog)(builtin.Schemas()) }
@@ -42,9 +44,25 @@ func New(documents ...rules.Object) (*Registry, error) {
 		}
 		r.definitions[definition.GroupKind()] = definition
 	}
+	r.resources = sync.OnceValue(r.list)
 	var err error
 	r.supplied, err = shape.Load(embedded(), others...)
 	return r, err
+}
+
+// Sources returns documents as sim.Options takes them, or the place of one that is no schema.
+func Sources(documents []manifest.Document) (sources [][]byte, err error) {
+	for _, document := range documents {
+		object, err := document.Object()
+		if err != nil {
+			return nil, err
+		}
+		if err := shape.Recognise(object); err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Place, err)
+		}
+		sources = append(sources, document.JSON)
+	}
+	return sources, nil
 }
 
 // With returns the registry in which a kind has the given definition, or none.
@@ -54,6 +72,7 @@ func (r *Registry) With(kind schema.GroupKind, definition *custom.Definition) *R
 	if changed.definitions[kind] = definition; definition == nil {
 		delete(changed.definitions, kind)
 	}
+	changed.resources = sync.OnceValue(changed.list)
 	return &changed
 }
 
@@ -92,7 +111,10 @@ func (r *Registry) build(gvk schema.GroupVersionKind) (*rules.Kind, error) {
 }
 
 // Resources lists the kinds that can be stored, ordered by group, version and name.
-func (r *Registry) Resources() []shape.Resource {
+// The result must not be changed.
+func (r *Registry) Resources() []shape.Resource { return r.resources() }
+
+func (r *Registry) list() []shape.Resource {
 	found := map[schema.GroupVersionKind]shape.Resource{}
 	for _, resource := range r.supplied.Resources() {
 		if kind, err := r.Kind(resource.GVK()); err == nil && resource.Plural != "" {

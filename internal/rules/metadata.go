@@ -1,10 +1,11 @@
 package rules
 
 import (
-	"fmt"
+	"cmp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -35,7 +36,8 @@ func Metadata(object Object) (*metav1.ObjectMeta, error) {
 	}
 	source := Object{"metadata": WithManagedFields(object, nil)["metadata"]}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(source, &holder); err != nil {
-		return nil, fmt.Errorf("metadata: %w", err)
+		encoded, _ := json.Marshal(source) // Only this decoder names the field.
+		return nil, cmp.Or(json.Unmarshal(encoded, &holder), err)
 	}
 	return &holder.Metadata, nil
 }
