@@ -30,8 +30,8 @@ func addOutputFlag(command *cobra.Command) func() bool {
 	return func() bool { return format.value == "json" }
 }
 
-func printJSON[T any](line T) error {
-	encoded, err := json.Marshal(line)
+func printJSON(line json.Marshaler) error {
+	encoded, err := line.MarshalJSON()
 	if err == nil {
 		_, err = os.Stdout.WriteString(report.JSON(encoded) + "\n")
 	}
