@@ -64,11 +64,11 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	}
 	last, owned := *self, fieldset.Union(merged.owned, merged.targets)
 	self.SetAPIVersion(r.t.APIVersion())
-	if fields := fieldset.Difference(owned, neverOwned); !fieldset.Equal(fields, last.Fields) {
-		self.SetFields(fields)
+	if !fieldset.Equal(owned, last.Fields) {
+		self.SetFields(owned)
 	}
 
-	pruned, err := r.prune(merged.value.(map[string]any), owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
+	pruned, err := r.prune(merged.value.(map[string]any), config, owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
 	if err != nil {
 		return nil, fmt.Errorf("failed to prune fields: %w", err)
 	}
@@ -88,7 +88,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 // mergeConfig walks a configuration, and refuses it or the live object with the
 // first complaint that a server would have.
 func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (outcome, error) {
-	merged := r.mergeMap(r.t.Root().Map, live, config, position{last: last, root: true})
+	merged := r.mergeMap(r.t.Root().Map, live, config, position{last: last, unowned: neverOwned, root: true})
 	r.refuseProtected(merged.targets)
 	badMarkers, misfits := r.takeFaults()
 	if badMarkers != nil {

@@ -13,7 +13,7 @@ import (
 // owns now. It takes a server's three steps, because their side effects are
 // visible: an emptied map or list becomes null, and an unowned field goes only
 // with a pruned parent.
-func (r *request) prune(merged map[string]any, owned, last fieldset.Set, lastVersion string) (map[string]any, error) {
+func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set, lastVersion string) (map[string]any, error) {
 	if last == nil {
 		return merged, nil
 	}
@@ -37,7 +37,7 @@ func (r *request) prune(merged map[string]any, owned, last fieldset.Set, lastVer
 	// 2. Put back what anybody owns now, in each version that somebody uses.
 	source := whole
 	for _, version := range versions {
-		owners := r.ownedIn(version, owned)
+		owners := r.ownedIn(version, config)
 		if owners == nil && version != r.t.APIVersion() {
 			continue
 		}
@@ -58,12 +58,12 @@ func (r *request) prune(merged map[string]any, owned, last fieldset.Set, lastVer
 	return pruned.content, err
 }
 
-// ownedIn returns what the managers of one version own. The applier's set is
-// passed whole, since its entry lacks the name that keeps metadata alive.
-func (r *request) ownedIn(version string, applied fieldset.Set) fieldset.Set {
+// ownedIn returns what the managers of one version own. That includes what the
+// configuration sets of neverOwned, such as the name that keeps metadata alive.
+func (r *request) ownedIn(version string, config map[string]any) fieldset.Set {
 	var sets []fieldset.Set
 	if version == r.t.APIVersion() {
-		sets = append(sets, fieldset.Intersection(applied, neverOwned))
+		sets = append(sets, presentIn(config, neverOwned))
 	}
 	for i := range r.managers {
 		if r.managers[i].APIVersion == version {
@@ -71,6 +71,17 @@ func (r *request) ownedIn(version string, applied fieldset.Set) fieldset.Set {
 		}
 	}
 	return fieldset.Union(sets...)
+}
+
+// presentIn returns the paths of a set of fields that an object has.
+func presentIn(object map[string]any, fields fieldset.Set) (present fieldset.Set) {
+	for key, beneath := range fields.Children {
+		name, _ := fieldset.FieldName(key)
+		if value, ok := object[name]; ok {
+			present = present.Put(key, presentIn(jsonvalue.MapAt(value), beneath).PutSelf())
+		}
+	}
+	return present
 }
 
 // A sieve drops each path that a reference object lacks, and that is or is not in a set.

@@ -12,6 +12,8 @@ type position struct {
 	// last is what the applier owned here before. The walk reuses it wherever it
 	// still holds, so that an unchanged apply allocates nothing.
 	last fieldset.Set
+	// unowned is the part of neverOwned that lies here.
+	unowned fieldset.Set
 	// member is set for list items and map entries, which are owned as such. A
 	// named field is owned only if it is a leaf, a null or an empty map.
 	member bool
@@ -108,7 +110,12 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 		}
 
 		var entryKey []byte
-		next := position{member: !field.Named()}
+		next, ownable := position{member: !field.Named()}, true
+		if at.unowned != nil {
+			next.unowned = at.unowned.Field(name)
+			ownable = !next.unowned.IsMember()
+			next.member = next.member && ownable
+		}
 		if field.Named() {
 			next.last = at.last.Child(field.Key)
 		} else {
@@ -132,7 +139,9 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 		}
 		if !child.void {
 			void = false
-			r.sets.Add(&owned, field.Key, entryKey, child.owned, next.last)
+			if ownable || !child.owned.IsLeaf() {
+				r.sets.Add(&owned, field.Key, entryKey, child.owned, next.last)
+			}
 			if !present || !jsonvalue.Same(existing, child.value) {
 				out.Set(name, child.value)
 			}
