@@ -63,7 +63,7 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 func (r *request) ownedIn(version string, config map[string]any) fieldset.Set {
 	var sets []fieldset.Set
 	if version == r.t.APIVersion() {
-		sets = append(sets, presentIn(config, neverOwned))
+		sets = append(sets, fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)))
 	}
 	for i := range r.managers {
 		if r.managers[i].APIVersion == version {
@@ -71,17 +71,6 @@ func (r *request) ownedIn(version string, config map[string]any) fieldset.Set {
 		}
 	}
 	return fieldset.Union(sets...)
-}
-
-// presentIn returns the paths of a set of fields that an object has.
-func presentIn(object map[string]any, fields fieldset.Set) (present fieldset.Set) {
-	for key, beneath := range fields.Children {
-		name, _ := fieldset.FieldName(key)
-		if value, ok := object[name]; ok {
-			present = present.Put(key, presentIn(jsonvalue.MapAt(value), beneath).PutSelf())
-		}
-	}
-	return present
 }
 
 // A sieve drops each path that a reference object lacks, and that is or is not in a set.
