@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +8,13 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/ssa-sim/ssa-sim/internal/applyset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -25,6 +25,8 @@ type Batch struct {
 	Objects []*unstructured.Unstructured
 	// Namespace is that of the objects, and of a parent, that name none.
 	Namespace string
+	// EnforceNamespace refuses the batch if an object names another, as kubectl -n does.
+	EnforceNamespace bool
 	// ApplySet, if set, is the [RESOURCE/]NAME of a parent. Its members that are not
 	// among Objects are pruned, as kubectl does it, unless something failed.
 	ApplySet string
@@ -47,6 +49,8 @@ type batchRun struct {
 	unreachable error
 	// defined has the kinds whose CRDs are in the batch, and whether each has namespaces.
 	defined map[schema.GroupKind]bool
+	// awaited has those of them whose CRDs have been written.
+	awaited map[schema.GroupKind]bool
 }
 
 // ApplyAll applies a batch, and hands report an account of every object. It goes
@@ -54,8 +58,13 @@ type batchRun struct {
 // error is for what is no object's own, such as a parent that cannot be used; then
 // the objects that were not reported were not written.
 func (c *Client) ApplyAll(ctx context.Context, batch Batch, report func(Report)) error {
-	b := c.begin(batch)
-	b.report = report
+	b, err := c.begin(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if report != nil {
+		b.report = report
+	}
 	if b.ApplySet != "" {
 		return b.applySet(ctx)
 	}
@@ -65,18 +74,44 @@ func (c *Client) ApplyAll(ctx context.Context, batch Batch, report func(Report))
 	return nil
 }
 
-func (c *Client) begin(batch Batch) *batchRun {
-	b := &batchRun{Batch: batch, client: c, defined: map[schema.GroupKind]bool{}}
-	b.Objects = slices.Clone(b.Objects)
-	for i, object := range b.Objects {
-		if spec := object.Object["spec"]; shape.IsCRD(object.Object) {
-			b.defined[schema.GroupKind{Group: jsonvalue.TextAt(spec, "group"), Kind: jsonvalue.TextAt(spec, "names", "kind")}] = jsonvalue.TextAt(spec, "scope") != "Cluster"
-		}
-		if jsonvalue.At(object.Object, "metadata", "namespace") == nil {
-			b.Objects[i] = wrap(jsonvalue.With(object.Object, cmp.Or(b.Namespace, metav1.NamespaceDefault), "metadata", "namespace"))
+// begin gives every object its namespace, or refuses the batch before anything is written.
+func (c *Client) begin(ctx context.Context, batch Batch) (*batchRun, error) {
+	switch err := c.usable(ctx); {
+	case err != nil:
+		return nil, err
+	case slices.Contains(batch.Objects, nil):
+		return nil, errors.New("an object of the batch is nil")
+	case batch.ApplySet != "" && len(batch.Objects) == 0:
+		return nil, applyset.ErrNoMembers
+	}
+	b := &batchRun{Batch: batch, client: c, report: func(Report) {}, defined: map[schema.GroupKind]bool{}, awaited: map[schema.GroupKind]bool{}}
+	for _, o := range b.Objects {
+		if shape.IsCRD(o.Object) {
+			b.defined[shape.DefinedKind(o.Object)] = jsonvalue.TextAt(o.Object, "spec", "scope") != "Cluster"
 		}
 	}
-	return b
+	b.Objects = slices.Clone(b.Objects)
+	choice := namespace.Choice{Name: b.Namespace, Enforced: b.EnforceNamespace}
+	for i, o := range b.Objects {
+		name, err := choice.Resolve(jsonvalue.At(o.Object, "metadata", "namespace"), b.namespaced(ctx, o.GroupVersionKind()))
+		if err != nil {
+			return nil, fmt.Errorf("%s %q: %w", o.GetKind(), o.GetName(), err)
+		}
+		b.Objects[i] = wrap(namespace.Set(o.Object, name))
+	}
+	return b, nil
+}
+
+// namespaced is true for a kind that cannot be found, whose apply will say why.
+func (b *batchRun) namespaced(ctx context.Context, gvk schema.GroupVersionKind) bool {
+	if namespaced, isNew := b.defined[gvk.GroupKind()]; isNew || b.unreachable != nil {
+		return namespaced || !isNew
+	}
+	resource, err := b.client.resource(ctx, gvk)
+	if errors.As(err, new(*url.Error)) {
+		b.unreachable = err
+	}
+	return err != nil || resource.Namespaced
 }
 
 func (b *batchRun) apply(ctx context.Context, object *unstructured.Unstructured, options Options) Report {
@@ -85,25 +120,31 @@ func (b *batchRun) apply(ctx context.Context, object *unstructured.Unstructured,
 		r.Outcome, r.Progress, r.Err = sim.Rejected, NotWritten, fmt.Errorf("not tried, after: %w", b.unreachable)
 		return r
 	}
-	if _, isNew := b.defined[object.GroupVersionKind().GroupKind()]; isNew && !b.DryRun && !b.failed {
+	if b.awaited[object.GroupVersionKind().GroupKind()] {
 		b.awaitKind(ctx, object.GroupVersionKind())
 	}
 	r.Result, r.Err = b.client.Apply(ctx, object, options)
+	if shape.IsCRD(object.Object) && r.Err == nil && !b.DryRun {
+		b.awaited[shape.DefinedKind(object.Object)] = true
+	}
 	b.note(r.Err)
 	return r
 }
 
 func (b *batchRun) note(err error) {
 	b.failed = b.failed || err != nil
-	if transport := (*url.Error)(nil); errors.As(err, &transport) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.As(err, new(*url.Error)) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		b.unreachable = err
 	}
 }
 
 // awaitKind gives the server a moment to serve a CRD of the batch. If it does not, the apply says so.
 func (b *batchRun) awaitKind(ctx context.Context, gvk schema.GroupVersionKind) {
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
 		_, err := b.client.resource(ctx, gvk)
 		return !errors.As(err, &notServed{}), nil
 	})
+	if err != nil {
+		delete(b.awaited, gvk.GroupKind())
+	}
 }

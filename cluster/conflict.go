@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +14,6 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -23,8 +23,8 @@ var ownerInCause = regexp.MustCompile(`^conflict with ("(?:[^"\\]|\\.)*")(?: wit
 
 // asConflictError gives a server's conflict the structure that one of package
 // merge has. It returns any other error, and a conflict that it cannot read, as it is.
-func asConflictError(err error, live, config rules.Object) error {
-	if !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
+func asConflictError(err error, live, config object) error {
+	if !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) || errors.As(err, new(*merge.ConflictError)) {
 		return err
 	}
 	entries, _ := fieldset.EntriesOf(live) // Without them, the objects may still have the paths.
@@ -41,9 +41,9 @@ func asConflictError(err error, live, config rules.Object) error {
 	structured := &merge.ConflictError{}
 	for _, cause := range slices.SortedStableFunc(slices.Values(status.Details.Causes), func(a, b metav1.StatusCause) int { return position(a) - position(b) }) {
 		path, found := owned[cause.Field]
-		for _, object := range []rules.Object{live, config} {
+		for _, o := range []object{live, config} {
 			if !found {
-				path, found = fieldset.Resolve(object, cause.Field)
+				path, found = fieldset.Resolve(o, cause.Field)
 			}
 		}
 		owner := ownerInCause.FindStringSubmatch(cause.Message)

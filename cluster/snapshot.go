@@ -7,40 +7,42 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/rules"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // Snapshot reads what [plan.Run] needs to plan a batch: the live objects, with
 // the parent and members of its ApplySet, and their schemas. It never writes.
 func (c *Client) Snapshot(ctx context.Context, batch Batch) (live []plan.Document, schemas [][]byte, err error) {
-	b := c.begin(batch)
-	var objects, documents []rules.Object
+	b, err := c.begin(ctx, batch)
+	if err != nil {
+		return nil, nil, err
+	}
+	var objects, documents []object
 	if b.ApplySet != "" {
 		if objects, err = b.snapshotSet(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
-	described := map[schema.GroupKind]bool{}
-	for _, object := range b.Objects {
-		at, err := c.locate(ctx, object)
+	described, included := map[schema.GroupKind]bool{}, map[*kubeapi.Schema]bool{}
+	for _, o := range b.Objects {
+		at, err := c.locate(ctx, o)
 		if errors.As(err, &notServed{}) {
 			continue // The manifests may bring its CRD.
 		}
-		var found rules.Object
+		var found object
 		if err == nil {
-			found, err = at.get(ctx)
+			found, err = at.Get(ctx)
 		}
-		if err == nil && !described[at.gvk().GroupKind()] {
-			var kind *compiled
-			if kind, err = at.kind(ctx); err == nil {
-				documents = append(documents, kind.documents...)
+		if err == nil && !described[at.GVK().GroupKind()] {
+			var schema *kubeapi.Schema
+			if schema, err = c.schemas.Of(ctx, at); err == nil && !included[schema] {
+				documents, included[schema] = append(documents, schema.Documents...), true
 			}
-			described[at.gvk().GroupKind()] = true
+			described[at.GVK().GroupKind()] = true
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("%s %q: %w", object.GetKind(), object.GetName(), err)
+			return nil, nil, fmt.Errorf("%s %q: %w", o.GetKind(), o.GetName(), err)
 		}
 		if found != nil {
 			objects = append(objects, found)
@@ -53,23 +55,11 @@ func (c *Client) Snapshot(ctx context.Context, batch Batch) (live []plan.Documen
 	for _, object := range encoded {
 		live = append(live, plan.Document{Place: "the cluster", JSON: object})
 	}
-	schemas, err = encodeAll(distinct(documents))
+	schemas, err = encodeAll(documents)
 	return live, schemas, err
 }
 
-// distinct drops the repeats of an OpenAPI document, which every kind of its group brings.
-func distinct(documents []rules.Object) (kept []rules.Object) {
-	seen := map[string]bool{}
-	for _, document := range documents {
-		paths := fmt.Sprint(document["paths"])
-		if shape.IsCRD(document) || !seen[paths] {
-			kept, seen[paths] = append(kept, document), true
-		}
-	}
-	return kept
-}
-
-func (b *batchRun) snapshotSet(ctx context.Context) ([]rules.Object, error) {
+func (b *batchRun) snapshotSet(ctx context.Context) ([]object, error) {
 	s, err := b.readSet(ctx)
 	if err != nil {
 		return nil, err
@@ -80,9 +70,9 @@ func (b *batchRun) snapshotSet(ctx context.Context) ([]rules.Object, error) {
 	}
 	recorded, _ := s.Read(s.live) // The plan reports the parent's faults.
 	objects, err := b.client.members(ctx, s, recorded.Union(current))
-	for _, object := range []rules.Object{s.live, s.definition} {
-		if object != nil {
-			objects = append(objects, object)
+	for _, o := range []object{s.live, s.definition} {
+		if o != nil {
+			objects = append(objects, o)
 		}
 	}
 	return objects, err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
@@ -92,12 +93,12 @@ func TestClusterSwitchesADeploymentToRecreate(t *testing.T) {
 		stored := r.must("operator", false, recreate)
 		assert.Equal(t, object{"type": "Recreate"}, jsonvalue.At(stored, "spec", "strategy"))
 		assert.Empty(t, differences("", stable(stored, ""), stable(dry.Object.Object, "")))
-		require.Equal(t, 3, writes)
+		require.Equal(t, 4, writes)
 
 		again, err := r.apply("operator", false, recreate)
 		require.NoError(t, err)
 		assert.Equal(t, sim.Unchanged, again.Outcome)
-		assert.Equal(t, 3, writes, "repeating an apply writes nothing")
+		assert.Equal(t, 4, writes, "repeating an apply writes nothing")
 	})
 }
 
@@ -260,4 +261,67 @@ func TestClusterSaysWhatPermissionIsMissing(t *testing.T) {
 	result, err := newRemote(t, config, nil).apply("us", false, configMap("a", "{unset_k8s_io__a: true}"))
 	require.ErrorContains(t, err, `cannot get resource "configmaps"`)
 	assert.Equal(t, cluster.NotWritten, result.Progress)
+}
+
+func TestABatchResolvesNamespacesAsKubectlDoes(t *testing.T) {
+	client, err := cluster.New(stockSimulator(t))
+	require.NoError(t, err)
+	apply := func(batch cluster.Batch, manifests string) (namespaces []string, err error) {
+		batch.Manager, batch.Namespace, batch.EnforceNamespace, batch.Objects = "ci", "shop", true, fixture.Objects(manifests)
+		err = client.ApplyAll(t.Context(), batch, func(r cluster.Report) {
+			require.NoError(t, r.Err)
+			namespaces = append(namespaces, r.Object.GetNamespace())
+		})
+		return namespaces, err
+	}
+	namespaces, err := apply(cluster.Batch{}, `{kind: List, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: ""}},
+  {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a, namespace: other}}]}`)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"shop", ""}, namespaces)
+	_, err = apply(cluster.Batch{}, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other}}")
+	require.ErrorContains(t, err, `"other" is not the namespace "shop"`)
+	_, err = apply(cluster.Batch{ApplySet: "set"}, "")
+	require.ErrorContains(t, err, "would prune all")
+}
+
+func TestABuiltInKindOutranksACustomOneOfItsName(t *testing.T) {
+	onBothServers(t, func(t *testing.T, config *rest.Config) {
+		r := newRemote(t, config, nil)
+		crd := fixture.Map(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: roles.a.io}, spec: {group: a.io, scope: Namespaced,
+  names: {kind: Role, plural: roles}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+		t.Cleanup(func() { deleteAll(t, config, crd) })
+		r.create("them", configMap("disputed", "{k: v}"))
+		r.create("us", fixture.Map("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: x}}"))
+		var outcomes []sim.Outcome
+		batch := cluster.Batch{Options: cluster.Options{Manager: "us"}, Objects: []*unstructured.Unstructured{
+			fixture.ConfigMap("disputed", "{k: w}"), wrap(crd), fixture.Object("{apiVersion: a.io/v1, kind: Role, metadata: {name: x}}"),
+		}}
+		require.NoError(t, r.client.ApplyAll(t.Context(), batch, func(r cluster.Report) { outcomes = append(outcomes, r.Outcome) }))
+		assert.Equal(t, []sim.Outcome{sim.Conflict, sim.Created, sim.Created}, outcomes, "a new CRD is waited for after a conflict too")
+		assert.Equal(t, "rbac.authorization.k8s.io/v1", r.read("role", "x")["apiVersion"])
+		assert.Equal(t, "a.io/v1", r.read("roles.a.io", "x")["apiVersion"])
+	})
+}
+
+func TestSchemasAreFetchedOncePerGroupAndFollowACRDThatCannotBeRead(t *testing.T) {
+	config, fetches := stockSimulator(t), 0
+	r := newRemote(t, config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if strings.HasPrefix(request.URL.Path, "/openapi/v3/") {
+			fetches++
+		}
+		if strings.Contains(request.URL.Path, "/customresourcedefinitions/") {
+			return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody}, nil
+		}
+		return next.RoundTrip(request)
+	})
+	for _, kind := range []string{"ConfigMap", "Secret"} {
+		r.must("us", false, jsonvalue.With(configMap("a", "{unset_k8s_io__a: true}"), kind, "kind"))
+	}
+	assert.Equal(t, 1, fetches)
+	for _, name := range []string{"old", "new"} {
+		newRemote(t, config, nil).must("setup", false, fixture.Map(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.a.io},
+  spec: {group: a.io, scope: Cluster, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, properties: {`+name+`: {type: string}}}}}]}}`))
+		r.must("us", false, fixture.Map("{apiVersion: a.io/v1, kind: Thing, metadata: {name: a}, unset_k8s_io__"+name+": true}"))
+	}
 }

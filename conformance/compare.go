@@ -34,6 +34,9 @@ func (d Difference) String() string {
 // It writes to the server, so give it one that is there for tests. It touches no
 // object that it did not create, and deletes those that it did, but for namespaces.
 func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (found []Difference, err error) {
+	if ctx == nil || config == nil || s == nil {
+		return nil, errors.New("the context, the config and the scenario must not be nil")
+	}
 	stock := *s
 	stock.Options.Syntax = escape.Syntax{Mode: escape.Off}
 	exchanges, err := stock.Replay()

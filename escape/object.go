@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 // Escape returns a copy of object in which every reserved or escaped key, at
@@ -37,7 +39,7 @@ func renameKeys(object map[string]any, rename func(string) string) (map[string]a
 }
 
 func renameWithin(value any, rename func(string) string) (any, error) {
-	switch value := value.(type) {
+	switch value := jsonvalue.Decoded(value).(type) {
 	case map[string]any:
 		return renameKeys(value, rename)
 	case []any:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,6 +32,9 @@ type Editor struct {
 // FromApplyConfiguration returns a client-go apply configuration as an object
 // to which markers can be added.
 func FromApplyConfiguration(config runtime.ApplyConfiguration) (*unstructured.Unstructured, error) {
+	if value := reflect.ValueOf(config); !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
+		return nil, errors.New("the apply configuration is nil")
+	}
 	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(config)
 	if err != nil {
 		return nil, err
@@ -75,7 +79,7 @@ func (p position) item() position {
 // hasKeys reports whether an item of the list at p has the keys, given or by default.
 func (p position) hasKeys(item any, keys map[string]any) bool {
 	for name, wanted := range keys {
-		given := jsonvalue.At(item, name)
+		given := jsonvalue.At(jsonvalue.Decoded(item), name)
 		for i := 0; given == nil && p.list() != nil && i < len(p.list().Keys); i++ {
 			if key := p.list().Keys[i]; key.Name == name {
 				given = key.Default
@@ -148,7 +152,7 @@ func (e Editor) unset(parent any, path fieldpath.Path, p position) (any, error) 
 	if path[0].FieldName == nil {
 		return e.unsetInList(parent, path, p)
 	}
-	fields, ok := parent.(map[string]any)
+	fields, ok := jsonvalue.Decoded(parent).(map[string]any)
 	if !ok && parent != nil {
 		return nil, fmt.Errorf("what holds %v is not a map", path[0])
 	}
@@ -169,7 +173,7 @@ func (e Editor) unset(parent any, path fieldpath.Path, p position) (any, error) 
 }
 
 func (e Editor) unsetInList(parent any, path fieldpath.Path, p position) (any, error) {
-	items, ok := parent.([]any)
+	items, ok := jsonvalue.Decoded(parent).([]any)
 	if !ok && parent != nil {
 		return nil, fmt.Errorf("what holds %v is not a list", path[0])
 	}

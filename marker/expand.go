@@ -50,7 +50,7 @@ func Expand(template map[string]any) (map[string]any, error) {
 }
 
 func listedTargets(key string, value any) (targets []fieldpath.Path, ok bool) {
-	listed, isList := value.([]any)
+	listed, isList := jsonvalue.Decoded(value).([]any)
 	name, reserved := strings.CutPrefix(key, escape.FieldPrefix)
 	if !isList || !reserved {
 		return nil, false
@@ -72,6 +72,7 @@ func listedTargets(key string, value any) (targets []fieldpath.Path, ok bool) {
 }
 
 func expandWithin(value any) (any, error) {
+	value = jsonvalue.Decoded(value)
 	if object, ok := value.(map[string]any); ok {
 		return Expand(object)
 	}

@@ -2,6 +2,7 @@ package marker_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -177,4 +178,28 @@ func FuzzMarkers(f *testing.F) {
 			require.Len(t, listed, len(targets))
 		}
 	})
+}
+
+func TestMarkersAreFoundInAnyGoType(t *testing.T) {
+	config := func() map[string]any {
+		return map[string]any{
+			"labels": map[string]string{"unset_k8s_io__a": "true"}, "env": []map[string]string{{"name": "b", "k8s_io__value": "unset"}},
+		}
+	}
+	targets, err := marker.Editor{}.List(config())
+	require.NoError(t, err)
+	assert.Equal(t, `[.env[name="b"] .labels.a]`, fmt.Sprint(targets))
+	stripped, err := marker.Strip(escape.Syntax{}, config())
+	require.NoError(t, err)
+	assert.Empty(t, stripped)
+	assert.Equal(t, fixture.Map(`{labels: {__unset_k8s_io__a: "true"}, env: [{name: b, __k8s_io__value: unset}]}`), escape.Syntax{}.Escape(config()))
+	expanded, err := marker.Expand(map[string]any{"resources": map[string][]string{"unset_k8s_io__limits__keys": {"cpu"}}})
+	require.NoError(t, err)
+	assert.Equal(t, fixture.Map("resources: {limits: {unset_k8s_io__cpu: true}}"), expanded)
+}
+
+func TestAFalseMarkerMayStandBeneathATarget(t *testing.T) {
+	converted, err := marker.Editor{}.Convert(fixture.Map("{unset_k8s_io__a: true, a: {b: {unset_k8s_io__c: false}}}"), escape.Value)
+	require.NoError(t, err)
+	assert.Equal(t, fixture.Map("a: {k8s_io__value: unset}"), converted)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 // unset is the only value that a value marker takes.
@@ -35,12 +36,12 @@ func Read(syntax escape.Syntax, key string, value any) (role Role, name string, 
 		return Data, syntax.UnescapeKey(key), nil
 	}
 	if key == escape.ValueKey {
-		if value != unset {
+		if jsonvalue.Decoded(value) != unset {
 			return Silent, "", fmt.Errorf("%s must be %q, not %s", key, unset, spell(value))
 		}
 		return UnsetsSelf, "", nil
 	}
-	switch value {
+	switch value = jsonvalue.Decoded(value); value {
 	case false, "false":
 		return Silent, "", nil
 	case true, "true":
@@ -70,15 +71,28 @@ func holds(syntax escape.Syntax, object map[string]any, key string, role Role) b
 // IsValue reports whether a field's value is a value marker. Its other keys,
 // which it should not have, are not looked at.
 func IsValue(syntax escape.Syntax, value any) bool {
-	object, ok := value.(map[string]any)
+	object, ok := jsonvalue.Decoded(value).(map[string]any)
 	return ok && holds(syntax, object, escape.ValueKey, UnsetsSelf)
 }
 
 // IsItem reports whether a list item is an item marker, in either syntax.
 func IsItem(syntax escape.Syntax, item any) bool {
-	object, ok := item.(map[string]any)
+	object, ok := jsonvalue.Decoded(item).(map[string]any)
 	return ok && (holds(syntax, object, escape.ValueKey, UnsetsSelf) || holds(syntax, object, escape.ItemKey, UnsetsItem))
 }
 
 // SetMember is the key under which an item marker names a member of a set.
 const SetMember = "value"
+
+// IsSilent reports whether a value holds markers set to false and nothing else,
+// at any depth. Such a value says nothing, so it may stand beside a marker that unsets it.
+func IsSilent(syntax escape.Syntax, value any) bool {
+	object, _ := jsonvalue.Decoded(value).(map[string]any)
+	for key, child := range object {
+		role, _, err := Read(syntax, key, child)
+		if err != nil || role != Silent && (role != Data || !IsSilent(syntax, child)) {
+			return false
+		}
+	}
+	return len(object) > 0
+}

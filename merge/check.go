@@ -38,7 +38,7 @@ func (r *request) vet(node *shape.Node, live any) {
 // vetOthers vets the fields of a live map to which the configuration gives no value.
 func (r *request) vetOthers(t *shape.Map, live, config map[string]any) {
 	for name, value := range live {
-		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) {
+		if given, set := config[r.Syntax.EscapeKey(name)]; set && (!isMap(given) || !marker.IsValue(r.Syntax, given)) {
 			continue
 		}
 		if field := t.Field(name); field != nil {

@@ -38,7 +38,7 @@ func (r *request) fieldMarker(t *shape.Map, config map[string]any, key string, a
 	case role == marker.Data:
 		r.refuseSiblings(config[key].(map[string]any), nil)
 	default:
-		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) && !r.saysNothing(given) {
+		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) && !marker.IsSilent(r.Syntax, given) {
 			r.refuseMarker(alsoSet)
 		}
 	}
@@ -63,18 +63,6 @@ func (r *request) storedAsSpelled(config map[string]any) bool {
 
 func isKey(list *shape.List, name string) bool { return slices.Contains(list.KeyNames, name) }
 
-// saysNothing reports whether a value holds false markers and nothing else.
-func (r *request) saysNothing(value any) bool {
-	object, _ := value.(map[string]any)
-	for key, child := range object {
-		role, _, err := marker.Read(r.Syntax, key, child)
-		if err != nil || role != marker.Silent && (role != marker.Data || !r.saysNothing(child)) {
-			return false
-		}
-	}
-	return len(object) > 0
-}
-
 // refuseSiblings checks the rest of a value marker or, given its keys, of an item marker.
 func (r *request) refuseSiblings(object map[string]any, keys []string) {
 	for key, value := range object {
@@ -93,7 +81,7 @@ func (r *request) refuseSiblings(object map[string]any, keys []string) {
 func (r *request) takeItemMarkers(t *shape.List, config []any) (items []any, targets fieldset.Set) {
 	var kept []any // nil while config itself will do
 	for i, item := range config {
-		unsets := marker.IsItem(r.Syntax, item)
+		unsets := isMap(item) && marker.IsItem(r.Syntax, item)
 		member, unwrapped := item, false
 		if !unsets && len(t.Keys) == 0 {
 			member, unwrapped = r.silentSetMember(item)
@@ -208,9 +196,9 @@ func (r *request) undeclared(given any) {
 // markers, and refuses any other marker in it. It is void if nothing else was there.
 func (r *request) literal(node *shape.Node, config any) (value any, void bool) {
 	value, void, found := r.plain(config)
-	switch _, isMap := config.(map[string]any); {
+	switch {
 	case found == "":
-	case node != nil && (isMap && node.Map == nil || !isMap && node.List == nil):
+	case node != nil && (isMap(config) && node.Map == nil || !isMap(config) && node.List == nil):
 		r.refuseMarker("the marker at %s is for something that this field cannot hold", found)
 	default:
 		r.refuseMarker("this value is atomic, so the marker at %s cannot unset a part of it; unset it whole instead", found)
@@ -259,4 +247,10 @@ func (r *request) plain(config any) (value any, void bool, found string) {
 		return out.List(), false, found
 	}
 	return config, false, ""
+}
+
+// isMap tells decoded JSON from other Go values, which the merge refuses and does not search for markers.
+func isMap(value any) bool {
+	_, ok := value.(map[string]any)
+	return ok
 }

@@ -92,7 +92,7 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 	void, visited := len(config) > 0 && at.list == nil, 0
 	for key, given := range config {
 		role, name, err := marker.Read(r.Syntax, key, given)
-		if err != nil || role != marker.Data || marker.IsValue(r.Syntax, given) {
+		if err != nil || role != marker.Data || isMap(given) && marker.IsValue(r.Syntax, given) {
 			if name, unsets := r.fieldMarker(t, config, key, at); unsets {
 				targets = targets.Put(fieldset.FieldKey(name), r.sets.Leaf(at.last.Field(name)))
 			}

@@ -15,6 +15,9 @@ import (
 
 // applySet plans the members, then what becomes of the parent, and then the pruning.
 func (r *run) applySet(inputs []*entry) error {
+	if len(inputs) == 0 {
+		return applyset.ErrNoMembers
+	}
 	parent, err := applyset.Find(r.ApplySet, r.Namespace, r.base.Resources())
 	if err != nil {
 		return err
@@ -28,9 +31,14 @@ func (r *run) applySet(inputs []*entry) error {
 		}
 	}
 	recorded, err := parent.Read(live)
-	if err = errors.Join(r.checkParentType(parent, live != nil), err); err != nil {
+	err = errors.Join(r.checkParentType(parent, live != nil), err)
+	heading := "kubectl would refuse this ApplySet parent:\n"
+	if err == nil {
+		heading, err = "the ApplySet cannot take these members:\n", r.checkMembers(parent, inputs)
+	}
+	if err != nil {
 		target := Target{parent.GroupVersion().String(), parent.Kind, parent.Namespace, parent.Name}
-		refusal := apierrors.NewBadRequest("kubectl would refuse this ApplySet parent:\n" + err.Error())
+		refusal := apierrors.NewBadRequest(heading + err.Error())
 		return r.report(Change{Verb: sim.Apply, Manager: applyset.Manager, Target: target, Result: sim.Result{Outcome: sim.Rejected}, Err: refusal})
 	}
 	var current applyset.Contents
@@ -56,6 +64,17 @@ func (r *run) applySet(inputs []*entry) error {
 			target := Target{e.APIVersion, e.Kind, e.Metadata.Namespace, e.Metadata.Name}
 			if err := r.report(Change{Verb: sim.Delete, Manager: r.Manager, Target: target, Result: sim.Result{Outcome: sim.Deleted}}); err != nil {
 				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) checkMembers(parent applyset.Parent, inputs []*entry) error {
+	for _, input := range inputs {
+		if live := r.dump.objects[input.key()]; live != nil {
+			if err := parent.CheckMember(live.Metadata.Labels.PartOf); err != nil {
+				return fmt.Errorf("%s %q: %w", input.Kind, input.Metadata.Name, err)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/plan/internal/kinds"
 )
 
 // Owner is an entry of managedFields.
@@ -42,11 +44,16 @@ func (o Owner) String() string {
 type Ownership struct {
 	Path   fieldpath.Path
 	Owners []Owner
-	// Absent is set if the object lacks the path, which makes the ownership a claim.
+	// Absent is set if the object lacks the path, which makes the ownership a claim, unless Dropped is set too.
 	Absent bool
+	// Dropped is set if the owners may just have written a value that the server does not store, such as a zero.
+	Dropped bool
 }
 
 func trackedEntries(object *unstructured.Unstructured) ([]fieldset.Entry, error) {
+	if object == nil {
+		return nil, errors.New("the object is nil")
+	}
 	entries, err := fieldset.EntriesOf(object.Object)
 	if err == nil && len(entries) == 0 {
 		err = fmt.Errorf("it has %w", ErrNoOwners)
@@ -55,6 +62,12 @@ func trackedEntries(object *unstructured.Unstructured) ([]fieldset.Entry, error)
 		return nil, fmt.Errorf("%v: %w", targetOf(object), err)
 	}
 	return entries, nil
+}
+
+// dropped reports whether the ownership of an absent path can be had without a marker, which only an apply reads.
+func dropped(object map[string]any, path fieldpath.Path, owners ...Owner) bool {
+	applies := slices.ContainsFunc(owners, func(o Owner) bool { return o.Operation == metav1.ManagedFieldsOperationApply })
+	return !applies || kinds.MayBeDropped((&unstructured.Unstructured{Object: object}).GroupVersionKind(), path)
 }
 
 // ownersWhere returns the entries whose set at a path passes a test.
@@ -79,7 +92,9 @@ func Blame(object *unstructured.Unstructured) ([]Ownership, error) {
 	absent := fieldset.Absent(all, object.Object)
 	var found []Ownership
 	for _, path := range all.Paths() {
-		found = append(found, Ownership{path, ownersWhere(entries, path, fieldset.Set.IsMember), absent.Has(path)})
+		o := Ownership{Path: path, Owners: ownersWhere(entries, path, fieldset.Set.IsMember), Absent: absent.Has(path)}
+		o.Dropped = o.Absent && dropped(object.Object, path, o.Owners...)
+		found = append(found, o)
 	}
 	return found, nil
 }
@@ -116,6 +131,7 @@ func Trace(object *unstructured.Unstructured, spelled string, editor marker.Edit
 	}
 	p.Absent, p.Marker = p.Pointer == "", markerFor(editor, p.Path)
 	p.Owners = ownersWhere(entries, p.Path, fieldset.Set.IsMember)
+	p.Dropped = p.Absent && dropped(object.Object, p.Path, p.Owners...)
 	p.Beneath = ownersWhere(entries, p.Path, func(set fieldset.Set) bool { return set != nil && !set.IsMember() })
 	return p, nil
 }

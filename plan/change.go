@@ -37,6 +37,9 @@ type Target struct {
 }
 
 func targetOf(object *unstructured.Unstructured) Target {
+	if object == nil {
+		return Target{}
+	}
 	return Target{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
 }
 
@@ -82,6 +85,8 @@ type Conflict struct {
 	// unsets it. Either is nil, too, if the owner's version spells the field differently.
 	Live   any `json:"live,omitempty"`
 	Wanted any `json:"wanted,omitempty"`
+	// Dropped is set if Live is nil, but the owner may just have written a value that the server does not store.
+	Dropped bool `json:"dropped,omitempty"`
 	// Marker is the part of a manifest that would unset the field.
 	Marker map[string]any `json:"marker,omitempty"`
 }

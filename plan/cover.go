@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/plan/internal/kinds"
 )
 
 // CoverOptions say what [Cover] leaves alone.
@@ -27,7 +28,8 @@ type CoverOptions struct {
 
 // Cover returns the manifests with a marker for each field that other managers
 // have added to the live objects, so that a forced apply makes the manifests the
-// whole truth. Status, server defaults and unowned fields are left alone.
+// whole truth. Status, server defaults and unowned fields are left alone. So is what
+// controllers keep, such as finalizers and owner references, unless Under names it.
 func Cover(manifests, live []Document, options CoverOptions) ([]map[string]any, error) {
 	r := &run{Options: options.Options}
 	inputs, err := r.read(manifests, live)
@@ -36,7 +38,7 @@ func Cover(manifests, live []Document, options CoverOptions) ([]map[string]any, 
 	}
 	covered, underFound := make([]map[string]any, len(inputs)), options.Under == ""
 	for i, input := range inputs {
-		c := &coverage{CoverOptions: options}
+		c := &coverage{CoverOptions: options, kind: input.key().GroupKind}
 		if covered[i], err = c.cover(r, input); err != nil {
 			return nil, fmt.Errorf("%s: %w", input.Place, err)
 		}
@@ -51,6 +53,7 @@ func Cover(manifests, live []Document, options CoverOptions) ([]map[string]any, 
 // A coverage collects the targets for one object.
 type coverage struct {
 	CoverOptions
+	kind    schema.GroupKind
 	under   fieldpath.Path
 	targets []fieldpath.Path
 }
@@ -89,7 +92,7 @@ func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
 	var kept, foreign []fieldset.Entry
 	for _, entry := range entries {
 		switch {
-		case slices.Contains(c.Keep, entry.Manager) || entry.Subresource == rules.Status:
+		case slices.Contains(c.Keep, entry.Manager) || entry.Subresource == "status":
 			kept = append(kept, entry)
 		case entry.APIVersion == named.GetAPIVersion() && (entry.Manager != r.Manager || !entry.Applied()):
 			foreign = append(foreign, entry)
@@ -141,7 +144,7 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 			child.set, isSet = set.Find(element)
 		}
 		depth := min(len(childPath), len(c.under))
-		if !present || child.node == nil || !childPath[:depth].Equals(c.under[:depth]) || isListKey(path, element) {
+		if !present || child.node == nil || !childPath[:depth].Equals(c.under[:depth]) || isListKey(path, element) || c.spares(childPath) {
 			continue
 		}
 		form := child.node.FormOf(child.live)
@@ -151,19 +154,15 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 		switch {
 		case granular && (isSet || defaulted || collection || child.kept != nil || len(childPath) < len(c.under)):
 			c.walk(childPath, child, foreign.Child(key))
-		case !isSet && child.kept == nil && len(childPath) >= len(c.under) && !jsonvalue.Equal(child.live, child.alone) && !serverMade(childPath, child):
+		case !isSet && child.kept == nil && len(childPath) >= len(c.under) && !jsonvalue.Equal(child.live, child.alone) && (child.alone == nil || !kinds.Aliased(c.kind, childPath)):
 			c.targets = append(c.targets, childPath)
 		}
 	}
 }
 
-// serverMade reports a value that the manifest gives by another name, or that only the server can choose.
-func serverMade(path fieldpath.Path, at spot) bool {
-	switch path.String() {
-	case ".spec.clusterIP", ".spec.clusterIPs", ".metadata.annotations.deprecated.daemonset.template.generation":
-		return true
-	}
-	return len(path) == 2 && path[0].String() == ".data" && at.alone != nil
+// spares reports a path that is not the manifest's to unset.
+func (c *coverage) spares(path fieldpath.Path) bool {
+	return kinds.Assigned(c.kind, path) || kinds.Controlled(c.kind, path) && !kinds.Controlled(c.kind, c.under)
 }
 
 func isListKey(parent fieldpath.Path, element fieldpath.PathElement) bool {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
 
 // ErrNoOwners is wrapped by the error for live objects of which none has managedFields.
@@ -108,9 +108,36 @@ func (d *dump) definitionsFor(inputs []*entry, all bool) (needed []*entry) {
 			continue
 		}
 		crd, _ := e.object() // Its header has been read, so it is JSON.
-		if all || keys[e.key()] || kinds[schema.GroupKind{Group: jsonvalue.TextAt(crd, "spec", "group"), Kind: jsonvalue.TextAt(crd, "spec", "names", "kind")}] {
+		if all || keys[e.key()] || kinds[shape.DefinedKind(crd)] {
 			needed = append(needed, e)
 		}
 	}
 	return needed
+}
+
+// strangers finds the signs of a wrong namespace or a wrong dump, either of which
+// would plan every object as new and so find no conflict. fromCluster is set if the
+// dump was read for just these inputs.
+func (d *dump) strangers(inputs []*entry, fromCluster bool) map[*entry]string {
+	elsewhere, planned := map[key]string{}, map[key]bool{}
+	for _, input := range inputs {
+		planned[input.key()] = true
+	}
+	for _, e := range d.entries {
+		if !planned[e.key()] {
+			elsewhere[keyOf(e.key().GroupKind, "", e.Metadata.Name)] = e.key().namespace
+		}
+	}
+	warnings, found := map[*entry]string{}, false
+	for _, input := range inputs {
+		if d.objects[input.key()] != nil {
+			found = true
+		} else if other := elsewhere[keyOf(input.key().GroupKind, "", input.Metadata.Name)]; other != "" {
+			warnings[input] = fmt.Sprintf("it is planned as new, but the dump has an object of this kind and name in the namespace %q: is -n missing?", other)
+		}
+	}
+	if !found && !fromCluster && len(warnings) == 0 && len(inputs) > 0 && len(d.entries) > 0 {
+		warnings[inputs[0]] = "the dump has none of the objects, so all are planned as new: is it the right one?"
+	}
+	return warnings
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -17,6 +19,7 @@ import (
 // Explain works out the findings of a request's answer. The editor says how to
 // spell markers, and gives the object's schema if it has one.
 func Explain(request sim.Request, result sim.Result, err error, editor marker.Editor) Change {
+	request.Object = cmp.Or(request.Object, &unstructured.Unstructured{})
 	c := Change{
 		Verb: request.Verb, Manager: request.Manager, Subresource: request.Subresource, DryRun: request.DryRun,
 		Target: targetOf(cmp.Or(result.Object, result.Previous, request.Object)), Type: editor.Type, Result: result, Err: err,
@@ -45,7 +48,9 @@ func conflicts(refusal *merge.ConflictError, live, config map[string]any, editor
 	for _, c := range refusal.Conflicts {
 		conflict := Conflict{Path: c.Path.String(), Manager: c.Manager, Operation: c.Operation, APIVersion: c.APIVersion, Subresource: c.Subresource}
 		conflict.Live, _ = liveValues.Lookup(c.Path)
-		if conflict.Wanted, _ = wantedValues.Lookup(c.Path); conflict.Wanted != nil && conflict.Live != nil {
+		conflict.Wanted, _ = wantedValues.Lookup(c.Path)
+		conflict.Dropped = conflict.Live == nil && conflict.Wanted != nil && dropped(live, c.Path, Owner{Operation: c.Operation})
+		if conflict.Wanted != nil && conflict.Live != nil {
 			conflict.Marker = markerFor(editor, c.Path)
 		}
 		found = append(found, conflict)
@@ -136,10 +141,7 @@ func findings(request sim.Request, before, after map[string]any, editor marker.E
 // markedIn returns the targets of a configuration's markers. A manager can also
 // own an absent path by setting a value that the server drops.
 func markedIn(config map[string]any, editor marker.Editor) fieldset.Set {
+	config, _ = secret.MoveMarkers(config, editor.List) // The apply has accepted the markers.
 	targets, _ := editor.List(config)
-	keys := make([][]string, len(targets))
-	for i, target := range targets {
-		keys[i] = fieldset.Keys(target)
-	}
-	return fieldset.Of(keys...)
+	return fieldset.OfPaths(targets)
 }

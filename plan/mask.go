@@ -1,13 +1,9 @@
 package plan
 
 import (
-	"cmp"
-	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -68,7 +64,7 @@ func (c Change) Masked(config *unstructured.Unstructured) Change {
 		return c
 	}
 	if c.Outcome == sim.Rejected {
-		c.Err = scrub(c.Err, secretsOf(config, c.Previous))
+		c.Err = withoutValues(c.Err, config, c.Previous)
 	}
 	c.Previous, c.Object = maskAgainst(c.Previous, c.Object, " (before)"), maskAgainst(c.Object, c.Previous, " (after)")
 	c.Conflicts = slices.Clone(c.Conflicts)
@@ -81,46 +77,4 @@ func (c Change) Masked(config *unstructured.Unstructured) Change {
 		}
 	}
 	return c
-}
-
-func secretsOf(objects ...*unstructured.Unstructured) (secrets []string) {
-	var collect func(value any)
-	collect = func(value any) {
-		switch value := value.(type) {
-		case nil:
-		case map[string]any:
-			for _, entry := range value {
-				collect(entry)
-			}
-		case []any:
-			for _, item := range value {
-				collect(item)
-			}
-		default:
-			decoded, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value))
-			quoted := fmt.Sprintf("%q", fmt.Sprint(value))
-			secrets = append(secrets, fmt.Sprint(value), quoted[1:len(quoted)-1], string(decoded))
-		}
-	}
-	for _, object := range objects {
-		for i := 0; object != nil && i < len(secretPlaces); i++ {
-			collect(jsonvalue.At(object.Object, secretPlaces[i]...))
-		}
-	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
-}
-
-// scrub removes secrets from a refusal, which may quote a value of the wrong type.
-func scrub(err error, secrets []string) error {
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range secrets {
-		pairs = append(pairs, secret, mask)
-	}
-	replacer, status := strings.NewReplacer(pairs...), sim.StatusOf(err)
-	status.Message, status.Details = replacer.Replace(status.Message), status.Details.DeepCopy()
-	for i := 0; status.Details != nil && i < len(status.Details.Causes); i++ {
-		status.Details.Causes[i].Message = replacer.Replace(status.Details.Causes[i].Message)
-	}
-	return &apierrors.StatusError{ErrStatus: status}
 }

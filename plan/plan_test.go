@@ -118,7 +118,7 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		return fixture.Object("{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}}, " + rest + "}")
 	}
 	live := after(t, apply("other", secret("data: {key: aHVudGVyMg==}")))
-	for _, rest := range []string{"data: {key: aHVudGVyMw==}", "stringData: {key: hunter3}", "stringData: {key: 271828}", "data: [hunter3]", "data: hunter3", "unset_k8s_io__data: true"} {
+	for _, rest := range []string{"data: {key: aHVudGVyMw==}", "stringData: {key: hunter3}", "stringData: {key: 271828}", "data: [hunter3]", "data: hunter3", `data: "x\nhunter3"`, "stringData: {key: {hunter3}}", "data: {unset_k8s_io__key: hunter3}", "unset_k8s_io__data: true"} {
 		for _, show := range []bool{false, true} {
 			encoded, err := json.Marshal(run(t, plan.Options{Manager: "ci", ShowSecrets: show}, []*unstructured.Unstructured{secret(rest)}, live)[0])
 			require.NoError(t, err)
@@ -154,12 +154,71 @@ func TestCoverMakesTheManifestTheWholeTruth(t *testing.T) {
 	_, targets := cover(".metadata.labels")
 	assert.Equal(t, "[.metadata.labels.extra]", targets)
 
+	_, targets = cover(".metadata.finalizers")
+	assert.Equal(t, `[.metadata.finalizers[="example.com/x"]]`, targets)
 	covered, _ := cover("")
 	result := after(t, append(requests, apply("ci", &unstructured.Unstructured{Object: covered}))...)
 	alone := after(t, apply("ci", manifest))
 	assert.Equal(t, alone.Object["spec"], result.Object["spec"])
 	assert.Equal(t, alone.GetLabels(), result.GetLabels())
-	assert.Empty(t, result.GetFinalizers())
+	assert.Equal(t, []string{"example.com/x"}, result.GetFinalizers())
 	assert.Equal(t, map[string]string{"mesh": "x", "revision": "x"}, result.GetAnnotations())
 	assert.Equal(t, int64(1), jsonvalue.At(result.Object, "status", "replicas"))
+}
+
+func TestCoverSparesWhatControllersKeep(t *testing.T) {
+	claim := func(metadata, spec string) *unstructured.Unstructured {
+		return fixture.Object("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a" + metadata + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}" + spec + "}}")
+	}
+	live := after(t, apply("ci", claim("", "")), apply("binder", claim(`, labels: {stray: x}, ownerReferences: [{apiVersion: v1, kind: Pod, name: p, uid: u}]`, ", volumeName: disk")))
+	for under, want := range map[string]string{"": "[.metadata.labels.stray]", ".spec": "[]", ".spec.volumeName": "[.spec.volumeName]"} {
+		covered, err := plan.Cover(documents(t, claim("", "")), documents(t, live), plan.CoverOptions{Options: plan.Options{Manager: "ci"}, Under: under})
+		require.NoError(t, err)
+		targets, err := marker.Editor{}.List(covered[0])
+		require.NoError(t, err)
+		assert.Equal(t, want, fmt.Sprint(targets), under)
+	}
+}
+
+func TestMaskingNamesThePlaceAndTheType(t *testing.T) {
+	for rest, want := range map[string]string{
+		"stringData: {key: {hunter2}}": ".stringData.key: expected string, got a map",
+		`stringData: {"x y": e}`:       `Secret "a" is invalid: data[x y]: Invalid value: "x y"`,
+	} {
+		change := run(t, plan.Options{Manager: "ci"}, fixture.Objects("{apiVersion: v1, kind: Secret, metadata: {name: a}, "+rest+"}"))[0]
+		assert.ErrorContains(t, change.Err, want)
+	}
+}
+
+func TestADroppedZeroIsNoClaim(t *testing.T) {
+	web := fixture.Map(string(fixture.File("examples/manifests/web.yaml")))
+	web = jsonvalue.With(jsonvalue.With(web, int64(0), "spec", "minReadySeconds"), "true", "metadata", "labels", "unset_k8s_io__debug")
+	ownership, err := plan.Blame(after(t, apply("ci", &unstructured.Unstructured{Object: web})))
+	require.NoError(t, err)
+	dropped := map[string]bool{}
+	for _, o := range ownership {
+		if o.Absent {
+			dropped[o.Path.String()] = o.Dropped
+		}
+	}
+	assert.Equal(t, map[string]bool{".spec.minReadySeconds": true, ".metadata.labels.debug": false}, dropped)
+}
+
+func TestAWrongDumpGivesAWarning(t *testing.T) {
+	elsewhere := fixture.ConfigMap("a", "{k: v}")
+	elsewhere.SetNamespace("prod")
+	live := after(t, apply("ci", elsewhere))
+	for name, want := range map[string]string{"a": `in the namespace "prod"`, "b": "none of the objects"} {
+		assert.Contains(t, fmt.Sprint(run(t, plan.Options{Manager: "ci"}, []*unstructured.Unstructured{fixture.ConfigMap(name, "{}")}, live)[0].Warnings), want)
+	}
+	assert.Empty(t, run(t, plan.Options{Manager: "ci"}, []*unstructured.Unstructured{elsewhere}, live)[0].Warnings)
+}
+
+func TestAnApplySetNeedsObjectsOfItsOwn(t *testing.T) {
+	options := plan.Options{Manager: "ci", ApplySet: "set"}
+	assert.ErrorContains(t, plan.Run(nil, nil, options, func(plan.Change) error { return nil }), "would prune all")
+	member := fixture.ConfigMap("a", "{}")
+	member.SetLabels(map[string]string{"applyset.kubernetes.io/part-of": "another"})
+	changes := run(t, options, []*unstructured.Unstructured{fixture.ConfigMap("a", "{}")}, after(t, apply("ci", member)))
+	assert.ErrorContains(t, changes[0].Err, "belongs to the ApplySet another")
 }

@@ -1,18 +1,16 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -62,9 +60,11 @@ type run struct {
 	parent *applyset.Parent
 	// unscoped says of each served kind whether it has no namespace.
 	unscoped map[schema.GroupKind]bool
-	emit     func(Change) error
-	steps    int
-	failed   bool
+	// strangers has a warning for each input that the dump suggests is planned against the wrong objects.
+	strangers map[*entry]string
+	emit      func(Change) error
+	steps     int
+	failed    bool
 }
 
 // Run plans an apply of manifests to the objects in live, on all cores, and
@@ -72,11 +72,15 @@ type run struct {
 // The error is for input that cannot be planned; if that is a kind with no
 // schema, it wraps [typed.ErrUnknownKind] and the other objects have been reported.
 func Run(manifests, live []Document, options Options, report func(Change) error) error {
+	if report == nil {
+		return errors.New("the function that takes the changes is nil")
+	}
 	r := &run{Options: options, emit: report}
 	inputs, err := r.read(manifests, live)
 	if err != nil {
 		return err
 	}
+	r.strangers = r.dump.strangers(inputs, r.Untracked)
 	if r.ApplySet != "" {
 		return r.applySet(inputs)
 	}
@@ -122,14 +126,10 @@ func (r *run) prepare(inputs []*entry) (_ []*entry, err error) {
 	for _, resource := range r.base.Resources() {
 		r.unscoped[schema.GroupKind{Group: resource.Group, Kind: resource.Kind}] = !resource.Namespaced
 	}
+	choice := namespace.Choice{Name: r.Namespace, Enforced: r.EnforceNamespace}
 	for _, input := range inputs {
-		switch given := input.Metadata.Namespace; {
-		case r.unscoped[input.key().GroupKind]:
-			input.Metadata.Namespace = ""
-		case given != "" && given != r.Namespace && r.EnforceNamespace:
-			return nil, fmt.Errorf("%s: the object's namespace %q is not the namespace %q that was asked for", input.Place, given, r.Namespace)
-		default:
-			input.Metadata.Namespace = cmp.Or(given, r.Namespace, metav1.NamespaceDefault)
+		if input.Metadata.Namespace, err = choice.Resolve(input.Metadata.Namespace, !r.unscoped[input.key().GroupKind]); err != nil {
+			return nil, fmt.Errorf("%s: %w", input.Place, err)
 		}
 	}
 	return inputs, nil
@@ -203,14 +203,12 @@ func (r *run) apply(input *entry, simulators map[key]*sim.Simulator) (Change, er
 	if err != nil {
 		return Change{}, err
 	}
-	if input.Metadata.Namespace != "" {
-		config = jsonvalue.With(config, input.Metadata.Namespace, "metadata", "namespace")
-	}
+	config = namespace.Set(config, input.Metadata.Namespace)
 	if r.HelmRelease != "" {
 		config = r.asHelmSends(config)
 	}
 	if r.parent != nil {
-		if config, err = r.parent.Enrol(config); err != nil {
+		if config, err = r.parent.AddMember(config); err != nil {
 			return Change{}, fmt.Errorf("%s: %w", input.Place, err)
 		}
 	}
@@ -221,6 +219,9 @@ func (r *run) apply(input *entry, simulators map[key]*sim.Simulator) (Change, er
 		}
 	}
 	change := r.do(simulators[input.key()], sim.Request{Verb: sim.Apply, Object: &unstructured.Unstructured{Object: config}, Manager: r.Manager, Force: r.Force})
+	if warning := r.strangers[input]; warning != "" {
+		warnings = append(warnings, warning)
+	}
 	change.Warnings = append(warnings, change.Warnings...)
 	return change, nil
 }

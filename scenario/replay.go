@@ -2,7 +2,9 @@ package scenario
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -33,6 +35,9 @@ type Exchange struct {
 // the exchanges, each carried out as it is asked for. A failed request does not
 // end them.
 func (s *Scenario) Replay() (iter.Seq[Exchange], error) {
+	if s == nil {
+		return nil, errors.New("the scenario is nil")
+	}
 	start, err := sim.New(s.Options)
 	if err != nil {
 		return nil, fmt.Errorf("schemas: %w", err)
@@ -45,6 +50,7 @@ func (s *Scenario) Replay() (iter.Seq[Exchange], error) {
 		simulator, notes := start.Fork(), loadWarnings
 		for i, step := range s.Steps {
 			for _, request := range step.Requests {
+				request.Object = cmp.Or(request.Object, &unstructured.Unstructured{})
 				exchange := Exchange{Step: i + 1, Request: withCurrentVersion(simulator, request)}
 				exchange.Type, _ = simulator.Type(request.Object.GroupVersionKind()) // Do reports an unknown kind.
 				exchange.Result, exchange.Err = simulator.Do(exchange.Request)

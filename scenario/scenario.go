@@ -163,7 +163,7 @@ func (f folder) documents(source json.RawMessage) ([]manifest.Document, error) {
 		return reader.ReadPath(f.path(name))
 	}
 	if !bytes.HasPrefix(source, []byte("{")) {
-		return nil, fmt.Errorf("want an object, or the name of a file or folder, found %.40s", source)
+		return nil, fmt.Errorf("want an object, or the name of a file or folder, found %s", manifest.TypeName(source))
 	}
 	return manifest.Flatten(manifest.Document{Place: "the object", JSON: source})
 }

@@ -2,6 +2,8 @@ package server
 
 import (
 	"encoding/json"
+	"fmt"
+	"hash/fnv"
 	"maps"
 	"net/http"
 	"strings"
@@ -39,7 +41,8 @@ func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
 	asked, index := strings.Trim(r.URL.Path, "/"), object{}
 	for _, gv := range h.groupVersions() {
 		location := "openapi/v3/" + apiPath(gv)
-		if index[apiPath(gv)] = (object{"serverRelativeURL": "/" + location}); asked == location {
+		index[apiPath(gv)] = object{"serverRelativeURL": "/" + location + "?hash=" + h.schemaHash(gv)}
+		if asked == location {
 			respond(w, http.StatusOK, h.openAPIV3(gv))
 			return nil
 		}
@@ -126,4 +129,13 @@ func (h *handler) serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
 		_, _ = w.Write(encoded) // A client that has gone cannot be told.
 	}
 	return err
+}
+
+// schemaHash changes with the document of a group and version, whose catalogs never do.
+func (h *handler) schemaHash(gv schema.GroupVersion) string {
+	hash := fnv.New64a()
+	for _, d := range h.describe(gv) {
+		_, _ = fmt.Fprint(hash, d.Kind, d.catalog.ID()) // A hash takes every write.
+	}
+	return fmt.Sprintf("%X", hash.Sum64())
 }

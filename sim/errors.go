@@ -40,6 +40,9 @@ func withStatus(err error) error {
 
 // StatusOf returns the Status that a server sends for an error of this package.
 func StatusOf(err error) metav1.Status {
+	if err == nil {
+		return metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}
+	}
 	var known apierrors.APIStatus
 	if !errors.As(err, &known) {
 		known = failure{error: err, code: http.StatusInternalServerError}

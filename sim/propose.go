@@ -14,6 +14,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/rules"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -71,11 +73,16 @@ func (c *call) apply(kind *rules.Kind, live rules.Object) (rules.Object, error) 
 	if err != nil {
 		return nil, badRequest("error decoding YAML: %v", err)
 	}
+	list := marker.Editor{Syntax: c.syntax}.List
+	if config, err = secret.MoveMarkers(config, list); err != nil {
+		return nil, err
+	}
+	start := secret.AliasOwners(live, config, list)
 	verb := merge.Apply
 	if c.Verb == Mutate {
-		verb = merge.Mutate
+		verb, start = merge.Mutate, live
 	}
-	merged, err := verb((*typed.Type)(kind.Type), wrap(live), wrap(config), c.mergeOptions(kind))
+	merged, err := verb((*typed.Type)(kind.Type), wrap(start), wrap(config), c.mergeOptions(kind))
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,9 @@ func Load(documents ...[]byte) (*Schemas, error) {
 
 // Type returns the schema of a kind.
 func (s *Schemas) Type(gvk schema.GroupVersionKind) (*Type, error) {
+	if s == nil {
+		return nil, fmt.Errorf("%w for kind %q: the Schemas are nil", ErrUnknownKind, gvk.Kind)
+	}
 	t, err := (*shape.Catalog)(s).Type(gvk)
 	return (*Type)(t), err
 }

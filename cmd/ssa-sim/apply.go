@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -19,7 +20,7 @@ func newApply() *cobra.Command {
 		Use:   "apply -f FILE --field-manager NAME",
 		Short: "Apply manifests, markers included, to a real cluster",
 		Long: `Apply manifests to the current cluster. An object without markers goes as one
-ordinary server-side apply. One with markers takes two writes, each conditional on
+ordinary server-side apply. One with markers takes up to three writes, each conditional on
 what was read; if a run is cut short between them, the next finishes it.
 
 Exit status: 0 when all was applied; 1 for a conflict, a refusal or a server that
@@ -34,13 +35,13 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 	subresource, asJSON := addChoice(command, "subresource", "", "the subresource to apply to", "", "status"), addOutputFlag(command)
 	require(command, "field-manager")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		batch := cluster.Batch{ApplySet: apply.applySet, Options: cluster.Options{
+		batch := cluster.Batch{ApplySet: apply.applySet, EnforceNamespace: connection.namespace() != "", Options: cluster.Options{
 			Manager: apply.manager, Force: apply.force, DryRun: dryRun.value == "server" || dryRun.value == "true", Subresource: subresource.value,
 		}}
 		if batch.Syntax, err = syntax.syntax(); err != nil {
 			return err
 		}
-		if err := errors.Join(apply.check(), readBatch(&batch, input, connection.namespace)); err != nil {
+		if err := errors.Join(apply.check(), readBatch(&batch, input)); err != nil {
 			return err
 		}
 		var client *cluster.Client
@@ -50,23 +51,25 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 		ctx, stop := untilSignal(command)
 		defer stop()
 		account := &account{printer: newPrinter(), asJSON: asJSON(), showSecrets: apply.showSecrets, editor: marker.Editor{Syntax: batch.Syntax}}
-		return account.close(client.ApplyAll(ctx, batch, account.add), batch.DryRun)
+		err = client.ApplyAll(ctx, batch, account.add)
+		if errors.Is(err, namespace.ErrRefused) {
+			return err
+		}
+		return account.close(err, batch.DryRun)
 	}
 	return command
 }
 
 // readBatch refuses, before anything is written, what can be told from the files.
-func readBatch(batch *cluster.Batch, input *inputFlags, namespace string) error {
+func readBatch(batch *cluster.Batch, input *inputFlags) error {
 	objects, documents, err := input.objects()
-	if batch.Objects = objects; err == nil && len(documents) == 0 {
+	batch.Objects = objects
+	if err == nil && len(documents) == 0 {
 		err = errors.New("the input has no objects to apply")
 	}
 	for i := 0; err == nil && i < len(documents); i++ {
-		switch object := batch.Objects[i]; {
-		case object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "":
+		if object := batch.Objects[i]; object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
 			err = fmt.Errorf("%s: an object needs apiVersion, kind and metadata.name", documents[i].Place)
-		case namespace != "" && cmp.Or(object.GetNamespace(), namespace) != namespace:
-			err = fmt.Errorf("%s: the object's namespace %q is not the namespace %q that was asked for", documents[i].Place, object.GetNamespace(), namespace)
 		}
 	}
 	return err
@@ -85,7 +88,7 @@ type account struct {
 var remarks = map[cluster.Progress]string{
 	cluster.NotWritten:     "It was not written.",
 	cluster.Written:        "It was written.",
-	cluster.PartlyWritten:  "Its values were written, but not its ownership. Apply again to finish.",
+	cluster.PartlyWritten:  "It was partly written. Apply again to finish.",
 	cluster.PerhapsWritten: "It may or may not have been written. It is safe to apply again.",
 }
 

@@ -27,7 +27,7 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 		Args: cobra.ExactArgs(1),
 	}
 	var namespace string
-	addNamespaceFlag(command, &namespace)
+	command.Flags().StringVarP(&namespace, "namespace", "n", "", namespaceUsage)
 	input := (&inputFlags{}).withSchemas(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		schemas, err := input.schemas()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/report"
@@ -40,17 +38,10 @@ func printJSON(line json.Marshaler) error {
 
 // printYAML prints all the objects, or none.
 func printYAML(objects ...map[string]any) error {
-	documents := make([][]byte, len(objects))
-	for i, object := range objects {
-		encoded, err := json.Marshal(object)
-		if err == nil {
-			documents[i], err = yaml.JSONToYAML([]byte(report.JSON(encoded)))
-		}
-		if err != nil {
-			return err
-		}
+	text, err := manifest.Marshal(objects...)
+	if err == nil {
+		_, err = os.Stdout.Write(text)
 	}
-	_, err := os.Stdout.Write(bytes.Join(documents, []byte("---\n")))
 	return err
 }
 

@@ -80,7 +80,7 @@ func addPlanFlags(command *cobra.Command) *planFlags {
 
 // read returns the manifests and the live objects, and completes the options.
 func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests, live []plan.Document, err error) {
-	options.HelmRelease, options.Namespace, options.EnforceNamespace = f.helmRelease, f.namespace, f.namespace != "" && f.helmRelease == ""
+	options.HelmRelease, options.Namespace, options.EnforceNamespace = f.helmRelease, f.namespace(), f.namespace() != "" && f.helmRelease == ""
 	if options.Manager == "" && f.helmRelease == "" {
 		return nil, nil, errors.New("give --field-manager, or --helm-release")
 	}
@@ -97,6 +97,9 @@ func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests,
 	if f.dumps == nil {
 		live, err = f.readCluster(ctx, documents, options)
 		return forPlan(documents), live, err
+	}
+	if options.Namespace, err = f.offlineNamespace(); err != nil {
+		return nil, nil, err
 	}
 	dump, err := f.inputFlags.read(f.dumps...)
 	return forPlan(documents), forPlan(dump), err

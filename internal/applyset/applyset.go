@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -97,8 +98,8 @@ func (p Parent) ID() string {
 	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
 }
 
-// Enrol returns an object with the label that makes it a member.
-func (p Parent) Enrol(object map[string]any) (map[string]any, error) {
+// AddMember returns an object with the label that makes it a member.
+func (p Parent) AddMember(object map[string]any) (map[string]any, error) {
 	if jsonvalue.At(object, "metadata", "labels", PartOfLabel) != nil {
 		return nil, fmt.Errorf("the label %s is already set in the input", PartOfLabel)
 	}
@@ -154,8 +155,8 @@ func (p Parent) Manifest(c Contents, live map[string]any) map[string]any {
 
 // CheckType refuses a CRD that does not allow its objects to be parents.
 func (p Parent) CheckType(definition map[string]any) error {
-	if p.Definition != "" && jsonvalue.TextAt(definition, "metadata", "labels", parentTypeLabel) != "true" {
-		return fmt.Errorf("the CustomResourceDefinition %s must have the label %s: \"true\"", p.Definition, parentTypeLabel)
+	if p.Definition != "" && jsonvalue.At(definition, "metadata", "labels", parentTypeLabel) == nil {
+		return fmt.Errorf("the CustomResourceDefinition %s must have the label %s, such as with the value \"true\"", p.Definition, parentTypeLabel)
 	}
 	return nil
 }
@@ -196,4 +197,17 @@ func (p Parent) Read(live map[string]any) (Contents, error) {
 		}
 	}
 	return contents, errors.Join(faults...)
+}
+
+// ErrNoMembers refuses what is more likely a failed render than a wish to prune everything.
+var ErrNoMembers = errors.New("there are no objects to apply, so the ApplySet would prune all its members")
+
+// CheckMember refuses a live object that is in another set, which would prune it, or lose track of it.
+// partOf is the value of its label.
+func (p Parent) CheckMember(partOf any) error {
+	if partOf != nil && partOf != p.ID() {
+		return fmt.Errorf("it belongs to the ApplySet %v, and the parent %s %s has the ID %s: check -n and --applyset, or remove the label %s to move it",
+			partOf, p.Kind, path.Join(p.Namespace, p.Name), p.ID(), PartOfLabel)
+	}
+	return nil
 }

@@ -77,3 +77,23 @@ func (e *ListEdit) List() any {
 	}
 	return e.items[:e.length:e.length]
 }
+
+// MergePatch returns the JSON merge patch that makes after of before.
+func MergePatch(before, after map[string]any) map[string]any {
+	patch := map[string]any{}
+	for key := range before {
+		if _, stays := after[key]; !stays {
+			patch[key] = nil
+		}
+	}
+	for key, value := range after {
+		switch old := before[key]; {
+		case Equal(old, value):
+		case MapAt(old) != nil && MapAt(value) != nil:
+			patch[key] = MergePatch(MapAt(old), MapAt(value))
+		default:
+			patch[key] = value
+		}
+	}
+	return patch
+}

@@ -10,7 +10,8 @@ import (
 	"sync"
 
 	sigsjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 // envelope is what tells a List from an object that has a field named items.
@@ -48,7 +49,7 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	}
 	var list envelope
 	if sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
-		return nil, fmt.Errorf("%s: want an object, found %.40s", document.Place, document.JSON)
+		return nil, fmt.Errorf("%s: want an object, found %s", document.Place, TypeName(document.JSON))
 	}
 	kind, isList := list.itemKind()
 	if !isList {
@@ -122,20 +123,21 @@ func anchorsIn(document []byte) map[string]bool {
 
 // splitList cuts a large YAML List, laid out as kubectl prints it, into its
 // items. Parsed whole, a cluster's dump would take one core and thirty times
-// its size in memory. It returns nil for any other document.
-func splitList(name string, firstLine int, document []byte) []piece {
+// its size in memory. It leaves any other document whole.
+func splitList(whole piece) []piece {
 	const worthSplitting = 1 << 20
+	document := whole.text
 	if len(document) < worthSplitting {
-		return nil
+		return []piece{whole}
 	}
 	var items []piece
 	var rest []byte
-	inItems, start, offset, number := false, 0, 0, firstLine
+	inItems, start, offset, number := false, 0, 0, whole.line
 	for line := range bytes.Lines(document) {
 		switch continues := line[0] == ' ' || line[0] == '\n' || line[0] == '#'; {
 		case inItems && bytes.HasPrefix(line, []byte("- ")):
 			start = offset
-			items = append(items, piece{place: place(name, number), text: line, item: true})
+			items = append(items, piece{name: whole.name, line: number, text: line, item: true})
 		case inItems && continues && items != nil:
 			items[len(items)-1].text = document[start : offset+len(line)]
 		default:
@@ -147,11 +149,21 @@ func splitList(name string, firstLine int, document []byte) []piece {
 	}
 	anchors := sync.OnceValue(func() map[string]bool { return anchorsIn(document) })
 	if slices.ContainsFunc(items, func(item piece) bool { return borrows(item.text, anchors) }) {
-		return nil
+		return []piece{whole}
 	}
 	var list struct{ Kind string }
-	if items == nil || yaml.Unmarshal(rest, &list) != nil || list.Kind != "List" {
-		return nil
+	if items == nil {
+		return []piece{whole}
+	}
+	if values, err := (Reader{}).toJSON(piece{text: rest}); err != nil || len(values) != 1 || json.Unmarshal(values[0], &list) != nil || list.Kind != "List" {
+		return []piece{whole}
 	}
 	return items
+}
+
+// TypeName describes JSON without quoting it, since it may be a secret in the wrong file.
+func TypeName(text []byte) string {
+	var value any
+	_ = json.Unmarshal(text, &value) // It has been read as JSON.
+	return jsonvalue.TypeName(value)
 }

@@ -9,12 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	sigsjson "sigs.k8s.io/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 )
@@ -99,9 +100,10 @@ func Join(documents, more []Document) []Document {
 
 // A piece is text that can be decoded on its own.
 type piece struct {
-	place string
-	text  []byte
-	item  bool // the text is a YAML list of one object
+	name string
+	line int
+	text []byte
+	item bool // the text is a YAML list of one object
 }
 
 func place(name string, line int) string {
@@ -111,71 +113,91 @@ func place(name string, line int) string {
 	return fmt.Sprintf("%s:%d", name, line)
 }
 
-func split(name string, text io.Reader) ([]piece, error) {
-	var pieces []piece
-	reader := yaml.NewYAMLReader(bufio.NewReader(text))
-	for line := 1; ; {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return pieces, nil
+// split cuts a stream at each line that ends a YAML document or begins one.
+func split(name string, input io.Reader) (pieces []piece, err error) {
+	reader, current := bufio.NewReader(input), piece{name: name, line: 1}
+	for number := 1; err == nil; number++ {
+		var line []byte
+		line, err = reader.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s: %w", place(name, number), err)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", place(name, line), err)
-		}
-		if bytes.Contains(document, []byte("\r---")) { // YAML ends a line at a lone CR too, and the reader does not.
-			within, err := split(name, bytes.NewReader(bytes.ReplaceAll(document, []byte("\r"), []byte("\n"))))
-			if pieces = append(pieces, within...); err != nil {
-				return nil, err
-			}
-		} else if items := splitList(name, line, document); items != nil {
-			pieces = append(pieces, items...)
+		separates := (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
+		if separates && !bytes.HasPrefix(current.text, []byte("%")) { // A directive belongs to what follows it.
+			pieces = append(pieces, splitList(current)...)
+			current = piece{name: name, line: number + 1}
 		} else {
-			pieces = append(pieces, piece{place: place(name, line), text: document})
+			current.text = append(current.text, line...)
 		}
-		line += bytes.Count(document, []byte("\n")) + 1
 	}
+	return append(pieces, splitList(current)...), nil
 }
 
+var separator = regexp.MustCompile(`^...[ \t]*(?:#[^\r]*)?\r?\n?$`)
+
 func (r Reader) decode(p piece) ([]Document, error) {
-	values, err := r.toJSON(p.text)
+	at := place(p.name, p.line)
+	values, err := r.toJSON(p)
 	if err == nil && p.item {
 		err = json.Unmarshal(values[0], &values)
 	}
+	if err == nil && helmPulled.Match(p.text) {
+		err = errors.New("this is Helm's report of pulling a chart, not a manifest: render a chart that helm pull has saved, or drop these lines with sed '/^Pulled: /d; /^Digest: /d'")
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.place, err)
+		return nil, fmt.Errorf("%s: %w", at, err)
 	}
 	var documents []Document
 	for _, value := range values {
-		if documents, err = flatten(documents, Document{Place: p.place, JSON: value}); err != nil {
+		if documents, err = flatten(documents, Document{Place: at, JSON: value}); err != nil {
 			return nil, err
 		}
 	}
 	return documents, nil
 }
 
-func (r Reader) toJSON(text []byte) ([]json.RawMessage, error) {
-	if json.Valid(text) {
-		return []json.RawMessage{bytes.TrimSpace(text)}, nil
+var (
+	helmPulled = regexp.MustCompile(`^Pulled: \S+\s+Digest: `)
+	// preamble is the comments and blank lines that may come before JSON.
+	preamble = regexp.MustCompile(`^(?:\s+|#[^\r\n]*|---\s)*`)
+)
+
+func (r Reader) toJSON(p piece) ([]json.RawMessage, error) {
+	if values := jsonStream(p.text); values != nil {
+		return values, nil
 	}
-	repeats, err := inspect(text, r.KeepDuplicates)
-	if err != nil {
-		return nil, err
+	documents, err := parseYAML(p.text, p.line)
+	values := make([]json.RawMessage, len(documents))
+	for i := 0; err == nil && i < len(documents); i++ {
+		values[i], err = yamlToJSON(documents[i], p.line, r.KeepDuplicates)
 	}
-	var values []json.RawMessage
-	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			return values, nil
-		} else if err != nil {
-			return nil, err
+	return values, err
+}
+
+// jsonStream returns the values of a text that holds only JSON and, between the values, comments. Otherwise it returns nil.
+func jsonStream(text []byte) (values []json.RawMessage) {
+	for {
+		text = text[len(preamble.Find(text)):]
+		switch {
+		case len(text) == 0:
+			return values
+		case text[0] != '{':
+			return nil
+		case values == nil && json.Valid(text):
+			return []json.RawMessage{bytes.TrimSpace(text)}
 		}
-		values = append(values, repeats.restore(value))
+		var value json.RawMessage
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		if decoder.Decode(&value) != nil {
+			return nil
+		}
+		values, text = append(values, value), text[decoder.InputOffset():]
 	}
 }
 
-// YAMLToJSON converts one document, and keeps its duplicate keys.
+// YAMLToJSON converts the body of a request, and keeps its duplicate keys. As on a server, only its first document counts.
 func YAMLToJSON(text []byte) ([]byte, error) {
-	values, err := Reader{KeepDuplicates: true}.toJSON(text)
+	values, err := Reader{KeepDuplicates: true}.toJSON(piece{line: 1, text: text})
 	if err == nil && len(values) == 0 {
 		err = ErrEmpty
 	}
@@ -183,4 +205,16 @@ func YAMLToJSON(text []byte) ([]byte, error) {
 		return nil, err
 	}
 	return values[0], nil
+}
+
+// ParseBody decodes the body of a request, which is one object, and reports its duplicate keys.
+func ParseBody(body []byte) (object map[string]any, duplicates []error, err error) {
+	if body, err = YAMLToJSON(body); err != nil {
+		return nil, nil, err
+	}
+	duplicates, err = sigsjson.UnmarshalStrict(body, &object, sigsjson.DisallowDuplicateFields)
+	if err == nil && object == nil {
+		err = errors.New("the body is null, not an object")
+	}
+	return object, duplicates, err
 }

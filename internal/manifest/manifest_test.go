@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -15,16 +17,20 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"clean":             clean,
-		"byte-order mark":   "\ufeff" + clean,
-		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":            utf16,
-		"empty documents":   "---\n# nothing\n---\n" + clean + "---\n\n---\n",
-		"JSON stream":       `{"kind": "A", "note": "é\ntwo\n"} {"kind": "B"}`,
-		"flow YAML":         "{kind: A, note: \"é\\ntwo\\n\"}\n---\n{kind: B}",
-		"List":              "kind: List\nitems:\n- kind: A\n  note: \"é\\ntwo\\n\"\n- kind: B\n",
-		"List with anchors": "kind: List\nx: &b {kind: B}\nitems:\n- {kind: A, note: \"é\\ntwo\\n\"}\n- <<: *b\n",
+		"clean":                clean,
+		"byte-order mark":      "\ufeff" + clean,
+		"CRLF":                 strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                   strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":               utf16,
+		"empty documents":      "---\n# nothing\n---\n" + clean + "---\n\n---\n",
+		"JSON stream":          `{"kind": "A", "note": "é\ntwo\n"} {"kind": "B"}`,
+		"JSON after a comment": "# made by a tool\n" + `{"kind": "A", "note": "é\ntwo\n"}` + "\n" + `{"kind": "B"}`,
+		"JSON after ---":       "---\n" + `{"kind": "A", "note": "é\ntwo\n"}` + "\n" + `{"kind": "B"}`,
+		"end markers":          strings.ReplaceAll(clean, "---", "...") + "...\n",
+		"content after ---":    "%YAML 1.1\n--- {kind: A, note: \"é\\ntwo\\n\"}\n--- {kind: B}",
+		"flow YAML":            "{kind: A, note: \"é\\ntwo\\n\"}\n---\n{kind: B}",
+		"List":                 "kind: List\nitems:\n- kind: A\n  note: \"é\\ntwo\\n\"\n- kind: B\n",
+		"List with anchors":    "kind: List\nx: &b {kind: B}\nitems:\n- {kind: A, note: \"é\\ntwo\\n\"}\n- <<: *b\n",
 	} {
 		objects, err := Parse([]byte(text))
 		require.NoError(t, err, name)
@@ -39,7 +45,13 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"syntax":          {"kind: A\n---\na: [\n", "in.yaml:3"},
-		"no object":       {"just text", "want an object"},
+		"no object":       {"just text", "want an object, found a string"},
+		"joined files":    {"kind: A\nmetadata: {}\nkind: B\nmetadata: {}\n", "line 3: a second object begins"},
+		"joined flow":     {"---\n{kind: A,}\n{kind: B}\n", "put a line with ---"},
+		"Helm's pull":     {"Pulled: charts.example/shop:1\nDigest: sha256:0\n---\nkind: A\n", "helm pull"},
+		"stray alias":     {"a: 1\n---\nb: 2\nc: *hunter2\n", "line 4: a value that begins with *"},
+		"null key":        {"a: {null: hunter2}", "line 1: a key must be a string"},
+		"endless alias":   {"a: &a [*a]", "alias"},
 		"not UTF-8":       {"a: \xff\xfe\xfd", "invalid UTF-8"},
 		"deep YAML":       {"a: " + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "depth"},
 		"deep JSON":       {strings.Repeat(`{"a":`, 10_001) + "1" + strings.Repeat("}", 10_001), "depth"},
@@ -50,7 +62,8 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 		if err == nil {
 			_, err = Objects(documents)
 		}
-		assert.ErrorContains(t, err, c.want, name)
+		require.ErrorContains(t, err, c.want, name)
+		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
 
@@ -67,9 +80,41 @@ func TestALargeListIsSplitUnlessItemsShareAnchors(t *testing.T) {
 	filler := strings.Repeat("- kind: A\n  script: |\n    x: &inner 1\n    y: *inner\n    z: *undefined\n", 20_000)
 	for ending, split := range map[string]bool{"- kind: B\n": true, "- &b {kind: B}\n- *b\n": false} {
 		text := "kind: List\nitems:\n" + filler + ending
-		assert.Equal(t, split, splitList("", 1, []byte(text)) != nil)
+		assert.Equal(t, split, len(splitList(piece{line: 1, text: []byte(text)})) > 1)
 		objects, err := Parse([]byte(text))
 		require.NoError(t, err)
 		assert.Equal(t, "B", objects[len(objects)-1]["kind"])
+	}
+}
+
+var scalars = strings.Fields(`yes No on OFF y n ~ null Null true tRue 0 -0 007 0o17 0x1F 0b11 1_000 +1 1. .5 1e3 1e 1.0.0 10.0.0.1 100m 1Gi 2026-01-02 12:30
+	9223372036854775808 1e400 - _1 e "<<" '1' = a"b a\b !!str&1 !!int&"3" !!binary&aGk= !!float&1 !custom&x`)
+
+func TestYAMLIsReadAsKubectlReadsIt(t *testing.T) {
+	texts := []string{"a:", "a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a, x: 4}\nc: {<<: [*a, {x: 5, z: 6}]}", "a: 1\na: 2", "a: |\n  x\ty\n"}
+	for _, scalar := range scalars {
+		scalar = strings.ReplaceAll(scalar, "&", " ")
+		texts = append(texts, "a: "+scalar, "a:\n  "+scalar+": b")
+	}
+	for _, text := range texts {
+		var want map[string]any
+		encoded, refusal := yaml.YAMLToJSON([]byte(text))
+		got, err := Parse([]byte(text))
+		if assert.Equal(t, refusal != nil, err != nil, "%s: %v", text, err) && err == nil {
+			require.NoError(t, kjson.Unmarshal(encoded, &want))
+			assert.Equal(t, want, got[0], text)
+		}
+	}
+}
+
+func TestWhatIsPrintedReadsBackTheSame(t *testing.T) {
+	for _, text := range append(scalars, "<<", "", " a\nb", "\na", "a\nb \n", "a\x1b[0m", "a\u2028b", "a: b", "#") {
+		object := map[string]any{text: map[string]any{"value": text}}
+		printed, err := Marshal(object)
+		require.NoError(t, err)
+		var read map[string]any
+		require.NoError(t, yaml.Unmarshal(printed, &read))
+		assert.Equal(t, object, read, "%s", printed)
+		assert.NotContains(t, string(printed), "\x1b")
 	}
 }

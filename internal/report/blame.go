@@ -31,7 +31,7 @@ func newAnnotations(value any) *annotations {
 	return &annotations{finder: fieldset.NewFinder(value), whole: true, fields: map[string]*annotations{}, items: map[int]*annotations{}}
 }
 
-func (a *annotations) add(path fieldpath.Path, owners string) {
+func (a *annotations) add(path fieldpath.Path, owners, absence string) {
 	if len(path) == 0 {
 		a.owners = owners
 		return
@@ -40,11 +40,11 @@ func (a *annotations) add(path fieldpath.Path, owners string) {
 	value, present := a.finder.Find(path[0])
 	switch {
 	case !present:
-		a.claims = append(a.claims, row{text: "# " + strings.TrimPrefix(path.String(), ".") + " is absent, and claimed", remark: owners})
+		a.claims = append(a.claims, row{text: "# " + strings.TrimPrefix(path.String(), ".") + " is " + absence, remark: owners})
 	case path[0].FieldName != nil:
-		childOf(a.fields, *path[0].FieldName, value).add(path[1:], owners)
+		childOf(a.fields, *path[0].FieldName, value).add(path[1:], owners, absence)
 	default:
-		childOf(a.items, a.finder.Index(path[0]), value).add(path[1:], owners)
+		childOf(a.items, a.finder.Index(path[0]), value).add(path[1:], owners, absence)
 	}
 }
 
@@ -83,6 +83,14 @@ func (a *annotations) appendClaims(rows []row, depth int) []row {
 	return rows
 }
 
+// absence describes a path that is owned and not there.
+func absence(dropped bool) string {
+	if dropped {
+		return "owned, but not stored: an empty or zero value, or unset"
+	}
+	return "absent, and claimed"
+}
+
 func names(owners []plan.Owner) string {
 	spelled := make([]string, len(owners))
 	for i, owner := range owners {
@@ -97,7 +105,7 @@ func (p *Printer) Blame(object *unstructured.Unstructured, ownership []plan.Owne
 	shown := jsonvalue.With(object.Object, nil, "metadata", "managedFields")
 	notes := newAnnotations(shown)
 	for _, o := range ownership {
-		notes.add(o.Path, names(o.Owners))
+		notes.add(o.Path, names(o.Owners), absence(o.Dropped))
 	}
 	rows, width := appendContent(nil, ' ', 0, shown, notes), 0
 	for _, r := range rows {
@@ -114,6 +122,10 @@ func (p *Printer) Provenance(object *unstructured.Unstructured, asked string, fo
 	p.line(bold, "%s %s: %v", object.GetKind(), object.GetName(), found.Path)
 	if path, ok := fieldset.Resolve(object.Object, asked); ok && len(path) > len(found.Path) {
 		p.line(plain, "  %s is part of this value, which is owned as a whole.", asked)
+	}
+	if found.Dropped {
+		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.", absence(true), names(found.Owners))
+		return
 	}
 	if found.Absent {
 		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.", names(found.Owners))

@@ -105,9 +105,12 @@ func (p *Printer) conflicts(c plan.Change, forceOption string) {
 			p.line(plain, "    ways out: drop the field, match the live value, or take it with %s", forceOption)
 			continue
 		}
-		live, wanted, drop, match := "absent, and claimed as such", "unset", "drop the marker", ""
+		live, wanted, drop, match := absence(conflict.Dropped), "unset", "drop the marker", ""
 		if conflict.Wanted != nil {
 			wanted, drop, match = brief(conflict.Wanted), "drop the field", "unset it too, to share the claim"
+		}
+		if conflict.Dropped {
+			match = "set the same empty value, or unset it too, to share it"
 		}
 		if conflict.Live != nil {
 			live = brief(conflict.Live)

@@ -3,7 +3,9 @@ package report
 import (
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/pmezard/go-difflib/difflib"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
@@ -45,7 +47,7 @@ func (d *differ) fields(depth int, node *shape.Node, before, after map[string]an
 }
 
 func (d *differ) value(depth int, label string, node *shape.Node, before, after any) {
-	head, start := row{sign: ' ', depth: depth, text: label}, len(d.rows)
+	head := row{sign: ' ', depth: depth, text: label}
 	switch {
 	case jsonvalue.Equal(before, after):
 	case len(jsonvalue.MapAt(before)) > 0 && len(jsonvalue.MapAt(after)) > 0:
@@ -53,8 +55,10 @@ func (d *differ) value(depth int, label string, node *shape.Node, before, after 
 		d.fields(depth+1, node, jsonvalue.MapAt(before), jsonvalue.MapAt(after))
 	case len(jsonvalue.ListAt(before)) > 0 && len(jsonvalue.ListAt(after)) > 0:
 		d.rows = append(d.rows, head)
-		if d.items(depth+1, node, jsonvalue.ListAt(before), jsonvalue.ListAt(after)); len(d.rows) == start+1 {
-			d.rows = append(d.rows, row{sign: '~', depth: depth + 1, text: "# the order of the items changes"})
+		if node != nil && node.List != nil && node.List.KeyNames != nil {
+			d.keyedItems(depth+1, node.List, jsonvalue.ListAt(before), jsonvalue.ListAt(after))
+		} else {
+			d.items(depth+1, fieldset.NodeAt(node, fieldpath.PathElement{}), jsonvalue.ListAt(before), jsonvalue.ListAt(after))
 		}
 	case textLines(before) != nil && textLines(after) != nil && !slices.Equal(textLines(before), textLines(after)):
 		head.text += " |"
@@ -66,66 +70,122 @@ func (d *differ) value(depth int, label string, node *shape.Node, before, after 
 	}
 }
 
-// items pairs the items of a keyed list by their keys, and others by their whole value.
-func (d *differ) items(depth int, node *shape.Node, before, after []any) {
-	var keys []string
-	if node != nil && node.List != nil {
-		keys, node = node.List.KeyNames, node.List.Item
-	}
-	identify := func(item any) (string, map[string]any) {
-		if keys == nil {
-			return flow(item), nil
-		}
-		identity := map[string]any{}
-		for _, key := range keys {
+// keyedItems pairs the items of a list by their keys.
+func (d *differ) keyedItems(depth int, list *shape.List, before, after []any) {
+	identify := func(item any) (identity map[string]any) {
+		for _, key := range list.KeyNames {
 			identity = jsonvalue.With(identity, jsonvalue.At(item, key), key)
 		}
-		return flow(identity), identity
+		return identity
 	}
 	waiting := map[string][]int{}
 	for i, item := range after {
-		name, _ := identify(item)
+		name := flow(identify(item))
 		waiting[name] = append(waiting[name], i)
 	}
-	paired := make([]bool, len(after))
+	paired, previous, reordered := make([]bool, len(after)), -1, false
 	for _, old := range before {
-		name, identity := identify(old)
+		name := flow(identify(old))
 		if len(waiting[name]) == 0 {
 			d.whole('-', depth, "-", old)
 			continue
 		}
 		i := waiting[name][0]
-		if paired[i], waiting[name] = true, waiting[name][1:]; !jsonvalue.Equal(old, after[i]) {
-			d.whole(' ', depth, "-", identity)
-			d.fields(depth+1, node, jsonvalue.MapAt(old), jsonvalue.MapAt(after[i]))
+		paired[i], waiting[name] = true, waiting[name][1:]
+		reordered, previous = reordered || i < previous, i
+		if !jsonvalue.Equal(old, after[i]) {
+			d.whole(' ', depth, "-", identify(old))
+			d.fields(depth+1, list.Item, jsonvalue.MapAt(old), jsonvalue.MapAt(after[i]))
 		}
 	}
+	order := make([]string, len(after))
 	for i, item := range after {
+		order[i] = flow(identify(item))
 		if !paired[i] {
 			d.whole('+', depth, "-", item)
 		}
 	}
+	if reordered {
+		d.rows = append(d.rows, row{sign: '~', depth: depth, text: "# the order of the items changes, to " + cut(strings.Join(order, ", "), 0)})
+	}
 }
 
-// lines shows what lies between the common start and the common end of two texts.
+// contextLines is how many unchanged lines or items stand around a change.
+const contextLines = 2
+
+// hunks calls visit for each run of a diff, and writes a row for what lies between the hunks.
+func (d *differ) hunks(depth int, before, after []string, visit func(difflib.OpCode)) {
+	for i, hunk := range difflib.NewMatcher(before, after).GetGroupedOpCodes(contextLines) {
+		if i > 0 || hunk[0].I1 > 0 {
+			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: "…"})
+		}
+		for _, run := range hunk {
+			visit(run)
+		}
+	}
+}
+
+// items shows a list whose order matters. Where a map replaces a like one, it shows the fields that differ.
+func (d *differ) items(depth int, node *shape.Node, before, after []any) {
+	was, is := make([]string, len(before)), make([]string, len(after))
+	for i := range before {
+		was[i] = flow(before[i])
+	}
+	for i := range after {
+		is[i] = flow(after[i])
+	}
+	d.hunks(depth, was, is, func(run difflib.OpCode) {
+		old, changed := before[run.I1:run.I2], after[run.J1:run.J2]
+		for run.Tag == 'e' && len(old) > 0 {
+			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: "- " + brief(old[0])})
+			old, changed = old[1:], changed[1:]
+		}
+		for ; len(old) > 0 && len(changed) > 0 && alike(old[0], changed[0]); old, changed = old[1:], changed[1:] {
+			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: "- " + cut(flow(common(old[0], changed[0])), 0)})
+			d.fields(depth+1, node, jsonvalue.MapAt(old[0]), jsonvalue.MapAt(changed[0]))
+		}
+		for _, item := range old {
+			d.whole('-', depth, "-", item)
+		}
+		for _, item := range changed {
+			d.whole('+', depth, "-", item)
+		}
+	})
+}
+
+// common returns the fields that are the same in two maps.
+func common(a, b any) map[string]any {
+	same := map[string]any{}
+	for key, value := range jsonvalue.MapAt(a) {
+		if other, ok := jsonvalue.MapAt(b)[key]; ok && jsonvalue.Equal(value, other) {
+			same[key] = value
+		}
+	}
+	return same
+}
+
+// alike reports two maps that are better shown as one that changes.
+func alike(a, b any) bool {
+	if jsonvalue.MapAt(a) == nil || jsonvalue.MapAt(b) == nil {
+		return false
+	}
+	return jsonvalue.Equal(jsonvalue.At(a, "name"), jsonvalue.At(b, "name"))
+}
+
 func (d *differ) lines(depth int, before, after []string) {
-	start, end := 0, 0
-	for start < min(len(before), len(after)) && before[start] == after[start] {
-		start++
-	}
-	for start+end < min(len(before), len(after)) && before[len(before)-1-end] == after[len(after)-1-end] {
-		end++
-	}
 	add := func(sign byte, lines []string) {
 		for _, line := range lines {
 			d.rows = append(d.rows, row{sign: sign, depth: depth, text: line})
 		}
 	}
-	const context = 2
-	add(' ', before[max(start-context, 0):start])
-	add('-', before[start:len(before)-end])
-	add('+', after[start:len(after)-end])
-	add(' ', after[len(after)-end:][:min(end, context)])
+	d.hunks(depth, before, after, func(run difflib.OpCode) {
+		if run.Tag == 'e' {
+			add(' ', before[run.I1:run.I2])
+			return
+		}
+		add('-', before[run.I1:run.I2])
+		add('+', after[run.J1:run.J2])
+	})
 }
 
 func (p *Printer) diff(root *shape.Node, before, after map[string]any) {

@@ -41,12 +41,24 @@ func flow(value any) string {
 }
 
 // brief is flow, cut to fit a line.
-func brief(value any) string {
-	const width = 100
-	if text := []rune(flow(value)); len(text) > width {
-		return string(text[:width]) + "…"
+func brief(value any) string { return cut(flow(value), 0) }
+
+// cut shortens a text to fit a line, and keeps the part that begins at a rune.
+func cut(text string, from int) string {
+	const width, lead = 100, 30
+	runes := []rune(text)
+	if len(runes) <= width {
+		return text
 	}
-	return flow(value)
+	start := max(min(from-lead, len(runes)-width), 0)
+	text = string(runes[start : start+width])
+	if start > 0 {
+		text = "…" + text
+	}
+	if start+width < len(runes) {
+		text += "…"
+	}
+	return text
 }
 
 // sortedKeys puts name first, as people write list items.

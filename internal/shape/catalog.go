@@ -3,6 +3,7 @@ package shape
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -69,6 +70,7 @@ func (t *Type) Sibling(apiVersion string) (*Type, error) {
 // Catalog is a set of kinds, each compiled when it is first asked for. It is
 // safe for concurrent use.
 type Catalog struct {
+	id        uint64
 	mu        sync.Mutex
 	resources map[schema.GroupVersionKind]Resource
 	types     map[schema.GroupVersionKind]*Type
@@ -80,12 +82,16 @@ type Catalog struct {
 func newCatalog(fallback func(name string) (map[string]any, bool)) *Catalog {
 	definitions := &openAPIDefinitions{schemas: map[string]openAPISchema{}, fallback: fallback}
 	return &Catalog{
+		id:        rand.Uint64(),
 		resources: map[schema.GroupVersionKind]Resource{},
 		types:     map[schema.GroupVersionKind]*Type{},
 		openAPI:   definitions,
 		compiler:  newCompiler(definitions.lookup),
 	}
 }
+
+// ID tells a catalog from every other, in any process.
+func (c *Catalog) ID() uint64 { return c.id }
 
 // Type returns the compiled schema of a kind.
 func (c *Catalog) Type(gvk schema.GroupVersionKind) (*Type, error) {

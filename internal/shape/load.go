@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 // Load reads CRDs, OpenAPI documents and structured-merge-diff schemas. Later
@@ -92,4 +94,9 @@ func (c *Catalog) addCRD(crd openAPISchema) error {
 		c.resources[gvk] = resource
 	}
 	return nil
+}
+
+// DefinedKind returns the kind that a CustomResourceDefinition defines.
+func DefinedKind(crd map[string]any) schema.GroupKind {
+	return schema.GroupKind{Group: jsonvalue.TextAt(crd, "spec", "group"), Kind: jsonvalue.TextAt(crd, "spec", "names", "kind")}
 }

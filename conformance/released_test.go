@@ -1,0 +1,81 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	goruntime "runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/merge"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/scenario"
+	"github.com/ssa-sim/ssa-sim/server"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/transport"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// apidiff does not see a field that stops being promoted, so this names those that programs may use.
+var _ = func(change plan.Change, options plan.Options, cover plan.CoverOptions, provenance plan.Provenance, batch cluster.Batch, report cluster.Report, result cluster.Result) {
+	_, _, _, _, _, _, _ = change.Result, change.Outcome, change.Object, change.Scale, change.Previous, change.Warnings, change.Notes
+	_, _, _, _, _, _, _, _, _ = change.Findings, change.Conflicts, change.Gained, change.Taken, change.Shared, change.Unset, change.GivenUp, change.Pruned, change.LeftBehind
+	_, _, _, _ = options.Options, options.Schemas, options.Syntax, options.Clock
+	_, _, _, _, _, _ = cover.Options, cover.Schemas, cover.Syntax, cover.Clock, cover.Manager, cover.Force
+	_, _, _, _, _, _ = cover.Namespace, cover.EnforceNamespace, cover.Untracked, cover.HelmRelease, cover.ApplySet, cover.ShowSecrets
+	_, _, _, _ = provenance.Ownership, provenance.Path, provenance.Owners, provenance.Absent
+	_, _, _, _, _, _ = batch.Options, batch.Manager, batch.Force, batch.DryRun, batch.Subresource, batch.Syntax
+	_, _, _, _, _, _, _ = result.Result, result.Outcome, result.Object, result.Scale, result.Previous, result.Warnings, result.Notes
+	_, _, _, _, _, _, _, _, _ = report.Result.Result, report.Progress, report.Type, report.Outcome, report.Object, report.Scale, report.Previous, report.Warnings, report.Notes
+}
+
+// Every exported function, and every method of these values, is called with zero arguments.
+func TestNothingPanicsOnNil(t *testing.T) {
+	simulator, err := sim.New(sim.Options{})
+	require.NoError(t, err)
+	client, err := cluster.New(stockSimulator(t))
+	require.NoError(t, err)
+	functions := map[string]reflect.Value{}
+	for _, f := range []reflect.Value{
+		reflect.ValueOf(cluster.New), reflect.ValueOf(Compare), reflect.ValueOf(typed.Load), reflect.ValueOf(scenario.Load), reflect.ValueOf(server.New),
+		reflect.ValueOf(merge.Apply), reflect.ValueOf(merge.Update), reflect.ValueOf(merge.Mutate), reflect.ValueOf(sim.StatusOf),
+		reflect.ValueOf(marker.Embed), reflect.ValueOf(marker.Expand), reflect.ValueOf(marker.Strip), reflect.ValueOf(marker.FromApplyConfiguration),
+		reflect.ValueOf(marker.Read), reflect.ValueOf(marker.IsValue), reflect.ValueOf(marker.IsItem), reflect.ValueOf(marker.IsSilent),
+		reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace), reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
+		reflect.ValueOf(transport.Wrapper(transport.Options{})),
+	} {
+		functions[goruntime.FuncForPC(f.Pointer()).Name()] = f
+	}
+	for i, receiver := range []reflect.Value{
+		reflect.ValueOf(simulator), reflect.ValueOf((*sim.Simulator)(nil)), reflect.ValueOf(client), reflect.ValueOf((*cluster.Client)(nil)),
+		reflect.ValueOf((*typed.Schemas)(nil)), reflect.ValueOf((*scenario.Scenario)(nil)), reflect.ValueOf(marker.Editor{}), reflect.ValueOf(escape.Syntax{}),
+		reflect.ValueOf(&scenario.Scenario{Objects: []*unstructured.Unstructured{nil}}), reflect.ValueOf(plan.Change{Result: sim.Result{Outcome: sim.Rejected}, Target: plan.Target{APIVersion: "v1", Kind: "Secret"}}),
+	} {
+		for method, f := range receiver.Methods() {
+			functions[fmt.Sprint(i, receiver.Type(), ".", method.Name)] = f
+		}
+	}
+	for name, f := range functions {
+		for _, ctx := range []context.Context{nil, t.Context()} {
+			var arguments []reflect.Value
+			for parameter := range f.Type().Ins() {
+				switch {
+				case parameter == reflect.TypeFor[context.Context]() && ctx != nil:
+					arguments = append(arguments, reflect.ValueOf(ctx))
+				case f.Type().IsVariadic() && len(arguments) == f.Type().NumIn()-1:
+					arguments = append(arguments, reflect.Zero(parameter.Elem()))
+				default:
+					arguments = append(arguments, reflect.Zero(parameter))
+				}
+			}
+			assert.NotPanics(t, func() { f.Call(arguments) }, name)
+		}
+	}
+}
