@@ -205,14 +205,16 @@ func TestClusterRepairsAFailureAtEachRequest(t *testing.T) {
 				want := finish(name)
 
 				for failures := 0; ; failures++ {
-					name, sent, arrived := begin(), 0, false
+					name, sent, arrived, applied := begin(), 0, false, false
 					// An even number loses a request, and an odd one its answer.
 					result, err := newRemote(t, config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 						if sent++; sent-1 > failures/2 || sent-1 == failures/2 && failures%2 == 0 {
 							return nil, errors.New("injected")
 						}
 						response, err := next.RoundTrip(request)
-						if arrived = arrived || isWrite(request); err == nil && sent-1 == failures/2 {
+						arrived = arrived || isWrite(request)
+						applied = applied || strings.Contains(request.Header.Get("Content-Type"), "apply")
+						if err == nil && sent-1 == failures/2 {
 							return nil, errors.Join(errors.New("injected"), response.Body.Close())
 						}
 						return response, err
@@ -223,7 +225,7 @@ func TestClusterRepairsAFailureAtEachRequest(t *testing.T) {
 					}
 					require.ErrorAs(t, err, new(*url.Error))
 					require.False(t, arrived && result.Progress == cluster.NotWritten, "a write was denied")
-					if !arrived {
+					if !applied { // A hand-over alone is undone, so the force is needed again.
 						r.must("us", true, configMap(name, first))
 					}
 					require.Empty(t, differences("", want, finish(name)), "exists %v, failure %d, then %s", exists, failures, second)

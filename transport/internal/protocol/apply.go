@@ -87,11 +87,12 @@ func Apply(ctx context.Context, request Request, trace *applytrace.Trace) (objec
 	}
 	trace.Previous = live
 	if targets == nil && malformed == nil && !a.interrupted(live) {
-		return a.sendApply(ctx, a.values, applytrace.Written)
+		return a.sendApply(ctx, a.values, a.Force, applytrace.Written)
 	}
 	if err := a.readSchema(ctx); err != nil {
 		return nil, fmt.Errorf("reading the cluster's schema: %w", err)
 	}
+	a.handedOver = !a.DryRun && a.ours(live).Child(undoKey) != nil
 	stored, err := a.untilSettled(ctx, live)
 	if err != nil && a.handedOver {
 		a.rollBack(ctx)
@@ -202,13 +203,14 @@ func (a *application) write(ctx context.Context, live object, p *plan) (stored o
 			return nil, err
 		}
 	}
-	if p.unprunable != nil {
-		if live, err = a.patchValues(ctx, live, without(live, p.unprunable), false); err != nil {
+	if p.unprunable {
+		if live, err = a.patchValues(ctx, live, p.merged, false); err != nil {
 			return nil, err
 		}
 		a.valuesWritten = true
 	}
-	if stored, err = a.sendApply(ctx, buildingOn(live, p.body), applytrace.PartlyWritten); err != nil {
+	// After the patch, only its own entry can be in the way.
+	if stored, err = a.sendApply(ctx, buildingOn(live, p.body), a.Force || p.unprunable, applytrace.PartlyWritten); err != nil {
 		return nil, err
 	}
 	a.handedOver, a.valuesWritten = false, true
@@ -223,7 +225,7 @@ func (a *application) dryRun(ctx context.Context, live object, p *plan) (object,
 		}
 		return fieldset.WithManagedFields(p.foreseen, fieldset.ManagedFields(p.merged)), nil
 	}
-	stored, err := a.sendApply(ctx, buildingOn(live, p.body), applytrace.NotWritten)
+	stored, err := a.sendApply(ctx, buildingOn(live, p.body), a.Force, applytrace.NotWritten)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func (a *application) planHandOver(p *plan, live object, afterInterruption bool)
 	ours := fieldset.Union(fieldset.Without(a.ours(live), p.targets), removed)
 	p.handOver = a.withOurs(fieldset.WithManagedFields(live, fieldset.ManagedFields(others)), ours)
 	if predicted := a.predict(p.handOver, p.body); predicted != nil {
-		p.unprunable = unprunable(removed, predicted)
+		p.unprunable = !prunesCleanly(removed, predicted)
 	}
 }
 
@@ -38,22 +38,17 @@ func removedOnTheWay(targets fieldset.Set, before, after any) (removed fieldset.
 	return removed
 }
 
-// unprunable returns the members of removed that pruning has left, or whose parent
-// it has turned into null for being empty.
-func unprunable(removed fieldset.Set, pruned any) (left fieldset.Set) {
-	if pruned == nil {
-		return removed
-	}
+// prunesCleanly reports whether pruning has removed the members of a set, without
+// turning a parent into null for being empty.
+func prunesCleanly(removed fieldset.Set, pruned any) bool {
 	finder := fieldset.NewFinder(pruned)
 	for key, beneath := range removed.Children {
-		switch value, present := finder.Find(fieldset.Element(key)); {
-		case !beneath.IsLeaf():
-			left = left.Put(key, unprunable(beneath, value))
-		case present:
-			left = left.Put(key, beneath)
+		value, present := finder.Find(fieldset.Element(key))
+		if pruned == nil || beneath.IsLeaf() && present || !beneath.IsLeaf() && !prunesCleanly(beneath, value) {
+			return false
 		}
 	}
-	return left
+	return true
 }
 
 // anchor returns a configuration's value in which the parents of the targets are
@@ -81,34 +76,6 @@ func anchor(value any, targets fieldset.Set, merged any) any {
 		return fields
 	case items == nil:
 		return nil // An empty list owns nothing. A null owns the list, and leaves its items.
-	}
-	return items
-}
-
-// without returns an object without the members of a set.
-func without(o object, removed fieldset.Set) object { return jsonvalue.MapAt(remove(o, removed)) }
-
-func remove(value any, removed fieldset.Set) any {
-	if fields := maps.Clone(jsonvalue.MapAt(value)); fields != nil {
-		for key, beneath := range removed.Children {
-			if name, _ := fieldset.FieldName(key); beneath.IsLeaf() {
-				delete(fields, name)
-			} else {
-				fields[name] = remove(fields[name], beneath)
-			}
-		}
-		return fields
-	}
-	items := slices.Clone(jsonvalue.ListAt(value))
-	for key, beneath := range removed.Children {
-		element := fieldset.Element(key)
-		if i := fieldset.NewFinder(items).Index(element); i >= 0 && !beneath.IsLeaf() {
-			items[i] = remove(items[i], beneath)
-			continue
-		}
-		for i := fieldset.NewFinder(items).Index(element); i >= 0; i = fieldset.NewFinder(items).Index(element) {
-			items = slices.Delete(items, i, i+1)
-		}
 	}
 	return items
 }

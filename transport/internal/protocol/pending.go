@@ -8,9 +8,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 )
 
-// pendingManager is the manager of the protocol's patches. It comes to own
-// something only if a default answers the removal of an unprunable target, or if
-// it is left from release eb0021a, which wrote all values under this name first.
+// pendingManager is the manager of the protocol's patches. It keeps an entry only
+// if an apply stops after patching the values, as every apply of release eb0021a did first.
 func (a *application) pendingManager() string {
 	const suffix, longest = "-pending", 128
 	name := a.Manager

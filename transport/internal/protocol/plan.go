@@ -31,8 +31,9 @@ type plan struct {
 	onlyClaims bool
 	// handOver is the object with the managedFields of the first write, or nil.
 	handOver object
-	// unprunable is what pruning cannot remove cleanly, so that a patch must.
-	unprunable fieldset.Set
+	// unprunable is set if pruning cannot remove the targets cleanly. A patch then writes
+	// the values, and the apply only settles who owns them.
+	unprunable bool
 	// body is that of the ordinary apply.
 	body object
 }

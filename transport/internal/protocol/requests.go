@@ -56,8 +56,8 @@ func (a *application) send(ctx context.Context, request *rest.Request, body obje
 }
 
 // sendApply sends an ordinary server-side apply.
-func (a *application) sendApply(ctx context.Context, body object, reached applytrace.Progress) (object, error) {
-	request := a.patch(a.Subresource, types.ApplyYAMLPatchType, a.Manager).Param("force", fmt.Sprint(a.Force))
+func (a *application) sendApply(ctx context.Context, body object, force bool, reached applytrace.Progress) (object, error) {
+	request := a.patch(a.Subresource, types.ApplyYAMLPatchType, a.Manager).Param("force", fmt.Sprint(force))
 	if a.FieldValidation != "" {
 		request = request.Param("fieldValidation", a.FieldValidation)
 	}
