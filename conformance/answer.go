@@ -68,7 +68,7 @@ func stable(o object, requested string) (out object) {
 		return object{"spec": o["spec"]}
 	}
 	for _, requester := range []string{"username", "uid", "groups", "extra"} {
-		if o["kind"] == "CertificateSigningRequest" { // The simulator authenticates nobody.
+		if o["kind"] == "CertificateSigningRequest" { // Each side knows the requester by another name.
 			o = jsonvalue.With(o, nil, "spec", requester)
 		}
 	}

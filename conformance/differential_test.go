@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
@@ -92,7 +92,7 @@ func checkAgainstUpdater(t require.TestingT, u *updater, live object, w write) {
 	if err == nil {
 		got, err := managersOf(ours)
 		require.NoError(t, err)
-		require.Empty(t, differences("", content, rules.WithManagedFields(ours, nil)))
+		require.Empty(t, differences("", content, fieldset.WithManagedFields(ours, nil)))
 		require.True(t, managers.Equals(got), "want %v\ngot %v", managers, got)
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 )
@@ -110,7 +110,7 @@ func checkAgainstReference(t *rapid.T, want verdict, result object, err error) {
 		return
 	}
 	require.NoError(t, err)
-	require.Empty(t, differences("", want.content, rules.WithManagedFields(result, nil)))
+	require.Empty(t, differences("", want.content, fieldset.WithManagedFields(result, nil)))
 	require.Empty(t, differences("", stable(withOwners(t, want.content, want.owners), ""), stable(result, "")))
 }
 

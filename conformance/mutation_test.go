@@ -2,8 +2,10 @@ package conformance
 
 import (
 	"flag"
+	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -141,12 +143,11 @@ func steps(requests ...sim.Request) *scenario.Scenario {
 	return s
 }
 
-// Built-in validation is partial, so the simulator may accept what a server
-// refuses. It must never refuse more, nor give another object.
+// The simulator must accept and refuse just what a server does, and give the same objects and warnings.
 func TestMutatedManifestsOnARealServer(t *testing.T) {
 	config := testcluster.Config(t)
 	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*shape.Catalog)(builtin.Schemas())}
-	compared, unvalidated := 0, 0
+	compared, known := 0, 0
 	for _, original := range manifestsOfEveryKind() {
 		for i := range *mutations {
 			mutated := m.mutate(original)
@@ -164,21 +165,22 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 			found, err := Compare(t.Context(), config, s)
 			require.NoError(t, err)
 			compared++
-			for _, d := range found {
-				if d.Server == sim.Rejected && d.Simulator == sim.Rejected {
-					t.Logf("refused for another reason: %v", d) // Admission and allocation come before validation.
-				} else if d.Server == sim.Rejected && !d.Simulator.Failed() {
-					unvalidated++
-					t.Logf("not validated: %.200s", d.Details[0])
-				} else {
-					t.Errorf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3, strings.Join(differences("", original, mutated), "; "), d)
-					break
-				}
+			if found == nil {
+				continue
+			}
+			report := fmt.Sprintf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3, strings.Join(differences("", original, mutated), "; "), found[0])
+			if slices.ContainsFunc(explained, func(pattern *regexp.Regexp) bool { return pattern.MatchString(report) }) {
+				known++
+			} else {
+				t.Error(report)
 			}
 		}
 	}
-	t.Logf("%d sequences, of which %d ended at a request that only the server refuses", compared, unvalidated)
+	t.Logf("%d sequences, of which %d differ in a way that docs/fidelity.md explains", compared, known)
 }
+
+// explained matches the reports of the differences under "Known differences from 1.34.3" in docs/fidelity.md.
+var explained = []*regexp.Regexp{}
 
 // raced has the kinds whose status a controller inside the API server writes at once.
 var raced = map[string]bool{"APIService": true, "FlowSchema": true}

@@ -16,8 +16,8 @@ import (
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 	smdtyped "sigs.k8s.io/structured-merge-diff/v4/typed"
 
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
@@ -182,13 +182,13 @@ var neverOwned = fieldpath.NewSet(fieldpath.MakePathOrDie("apiVersion"), fieldpa
 // write returns the resulting content and sets of an apply or an update.
 func (u *updater) write(live, config object, manager string, apply, force bool) (object, fieldpath.ManagedFields, error) {
 	managers, err := managersOf(live)
-	content := rules.WithManagedFields(u.ownMetadata(live).Object, nil)
+	content := fieldset.WithManagedFields(u.ownMetadata(live).Object, nil)
 	before, liveErr := u.parser.FromUnstructured(content, smdtyped.AllowDuplicates)
 	var options []smdtyped.ValidationOptions
 	if !apply {
 		options = append(options, smdtyped.AllowDuplicates)
 	}
-	after, configErr := u.parser.FromUnstructured(rules.WithManagedFields(config, nil), options...)
+	after, configErr := u.parser.FromUnstructured(fieldset.WithManagedFields(config, nil), options...)
 	if err = errors.Join(err, liveErr, configErr); err != nil {
 		return nil, nil, err
 	}

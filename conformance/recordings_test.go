@@ -40,7 +40,27 @@ func replay(t *testing.T, s *scenario.Scenario) []scenario.Exchange {
 }
 
 func TestRecordedAnswers(t *testing.T) {
-	eachScenario(t, "recordings", func(t *testing.T, file string, s *scenario.Scenario) {
+	for _, folder := range []string{"recordings", "validation", "admission"} {
+		matchRecordings(t, folder)
+	}
+}
+
+// The scenarios of several versions run at once, in one process.
+func TestVersionsRunConcurrently(t *testing.T) {
+	for range 5 {
+		eachScenario(t, "versions", func(t *testing.T, file string, s *scenario.Scenario) {
+			t.Parallel()
+			expectationsHold(t, file, s)
+		})
+	}
+}
+
+func matchRecordings(t *testing.T, folder string) {
+	eachScenario(t, folder, func(t *testing.T, file string, s *scenario.Scenario) {
+		if s.Options.KubernetesVersion != "" { // No server of that version was to hand.
+			expectationsHold(t, file, s)
+			return
+		}
 		recording, err := os.ReadFile(strings.TrimSuffix(file, ".yaml") + ".expected.jsonl")
 		require.NoError(t, err)
 		source, err := os.ReadFile(file)
@@ -80,7 +100,7 @@ func TestServerCasesOnARealServer(t *testing.T) {
 }
 
 func TestCompareReportsADifference(t *testing.T) {
-	s, err := scenario.Load("testdata/unvalidated.yaml")
+	s, err := scenario.Load("testdata/newer-than-the-server.yaml")
 	require.NoError(t, err)
 	found, err := Compare(t.Context(), testcluster.Config(t), s)
 	require.NoError(t, err)

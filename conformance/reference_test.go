@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
 )
 
 // This file is rules 10 to 17 of docs/markers.md, written to be obvious. It gives
@@ -53,7 +53,7 @@ func withOwners(t require.TestingT, o object, owners map[string]*fieldpath.Set) 
 			entries = append(entries, object{"manager": manager, "operation": operation, "apiVersion": o["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": fields})
 		}
 	}
-	return rules.WithManagedFields(o, entries)
+	return fieldset.WithManagedFields(o, entries)
 }
 
 func names(element fieldpath.PathElement, item any) bool {
@@ -153,7 +153,7 @@ func referenceApply(t require.TestingT, e *engines, root, live, values object, t
 	})
 	merged, err := e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values), manager, true)
 	require.NoError(t, err)
-	v.content, v.owners = runtime.DeepCopyJSON(rules.WithManagedFields(merged, nil)), ownersOf(t, merged)
+	v.content, v.owners = runtime.DeepCopyJSON(fieldset.WithManagedFields(merged, nil)), ownersOf(t, merged)
 	delete(v.owners, bystander)
 	v.owners[self] = filter(v.owners[self], func(fieldpath.Path) bool { return true }).Union(fieldpath.NewSet(targets...)) // Rule 10.
 

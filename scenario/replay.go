@@ -40,7 +40,7 @@ func (s *Scenario) Replay() (iter.Seq[Exchange], error) {
 	}
 	start, err := sim.New(s.Options)
 	if err != nil {
-		return nil, fmt.Errorf("schemas: %w", err)
+		return nil, err
 	}
 	loadWarnings, err := start.Load(s.Objects...)
 	if err != nil {

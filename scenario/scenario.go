@@ -19,7 +19,6 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -41,14 +40,17 @@ type Step struct {
 }
 
 type scenarioFile struct {
-	APIVersion   string            `json:"apiVersion"`
-	Kind         string            `json:"kind"`
-	Description  string            `json:"description"`
-	Schemas      []string          `json:"schemas"`
-	Objects      []json.RawMessage `json:"objects"`
-	Markers      json.RawMessage   `json:"markers"`
-	EscapePrefix string            `json:"escapePrefix"`
-	Steps        []json.RawMessage `json:"steps"`
+	APIVersion        string            `json:"apiVersion"`
+	Kind              string            `json:"kind"`
+	Description       string            `json:"description"`
+	Schemas           []string          `json:"schemas"`
+	Objects           []json.RawMessage `json:"objects"`
+	Markers           json.RawMessage   `json:"markers"`
+	EscapePrefix      string            `json:"escapePrefix"`
+	KubernetesVersion json.RawMessage   `json:"kubernetesVersion"`
+	RequireNamespaces bool              `json:"requireNamespaces"`
+	AdmissionPlugins  []string          `json:"admissionPlugins"`
+	Steps             []json.RawMessage `json:"steps"`
 }
 
 // Load reads a scenario file. An error names the file, and the step if there is one.
@@ -90,7 +92,10 @@ func (f folder) scenario(data []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Description: file.Description}
+	s := &Scenario{Description: file.Description, Options: sim.Options{RequireNamespaces: file.RequireNamespaces, AdmissionPlugins: file.AdmissionPlugins}}
+	if string(file.KubernetesVersion) != "null" {
+		s.Options.KubernetesVersion = strings.Trim(string(file.KubernetesVersion), `"`) // YAML reads a bare 1.36 as a number.
+	}
 	if s.Options.Syntax, err = file.syntax(); err != nil {
 		return nil, err
 	}
@@ -152,7 +157,7 @@ func (f folder) schemas(name string) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return registry.Sources(documents)
+	return manifest.Schemas(documents)
 }
 
 // documents returns the objects that a value holds, or that the file or folder it names does.

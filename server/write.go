@@ -10,7 +10,9 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,9 +20,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientscheme "k8s.io/client-go/kubernetes/scheme"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/stock"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -117,10 +121,17 @@ func (c *call) body(mediaType string, verb sim.Verb) ([]byte, error) {
 }
 
 func protobufToJSON(body []byte) ([]byte, error) {
-	decoded, kind, err := protobuf.NewSerializer(stock.Scheme(), stock.Scheme()).Decode(body, nil, nil)
+	decoded, kind, err := protobuf.NewSerializer(goTypes(), goTypes()).Decode(body, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	decoded.GetObjectKind().SetGroupVersionKind(*kind)
 	return json.Marshal(decoded)
 }
+
+// goTypes has every built-in kind that a client may send as protobuf.
+var goTypes = sync.OnceValue(func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), apiregistrationv1.AddToScheme(scheme)))
+	return scheme
+})

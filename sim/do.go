@@ -2,176 +2,138 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/rules"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/merge"
+	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
-// A call is a request in progress. It holds the simulator's lock.
-type call struct {
-	*Simulator
-	Request
-	kind *rules.Kind
-	key  key
-	now  time.Time
-	// live is the stored object in the request's version, or nil.
-	live rules.Object
-	// sent is what the request makes of it, before that is given its stored form.
-	sent   rules.Object
-	result Result
+// Do carries out a request, as an administrator. See [Simulator.DoContext].
+func (s *Simulator) Do(request Request) (Result, error) {
+	return s.DoContext(context.Background(), request)
 }
 
-// Do carries out a request. A request that fails changes nothing, and its error
+// DoContext carries out a request. A request that fails changes nothing, and its error
 // has a Status, which package k8s.io/apimachinery/pkg/api/errors understands. For
 // a conflict it is a [*merge.ConflictError]. The result is valid in any case.
-func (s *Simulator) Do(request Request) (Result, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := &call{Simulator: s, Request: request, now: s.clock()}
-	object, err := c.run()
-	c.result.Previous = handOut(c.live)
-	c.result.Warnings = withoutRepeats(c.result.Warnings)
-	switch conflict := (*merge.ConflictError)(nil); {
-	case errors.As(err, &conflict):
-		c.result.Outcome = Conflict
-	case err != nil:
-		c.result.Outcome = Rejected
-		c.explain(err)
-	default:
-		c.result.Object = handOut(object)
+//
+// The context bounds the calls to webhooks, and the attempts when other writes keep coming first.
+func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, error) {
+	if s == nil || ctx == nil {
+		return Result{Outcome: Rejected}, errNil
 	}
-	return c.result, withStatus(err)
+	internal, err := s.translate(request)
+	if err != nil {
+		return Result{Outcome: Rejected}, err
+	}
+	answer, err := s.server.Do(ctx, internal)
+	s.controllers.Settle(ctx, answer.Commits)
+	result := Result{Previous: handOut(answer.Previous), Warnings: answer.Warnings, Notes: answer.Notes}
+	switch {
+	case errors.As(err, new(*merge.ConflictError)):
+		result.Outcome = Conflict
+	case err != nil:
+		result.Outcome = Rejected
+	default:
+		s.complete(&result, request, answer)
+	}
+	return result, err
 }
 
-func handOut(object rules.Object) *unstructured.Unstructured {
+var errNil = apierrors.NewBadRequest("the simulator or the context is nil")
+
+func (s *Simulator) complete(result *Result, request Request, answer handlers.Result) {
+	result.Object, result.Response = handOut(answer.Object), handOut(answer.Response)
+	switch {
+	case request.Verb == Delete:
+		result.Outcome = Deleted
+	case answer.Previous == nil || request.Verb == Create && answer.Object != nil:
+		result.Outcome = Created
+	case answer.Object == nil && request.Verb == Create: // An eviction.
+		result.Outcome = Deleted
+	case answer.Object == nil: // The last finalizer went.
+		result.Outcome, result.Object = Configured, result.Response
+	case storage.SameButForTimes(answer.Previous, answer.Object):
+		result.Outcome = Unchanged
+	default:
+		result.Outcome = Configured
+	}
+	if request.Subresource == registry.Scale {
+		result.Scale = result.Response
+	}
+	// A CRD is given back as its controllers left it, so that callers need not wait for them.
+	if shape.IsCRD(answer.Object) && answer.Commits != nil {
+		result.Response = result.Object
+		result.Object, _ = s.Get(result.Object.GroupVersionKind(), "", result.Object.GetName()) // It may have gone.
+	}
+	if result.Outcome == Deleted && result.Object != nil {
+		result.Notes = append(result.Notes, "The object stays, marked for deletion, until its finalizers are removed and its grace period is cut to 0.")
+	}
+}
+
+// translate checks what a URL would, and takes a copy of the object.
+func (s *Simulator) translate(request Request) (handlers.Request, error) {
+	if request.Object == nil {
+		return handlers.Request{}, apierrors.NewBadRequest("the request has no object")
+	}
+	copied, err := jsonvalue.Copy(request.Object.Object)
+	if err != nil {
+		return handlers.Request{}, apierrors.NewBadRequest("the object is not JSON: " + err.Error())
+	}
+	content := jsonvalue.MapAt(copied)
+	r, err := handlers.Identify(content)
+	if err != nil {
+		return r, err
+	}
+	if _, err := s.server.StoredKind(r.Kind); apierrors.IsMethodNotSupported(err) {
+		return r, err
+	}
+	if request.Subresource == registry.Scale {
+		scale := map[string]any{"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": content["metadata"]}
+		if replicas, ok := jsonvalue.MapAt(content, "spec")["replicas"]; ok {
+			scale["spec"] = map[string]any{"replicas": replicas}
+		}
+		content = scale
+	}
+	r.Verb, r.Subresource, r.Body, r.Content, r.PatchType = handlers.Verb(request.Verb), request.Subresource, request.Body, content, request.PatchType
+	r.Manager, r.FieldValidation, r.Force, r.DryRun, r.User = request.Manager, request.FieldValidation, request.Force, request.DryRun, userOf(request.User)
+	r.Deletion = metav1.DeleteOptions{Preconditions: &request.Preconditions, GracePeriodSeconds: request.GracePeriodSeconds}
+	if policy := cmp.Or(request.PropagationPolicy, s.propagation); policy != "" {
+		r.Deletion.PropagationPolicy = &policy
+	}
+	return r, nil
+}
+
+func userOf(info authenticationv1.UserInfo) user.Info {
+	if info.Username == "" {
+		return &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+	}
+	who := &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: map[string][]string{}}
+	for key, values := range info.Extra {
+		who.Extra[key] = values
+	}
+	return who
+}
+
+// handOut returns a copy that is the caller's own, or nil.
+func handOut(object map[string]any) *unstructured.Unstructured {
 	if object == nil {
 		return nil
 	}
 	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object)}
 }
 
-func withoutRepeats(texts []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(texts, func(text string) bool {
-		repeated := seen[text]
-		seen[text] = true
-		return repeated
-	})
-}
-
-func (c *call) run() (_ rules.Object, err error) {
-	if c.Object == nil {
-		return nil, badRequest("the request has no object")
-	}
-	if c.kind, c.key, err = c.locate(c.Object.Object); err != nil {
-		return nil, err
-	}
-	if err := c.checkOptions(); err != nil {
-		return nil, err
-	}
-	if c.kind.Deprecation != "" {
-		c.result.Warnings = []string{c.kind.Deprecation}
-	}
-	if c.kind, c.live, err = c.read(c.kind, c.key); err != nil {
-		return nil, err
-	}
-	creates := c.Verb == Create || c.Subresource == "" && (c.Verb == Apply || c.Verb == Update && c.kind.CreateOnUpdate)
-	switch {
-	case c.live == nil && !creates:
-		return nil, apierrors.NewNotFound(c.kind.GroupResource(), c.key.Name)
-	case c.Verb == Delete:
-		return c.delete()
-	case c.Subresource == rules.Scale:
-		return c.scale()
-	}
-	proposed, err := c.propose(c.kind, c.live)
-	if err != nil {
-		return nil, err
-	}
-	if c.live == nil || c.Verb == Create {
-		return c.create(proposed)
-	}
-	return c.update(proposed)
-}
-
-// locate returns the kind and the key that an object names.
-func (s *Simulator) locate(object rules.Object) (*rules.Kind, key, error) {
-	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-		switch value := jsonvalue.At(object, path...); value.(type) {
-		case string, nil:
-		default:
-			return nil, key{}, badRequest("%s must be a string, not %v", field.NewPath(path[0], path[1:]...), value)
-		}
-	}
-	named := unstructured.Unstructured{Object: object}
-	if named.GetAPIVersion() == "" || named.GetKind() == "" {
-		return nil, key{}, badRequest("the object must have an apiVersion and a kind")
-	}
-	return s.find(named.GroupVersionKind(), named.GetNamespace(), named.GetName())
-}
-
-func (s *Simulator) find(gvk schema.GroupVersionKind, namespace, name string) (*rules.Kind, key, error) {
-	kind, err := s.kinds.Kind(gvk)
-	if err != nil {
-		return nil, key{}, unknownKind(err)
-	}
-	if !slices.Contains(kind.Verbs, "patch") {
-		return nil, key{}, failure{fmt.Errorf("%s is not a kind that a server stores", gvk.Kind), 405, metav1.StatusReasonMethodNotAllowed}
-	}
-	if namespace = cmp.Or(namespace, metav1.NamespaceDefault); !kind.Namespaced {
-		namespace = ""
-	}
-	return kind, key{gvk.GroupKind(), types.NamespacedName{Namespace: namespace, Name: name}}, nil
-}
-
-// read returns an object, or nil, with the kind as it must be to hold it.
-func (s *Simulator) read(kind *rules.Kind, k key) (*rules.Kind, rules.Object, error) {
-	stored := s.store.get(k)
-	if stored == nil {
-		return kind, nil, nil
-	}
-	kind, _ = kind.Covering(stored)
-	object, err := kind.Read(stored)
-	return kind, object, err
-}
-
-func (c *call) checkOptions() error {
-	switch {
-	case !slices.Contains([]Verb{Apply, Create, Update, Patch, Delete, Mutate}, c.Verb):
-		return badRequest("unknown verb %q", c.Verb)
-	case c.key.Name == "" && c.Verb != Create:
-		return badRequest("metadata.name is required")
-	case c.Subresource != "" && (c.Subresource != rules.Status || !c.kind.Status) && (c.Subresource != rules.Scale || c.kind.Scaling == nil):
-		return failure{fmt.Errorf("%s has no subresource %q", c.kind.Kind, c.Subresource), 404, metav1.StatusReasonNotFound}
-	case c.Subresource != "" && (c.Verb == Create || c.Verb == Delete):
-		return apierrors.NewMethodNotSupported(c.kind.GroupResource(), string(c.Verb))
-	}
-	c.FieldValidation = cmp.Or(c.FieldValidation, metav1.FieldValidationStrict)
-	errs := metavalidation.ValidateFieldManager(c.Manager, field.NewPath("fieldManager"))
-	errs = append(errs, metavalidation.ValidateFieldValidation(field.NewPath("fieldValidation"), c.FieldValidation)...)
-	if c.Verb == Apply && c.Manager == "" {
-		errs = append(errs, field.Required(field.NewPath("fieldManager"), "is required for apply patch"))
-	}
-	if c.Verb == Patch && c.Force {
-		errs = append(errs, field.Forbidden(field.NewPath("force"), "may not be specified for non-apply patch"))
-	}
-	if len(errs) > 0 {
-		options := cmp.Or(map[Verb]string{Create: "CreateOptions", Update: "UpdateOptions"}[c.Verb], "PatchOptions")
-		return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: options}, "", errs)
-	}
-	return nil
-}
+// StatusOf returns the Status that a server sends for an error of this package.
+func StatusOf(err error) metav1.Status { return handlers.StatusOf(err) }

@@ -1,14 +1,19 @@
-// Package sim is what a Kubernetes API server does around a merge: an object
-// store, the verbs and subresources, defaults, validation and Status errors.
+// Package sim is a Kubernetes API server in memory, around our merge.
 //
-// A [Simulator] answers a [Request] as kube-apiserver 1.34 does, and reads unset
-// markers as well. A write takes these steps:
+// A [Simulator] answers a [Request] as kube-apiserver 1.34 to 1.37 do, and reads
+// unset markers as well. A write takes these steps:
 //
-//  1. The body is decoded, or patched or merged into the live object.
-//  2. Defaults are filled in, and managedFields are brought up to date.
-//  3. What the endpoint may not write is put back, and the result is validated.
-//  4. The object is stored, unless the request is a dry run or changes nothing.
+//  1. The body is decoded, or patched or merged into the live object, and
+//     managedFields are brought up to date.
+//  2. Defaults are filled in, and mutating admission runs.
+//  3. The kind's strategy prepares and validates the object, and validating admission runs.
+//  4. The object is stored, unless the request is a dry run or changes nothing. If
+//     another write came first, the request starts again.
 //
-// No controllers and no admission run, and namespaces need not exist.
-// docs/fidelity.md lists what is and is not emulated.
+// All but the merge is Kubernetes' own code, so a program that imports this package
+// follows its Kubernetes minor version. That code keeps its feature gates in globals:
+// simulators of different versions may be used together, and take turns.
+//
+// Admission works from the objects in the store. Namespaces need not exist, and no
+// webhook is called, unless [Options] say so. docs/fidelity.md lists what is and is not emulated.
 package sim

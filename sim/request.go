@@ -1,6 +1,7 @@
 package sim
 
 import (
+	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -44,12 +45,18 @@ type Request struct {
 	Force bool
 	// DryRun gives the result without storing it.
 	DryRun bool
-	// Subresource is "", "status" or "scale".
+	// Subresource is "", or one that the kind has, such as "status", "scale" or, with a Body, "eviction".
 	Subresource string
 	// FieldValidation is "Strict" (also if empty), "Warn" or "Ignore".
 	FieldValidation string
 	// Preconditions are those of a Delete.
 	Preconditions metav1.Preconditions
+	// PropagationPolicy is that of a Delete. It is Background if empty.
+	PropagationPolicy metav1.DeletionPropagation
+	// GracePeriodSeconds is that of a Delete, or nil for the object's own.
+	GracePeriodSeconds *int64
+	// User is who asks, as admission sees it. Without a name it is admin, of the group system:masters.
+	User authenticationv1.UserInfo
 }
 
 // Outcome says in a word how a request ended.
@@ -79,10 +86,12 @@ type Result struct {
 	Object *unstructured.Unstructured
 	// Scale is the result as the scale subresource shows it, for a request to that.
 	Scale *unstructured.Unstructured
+	// Response is what a server sends, if that is not Object: a Status, a Scale or a token, for example.
+	Response *unstructured.Unstructured
 	// Previous is the object as the request found it, or nil.
 	Previous *unstructured.Unstructured
 	// Warnings are those that a server sends.
 	Warnings []string
-	// Notes explain an answer that would surprise, such as a server's own bug.
+	// Notes explain an answer that would surprise, such as a server's own bug, and say what admission did.
 	Notes []string
 }

@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
@@ -124,7 +125,7 @@ func (a *account) close(failure error, dryRun bool) error {
 		failure = fmt.Errorf("%w\nNothing was written", failure)
 	}
 	if failure != nil {
-		fmt.Fprintln(os.Stderr, "ssa-sim apply:", report.Lines(failure.Error(), "  "))
+		fmt.Fprintln(os.Stderr, "ssa-sim apply:", printable.Lines(failure.Error(), "  "))
 	}
 	if failure != nil || a.tally.Failed() {
 		return errRefused

@@ -12,7 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -49,7 +49,7 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 		}
 		for _, schema := range schemas {
 			if crd, _ := (manifest.Document{JSON: schema}).Object(); jsonvalue.TextAt(crd, "metadata", "name") == parent.Definition && parent.CheckType(crd) != nil {
-				fmt.Fprintln(os.Stderr, "warning:", report.Text(parent.CheckType(crd).Error()))
+				fmt.Fprintln(os.Stderr, "warning:", printable.Text(parent.CheckType(crd).Error()))
 			}
 		}
 		return printYAML(parent.Manifest(applyset.Contents{}, nil))

@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
@@ -57,7 +58,7 @@ KIND/NAME reads the current cluster; a file of that name comes first.`,
 			return faults[0]
 		}
 		if len(args) == 1 && faults != nil { // Among several objects, only some need have a path.
-			fmt.Fprintln(os.Stderr, "warning:", report.Lines(errors.Join(faults...).Error(), "warning: "))
+			fmt.Fprintln(os.Stderr, "warning:", printable.Lines(errors.Join(faults...).Error(), "warning: "))
 		}
 		return printer.Flush()
 	}

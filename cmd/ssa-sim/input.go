@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -78,7 +77,7 @@ func (f *inputFlags) schemas() ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return registry.Sources(documents)
+	return manifest.Schemas(documents)
 }
 
 func forPlan(documents []manifest.Document) []plan.Document {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 )
 
 // The exit statuses of a failure.
@@ -35,7 +35,7 @@ func main() {
 	case errors.Is(err, errRefused):
 		os.Exit(exitRefused)
 	case err != nil:
-		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), report.Lines(withAdvice(err), "  "))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), printable.Lines(withAdvice(err), "  "))
 		os.Exit(exitUsage)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -92,7 +92,7 @@ func newCheck() *cobra.Command {
 			_, err = merge.Mutate(t, nil, config, merge.Options{Syntax: options.Syntax})
 			if refusal := (*merge.MarkerError)(nil); errors.As(err, &refusal) {
 				for _, fault := range refusal.Faults {
-					command.Println(report.Text(fmt.Sprintf("%s: %s %s: %s: %s", documents[i].Place, config.GetKind(), config.GetName(), fault.Path, fault.Cause)))
+					command.Println(printable.Text(fmt.Sprintf("%s: %s %s: %s: %s", documents[i].Place, config.GetKind(), config.GetName(), fault.Path, fault.Cause)))
 				}
 				outcome = errRefused
 			}

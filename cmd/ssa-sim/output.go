@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 )
 
 func isTerminal(file *os.File) bool {
@@ -31,7 +32,7 @@ func addOutputFlag(command *cobra.Command) func() bool {
 func printJSON(line json.Marshaler) error {
 	encoded, err := line.MarshalJSON()
 	if err == nil {
-		_, err = os.Stdout.WriteString(report.JSON(encoded) + "\n")
+		_, err = os.Stdout.WriteString(printable.JSON(encoded) + "\n")
 	}
 	return err
 }
@@ -70,7 +71,7 @@ type progress struct {
 }
 
 func newProgress(label string) *progress {
-	return &progress{label: report.Text(label), enabled: isTerminal(os.Stderr), next: time.Now().Add(time.Second / 2)}
+	return &progress{label: printable.Text(label), enabled: isTerminal(os.Stderr), next: time.Now().Add(time.Second / 2)}
 }
 
 func (p *progress) set(done, total int) {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/scenario"
@@ -97,7 +98,7 @@ func (r *replay) play(asJSON bool) (surprising bool, err error) {
 	}
 	err = printer.Flush()
 	for _, surprise := range surprises {
-		fmt.Fprintln(os.Stderr, report.Lines(surprise, "  "))
+		fmt.Fprintln(os.Stderr, printable.Lines(surprise, "  "))
 	}
 	return surprises != nil, err
 }

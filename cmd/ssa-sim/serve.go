@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/server"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -69,7 +69,7 @@ func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) e
 		warnings = append(warnings, "the loaded objects have "+plan.ErrNoOwners.Error())
 	}
 	for _, warning := range warnings {
-		logger.Print("warning: ", report.Text(warning))
+		logger.Print("warning: ", printable.Text(warning))
 	}
 	if err != nil {
 		return fmt.Errorf("--load %s: %w", strings.Join(input.files, ","), err)
@@ -104,7 +104,7 @@ func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, log
 		ReadHeaderTimeout: 10 * time.Second,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
-	logger.Printf("serving on %s, with the kubeconfig %s. The state is in memory only, and no controllers run.", url, report.Text(kubeconfig))
+	logger.Printf("serving on %s, with the kubeconfig %s. The state is in memory only, and no controllers run.", url, printable.Text(kubeconfig))
 	stopped := make(chan error, 1)
 	go func() { stopped <- listening.ServeTLS(listener, "", "") }()
 	select {
@@ -133,6 +133,6 @@ func logWrites(logger *log.Logger) func(sim.Request, sim.Result, error) {
 		if err != nil { // Its text may quote a Secret.
 			line += fmt.Sprintf(" (%d)", sim.StatusOf(err).Code)
 		}
-		logger.Print(report.Text(line))
+		logger.Print(printable.Text(line))
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ssa-sim/ssa-sim/conformance"
-	"github.com/ssa-sim/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/scenario"
 )
 
@@ -23,7 +23,7 @@ func main() {
 	flag.Parse()
 	differing, err := compare(*kubeconfig, flag.Args())
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "compare:", report.Lines(err.Error(), "  "))
+		fmt.Fprintln(os.Stderr, "compare:", printable.Lines(err.Error(), "  "))
 		os.Exit(2)
 	}
 	fmt.Printf("%d of %d scenarios agree\n", flag.NArg()-differing, flag.NArg())
@@ -48,7 +48,7 @@ func compare(kubeconfig string, files []string) (differing int, err error) {
 			return 0, fmt.Errorf("%s: %w", file, err)
 		}
 		for _, difference := range differences {
-			fmt.Println(report.Lines(fmt.Sprintf("%s: %v", file, difference), ""))
+			fmt.Println(printable.Lines(fmt.Sprintf("%s: %v", file, difference), ""))
 		}
 		differing += min(len(differences), 1)
 	}

@@ -2,6 +2,8 @@ package jsonvalue
 
 import (
 	"encoding/json"
+	"errors"
+	"maps"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -39,4 +41,52 @@ func TypeName(value any) string {
 		return "a list"
 	}
 	return "a number"
+}
+
+// Copy returns a deep copy of a Go value, as a server would decode its JSON: every
+// whole number is an int64, and every map a map[string]any.
+func Copy(value any) (any, error) { return copyAt(value, 0) }
+
+func copyAt(value any, depth int) (_ any, err error) {
+	const maxDepth = 10000
+	if depth > maxDepth {
+		return nil, errors.New("it is nested too deeply")
+	}
+	switch given := value.(type) {
+	case nil, string, bool, int64:
+		return value, nil
+	case map[string]any:
+		out := maps.Clone(given)
+		for key, child := range given {
+			if _, isText := child.(string); isText {
+				continue
+			}
+			if out[key], err = copyAt(child, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return nullIf(given == nil, out), nil
+	case []any:
+		out := make([]any, len(given))
+		for i, item := range given {
+			if out[i], err = copyAt(item, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return nullIf(given == nil, out), nil
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	var decoded any
+	err = kjson.Unmarshal(encoded, &decoded)
+	return decoded, err
+}
+
+func nullIf(null bool, value any) any {
+	if null {
+		return nil
+	}
+	return value
 }

@@ -73,7 +73,8 @@ func Send(ctx context.Context, request *rest.Request) (answer Answer, err error)
 		return answer, err
 	}
 	body, _ := result.Raw() // Error has reported any failure.
-	return answer, kjson.Unmarshal(body, &answer.Object)
+	err = kjson.Unmarshal(body, &answer.Object)
+	return answer, err
 }
 
 // Unanswered reports an error that leaves open what became of a request.

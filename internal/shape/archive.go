@@ -124,3 +124,20 @@ func WriteObjectMetaArchive(w io.Writer, find func(name string) (map[string]any,
 		return find(name)
 	})
 }
+
+// DropDescriptions makes a schema smaller, in place. It keeps the fields that are named description: they are not strings.
+func DropDescriptions(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		if _, ok := value["description"].(string); ok {
+			delete(value, "description")
+		}
+		for _, child := range value {
+			DropDescriptions(child)
+		}
+	case []any:
+		for _, item := range value {
+			DropDescriptions(item)
+		}
+	}
+}

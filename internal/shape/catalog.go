@@ -19,7 +19,8 @@ type Resource struct {
 	Group      string   `json:"group,omitempty"`
 	Version    string   `json:"version"`
 	Kind       string   `json:"kind"`
-	Plural     string   `json:"plural,omitempty"` // empty if the documents do not say
+	Plural     string   `json:"plural,omitempty"`   // empty if the documents do not say
+	Singular   string   `json:"singular,omitempty"` // empty if it is the kind in lower case
 	Namespaced bool     `json:"namespaced,omitempty"`
 	Status     bool     `json:"status,omitempty"`
 	Scale      bool     `json:"scale,omitempty"`

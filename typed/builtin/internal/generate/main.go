@@ -75,27 +75,10 @@ func readOpenAPI(client *discovery.DiscoveryClient) (*shape.Catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		dropDescriptions(document)
+		shape.DropDescriptions(document)
 		documents = append(documents, document)
 	}
 	return shape.Load(nil, documents...)
-}
-
-// dropDescriptions keeps the fields that are named description: they are not strings.
-func dropDescriptions(value any) {
-	switch value := value.(type) {
-	case map[string]any:
-		if _, ok := value["description"].(string); ok {
-			delete(value, "description")
-		}
-		for _, child := range value {
-			dropDescriptions(child)
-		}
-	case []any:
-		for _, item := range value {
-			dropDescriptions(item)
-		}
-	}
 }
 
 func readResources(client *discovery.DiscoveryClient, catalog *shape.Catalog) ([]shape.Resource, error) {

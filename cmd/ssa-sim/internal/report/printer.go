@@ -1,0 +1,78 @@
+// Package report writes changes and ownership for people to read.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ssa-sim/ssa-sim/internal/printable"
+)
+
+// A style is the parameter of a terminal's escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+// Printer writes reports. Whatever came from a user passes through Text.
+type Printer struct {
+	out    *bufio.Writer
+	colour bool
+}
+
+// New returns a printer, which must be flushed.
+func New(w io.Writer, colour bool) *Printer { return &Printer{bufio.NewWriter(w), colour} }
+
+// Flush writes what is buffered, and returns the first error of any write.
+func (p *Printer) Flush() error { return p.out.Flush() }
+
+func (p *Printer) paint(s style, text string) string {
+	if !p.colour || s == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// raw writes a line whose parts are already safe.
+func (p *Printer) raw(parts ...string) {
+	_, _ = p.out.WriteString(strings.Join(parts, "") + "\n") // Flush returns the error.
+}
+
+func (p *Printer) line(s style, format string, args ...any) {
+	p.raw(p.paint(s, printable.Text(fmt.Sprintf(format, args...))))
+}
+
+// labelled writes a message, which may have several lines, after a label.
+func (p *Printer) labelled(s style, label, message string) {
+	p.raw("  ", p.paint(s, label+":"), " ", printable.Lines(message, "    "))
+}
+
+// Paragraph writes text that stands on its own, and an empty line.
+func (p *Printer) Paragraph(text string) {
+	if text != "" {
+		p.raw(printable.Lines(text, ""), "\n")
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Gap writes an empty line, if one is needed.
+func (p *Printer) Gap(needed bool) {
+	if needed {
+		p.raw()
+	}
+}

@@ -1,0 +1,149 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiadmission "k8s.io/apiserver/pkg/admission"
+	webhookgeneric "k8s.io/apiserver/pkg/admission/plugin/webhook/generic"
+	mutatingwebhook "k8s.io/apiserver/pkg/admission/plugin/webhook/mutating"
+	validatingwebhook "k8s.io/apiserver/pkg/admission/plugin/webhook/validating"
+	auditinternal "k8s.io/apiserver/pkg/apis/audit"
+	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+	"github.com/ssa-sim/ssa-sim/sim/internal/webhook"
+)
+
+var (
+	mutatingWebhooks   = admissionregistrationv1.Resource("mutatingwebhookconfigurations")
+	validatingWebhooks = admissionregistrationv1.Resource("validatingwebhookconfigurations")
+)
+
+func runMutatingWebhooks(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+	return c.dispatch(ctx, mutatingWebhooks, auditing{a, c}, scheme)
+}
+
+func runValidatingWebhooks(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+	return c.dispatch(ctx, validatingWebhooks, a, scheme)
+}
+
+func (c *Chain) dispatch(ctx context.Context, resource schema.GroupResource, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+	store := c.Cluster.Store()
+	configurations := slices.Collect(store.Latest().List(resource, ""))
+	plugin := c.Shared.webhooks.take(configurations)
+	if plugin == nil {
+		var err error
+		if plugin, err = newWebhookPlugin(c.Config.Webhooks, resource, configurations); err != nil {
+			return err
+		}
+	}
+	defer c.Shared.webhooks.put(plugin)
+	plugin.informers.Show(store)
+	return plugin.webhook.Dispatch(ctx, a, scheme)
+}
+
+// A webhookPlugin is upstream's, for one state of the configurations. It is slow to
+// make, so forks share it, but only one request uses it at a time.
+type webhookPlugin struct {
+	configurations []*storage.Record
+	informers      *listers.Informers
+	webhook        *webhookgeneric.Webhook
+}
+
+type webhookPool struct {
+	mu   sync.Mutex
+	idle []*webhookPlugin
+}
+
+func (p *webhookPool) take(configurations []*storage.Record) *webhookPlugin {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, plugin := range p.idle {
+		if slices.Equal(plugin.configurations, configurations) {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			return plugin
+		}
+	}
+	return nil
+}
+
+func (p *webhookPool) put(plugin *webhookPlugin) {
+	const mostKept = 16
+	plugin.informers.Show(nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle[max(len(p.idle)-mostKept, 0):], plugin)
+}
+
+func newWebhookPlugin(caller webhook.Caller, resource schema.GroupResource, configurations []*storage.Record) (*webhookPlugin, error) {
+	p := &webhookPlugin{configurations: configurations, informers: listers.New(nil)}
+	if resource == mutatingWebhooks {
+		made, err := mutatingwebhook.NewMutatingWebhook(nil)
+		if err != nil {
+			return nil, err
+		}
+		p.webhook = made.Webhook
+		register(p, caller, &admissionregistrationv1.MutatingWebhookConfiguration{})
+	} else {
+		made, err := validatingwebhook.NewValidatingAdmissionWebhook(nil)
+		if err != nil {
+			return nil, err
+		}
+		p.webhook = made.Webhook
+		register(p, caller, &admissionregistrationv1.ValidatingWebhookConfiguration{})
+	}
+	p.webhook.SetExcludedAdmissionResources(exclusion.Excluded())
+	p.webhook.SetAuthenticationInfoResolverWrapper(caller.Resolver(func(ctx context.Context, name string) {
+		chainFrom(ctx).Note(fmt.Sprintf("The webhook %s matches this request, and was not called.", name))
+	}))
+	initializerOver(p.informers).Initialize(p.webhook)
+	return p, p.webhook.ValidateInitialization()
+}
+
+// register shows the plugin its configurations, with only the addresses that it may call.
+func register(p *webhookPlugin, caller webhook.Caller, example runtime.Object) {
+	fixed := storage.New()
+	fixed.Restore(p.configurations)
+	p.informers.Register(example, listers.NewInformer(fixed, listers.ResourceOf(example), func(record *storage.Record) (runtime.Object, error) {
+		content, object := runtime.DeepCopyJSON(record.Content), example.DeepCopyObject()
+		for _, hook := range jsonvalue.ListAt(content, "webhooks") {
+			var address, path *string
+			if text, ok := jsonvalue.At(hook, "clientConfig", "url").(string); ok {
+				address = &text
+			}
+			if text, ok := jsonvalue.At(hook, "clientConfig", "service", "path").(string); ok {
+				path = &text
+			}
+			if route, direct := caller.Route(address, path); !direct {
+				name := fmt.Sprintf("%q of %q", jsonvalue.TextAt(hook, "name"), record.Key.Name)
+				jsonvalue.MapAt(hook)["clientConfig"] = map[string]any{"url": cmp.Or(route, webhook.Uncalled(name))}
+			}
+		}
+		return object, runtime.DefaultUnstructuredConverter.FromUnstructured(content, object)
+	}))
+}
+
+// auditing learns from the audit annotations which webhooks changed the object.
+type auditing struct {
+	apiadmission.Attributes
+	chain *Chain
+}
+
+func (a auditing) AddAnnotationWithLevel(key, value string, level auditinternal.Level) error {
+	var mutation mutatingwebhook.MutationAuditAnnotation
+	if strings.HasPrefix(key, mutatingwebhook.MutationAuditAnnotationPrefix) && json.Unmarshal([]byte(value), &mutation) == nil && mutation.Mutated {
+		a.chain.Note(fmt.Sprintf("The webhook %q of %q changed the object.", mutation.Webhook, mutation.Configuration))
+	}
+	return a.Attributes.AddAnnotationWithLevel(key, value, level)
+}

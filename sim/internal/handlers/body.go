@@ -1,0 +1,139 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	apirest "k8s.io/apiserver/pkg/registry/rest"
+	sigsjson "sigs.k8s.io/json"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/merge"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// content returns the request's body, and its duplicate keys.
+func (c *call) content() (Object, []error, error) {
+	if c.Body == nil {
+		return c.Content, nil, nil
+	}
+	return parse(c.Body)
+}
+
+func parse(body []byte) (object Object, duplicates []error, err error) {
+	duplicates, err = sigsjson.UnmarshalStrict(body, &object, sigsjson.DisallowDuplicateFields)
+	if err == nil && object == nil {
+		err = errors.New("the body is null, not an object")
+	}
+	return object, duplicates, err
+}
+
+// A decoded object is the whole of what a create, update or patch wants.
+type decoded struct {
+	// object is for the storage, and content is the same for the field manager.
+	object  runtime.Object
+	content Object
+}
+
+func (c *call) decodeBody() (decoded, error) {
+	body, duplicates, err := c.content()
+	var d decoded
+	if err == nil {
+		d, err = c.decode(body, duplicates)
+	}
+	if err != nil {
+		return d, badRequest("%s in version %q cannot be handled as a %[1]s: %[3]v", c.body.Resource.Kind, c.body.Resource.Version, err)
+	}
+	return d, nil
+}
+
+// decode gives a body its defaults, and judges its unknown and duplicate fields.
+func (c *call) decode(body Object, strict []error) (d decoded, err error) {
+	body = maps.Clone(body)
+	for _, field := range [][2]string{{"apiVersion", c.body.Type.APIVersion()}, {"kind", c.body.Resource.Kind}} {
+		if got := body[field[0]]; got != nil && got != "" && got != field[1] {
+			return d, fmt.Errorf("%s is %v, but the request is for %s", field[0], got, field[1])
+		}
+		body[field[0]] = field[1]
+	}
+	if err := checkManagedFields(body); err != nil {
+		return d, err
+	}
+	c.sent = body
+	var unknown []string
+	if d.object, d.content, unknown, err = c.body.Decode(fieldset.WithManagedFields(body, nil)); err != nil {
+		return d, err
+	}
+	for _, path := range unknown {
+		strict = append(strict, fmt.Errorf("unknown field %q", path))
+	}
+	if len(strict) > 0 && c.FieldValidation == metav1.FieldValidationStrict {
+		return d, runtime.NewStrictDecodingError(strict)
+	}
+	for i := 0; i < len(strict) && c.FieldValidation == metav1.FieldValidationWarn; i++ {
+		c.AddWarning("", strict[i].Error())
+	}
+	d.content = jsonvalue.With(d.content, fieldset.ManagedFields(body), "metadata", "managedFields")
+	return d, nil
+}
+
+// checkManagedFields refuses only what does not fit their Go type. The field
+// manager passes over entries that are malformed in other ways.
+func checkManagedFields(body Object) error {
+	if _, err := fieldset.EntriesOf(body); err == nil {
+		return nil
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(Object{"managedFields": fieldset.ManagedFields(body)}, &metav1.ObjectMeta{}); err != nil {
+		return fmt.Errorf("metadata.managedFields: %w", err)
+	}
+	return nil
+}
+
+// place checks that an object is the one that the request names, and gives it its namespace.
+func (c *call) place(object runtime.Object) error {
+	named, ok := object.(metav1.Object)
+	if !ok {
+		return nil
+	}
+	if err := apirest.EnsureObjectNamespaceMatchesRequestNamespace(c.key.Namespace, named); err != nil {
+		return err
+	}
+	if c.Verb != Create && named.GetName() != c.Name {
+		return badRequest("the name of the object (%s) does not match the name on the URL (%s)", named.GetName(), c.Name)
+	}
+	return nil
+}
+
+func (c *call) mergeOptions() merge.Options {
+	options := c.body.MergeOptions()
+	options.Manager, options.Force, options.Syntax, options.Now = c.Manager, c.Force, c.server.config.Admission.Syntax, c.now
+	options.Subresource, options.ResetFields = c.Subresource, c.endpoint.ResetFields
+	return options
+}
+
+// recordUpdate gives the manager what it changed. A server does not let that fail a request.
+func (c *call) recordUpdate(live Object, d decoded) {
+	updated, err := merge.Update((*typed.Type)(c.body.Type), wrap(live), wrap(d.content), c.mergeOptions())
+	switch {
+	case c.untracked:
+	case err == nil:
+		registry.SetManagedFields(&c.transaction.Fields, d.object, updated.Object)
+	case c.server.config.Release.Minor >= 37:
+		registry.SetManagedFields(&c.transaction.Fields, d.object, live)
+	default:
+		c.noteWipe(err)
+	}
+}
+
+func wrap(object Object) *unstructured.Unstructured {
+	if object == nil {
+		return nil
+	}
+	return &unstructured.Unstructured{Object: object}
+}

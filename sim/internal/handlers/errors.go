@@ -1,0 +1,51 @@
+package handlers
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+
+// A failure gives a Status to an error that has none.
+type failure struct {
+	error
+	code   int32
+	reason metav1.StatusReason
+}
+
+func (f failure) Unwrap() error { return f.error }
+
+func (f failure) Status() metav1.Status {
+	return metav1.Status{Status: metav1.StatusFailure, Code: f.code, Reason: f.reason, Message: f.Error()}
+}
+
+func badRequest(format string, args ...any) error {
+	return apierrors.NewBadRequest(fmt.Sprintf(format, args...))
+}
+
+// withStatus makes a 500 of an error that has no Status, as a server does.
+func withStatus(err error) error {
+	if _, ok := err.(apierrors.APIStatus); ok || err == nil {
+		return err
+	}
+	return failure{error: err, code: http.StatusInternalServerError}
+}
+
+// StatusOf returns the Status that a server sends for an error.
+func StatusOf(err error) metav1.Status {
+	if err == nil {
+		return metav1.Status{TypeMeta: statusType, Status: metav1.StatusSuccess}
+	}
+	var known apierrors.APIStatus
+	if !errors.As(err, &known) {
+		known = failure{error: err, code: http.StatusInternalServerError}
+	}
+	status := known.Status()
+	status.TypeMeta = statusType
+	return status
+}

@@ -1,0 +1,194 @@
+package registry
+
+import (
+	"cmp"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+)
+
+// A builtInCodec takes objects through their Go types, as a server does.
+type builtInCodec struct {
+	t      *shape.Type
+	scheme *runtime.Scheme
+	// hub is the version of the storage's own objects.
+	hub schema.GroupVersion
+}
+
+// Decode goes through JSON, whose errors name the field.
+func (c *builtInCodec) Decode(body Object) (runtime.Object, []string, error) {
+	known, unknown := Prune(c.t, body)
+	versioned, err := c.unmarshal(known)
+	if err != nil {
+		return nil, nil, err
+	}
+	object, err := c.toHub(versioned)
+	return object, unknown, err
+}
+
+func (c *builtInCodec) unmarshal(content Object) (runtime.Object, error) {
+	object, err := c.scheme.New(c.t.GVK())
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	return object, kjson.Unmarshal(encoded, object)
+}
+
+func (c *builtInCodec) Default(merged Object) (runtime.Object, error) {
+	versioned, err := c.fromJSON(merged)
+	if err != nil {
+		return nil, err
+	}
+	return c.toHub(versioned)
+}
+
+// fromJSON takes an object of any version, and leaves out its managedFields.
+func (c *builtInCodec) fromJSON(content Object) (runtime.Object, error) {
+	content = fieldset.WithManagedFields(content, nil)
+	versioned, err := c.scheme.New(schema.FromAPIVersionAndKind(jsonvalue.TextAt(content, "apiVersion"), c.t.GVK().Kind))
+	if err != nil {
+		return nil, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, versioned); err != nil {
+		_, located := c.unmarshal(content)
+		return nil, cmp.Or(located, err)
+	}
+	return versioned, nil
+}
+
+func (c *builtInCodec) toHub(versioned runtime.Object) (runtime.Object, error) {
+	c.scheme.Default(versioned)
+	return c.scheme.UnsafeConvertToVersion(versioned, c.hub)
+}
+
+// toVersioned returns an object whose top-level struct is its own.
+func (c *builtInCodec) toVersioned(object runtime.Object) (runtime.Object, error) {
+	if c.hub == c.t.GVK().GroupVersion() {
+		object = object.DeepCopyObject()
+	}
+	return c.scheme.UnsafeConvertToVersion(object, c.t.GVK().GroupVersion())
+}
+
+func (c *builtInCodec) Encode(fields *storage.FieldsCache, object runtime.Object) (Object, error) {
+	versioned, err := c.toVersioned(object)
+	if err != nil {
+		return nil, err
+	}
+	return c.toJSON(fields, versioned)
+}
+
+// toJSON leaves out the fields that the Go types have gained since the release. It takes versioned's managedFields.
+func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Object) (Object, error) {
+	var entries []metav1.ManagedFieldsEntry
+	if metadata, ok := versioned.(metav1.Object); ok {
+		entries = metadata.GetManagedFields()
+		metadata.SetManagedFields(nil)
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(versioned)
+	if err != nil {
+		return nil, err
+	}
+	content, _ = Prune(c.t, content)
+	restoreNulls(c.t, content)
+	managedFields, err := fields.JSON(entries)
+	if managedFields != nil {
+		jsonvalue.MapAt(content, "metadata")["managedFields"] = managedFields
+	}
+	return content, err
+}
+
+func (c *builtInCodec) Convert(object Object, apiVersion string) (Object, error) {
+	if object["apiVersion"] == apiVersion {
+		return object, nil
+	}
+	t, err := c.t.Sibling(apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	return asideManagedFields(object, func(content Object) (Object, error) {
+		versioned, err := c.fromJSON(content)
+		if err != nil {
+			return nil, err
+		}
+		hub, err := c.scheme.UnsafeConvertToVersion(versioned, c.hub)
+		if err != nil {
+			return nil, err
+		}
+		return (&builtInCodec{t: t, scheme: c.scheme, hub: c.hub}).Encode(nil, hub)
+	})
+}
+
+func (c *builtInCodec) Read(stored Object) (Object, error) {
+	return c.Convert(stored, c.t.APIVersion())
+}
+
+// ToRecord goes through the bytes that etcd would hold: protobuf knows no empty
+// lists or parts of a second, and reading fills in the defaults once more.
+func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Object) (*storage.Record, error) {
+	versioned, err := c.toVersioned(object)
+	if err != nil {
+		return nil, err
+	}
+	read, size, err := c.throughEtcd(versioned)
+	if err != nil {
+		return nil, err
+	}
+	hub, err := c.toHub(read)
+	if err != nil {
+		return nil, err
+	}
+	record := &storage.Record{Size: size}
+	record.Internal.Set(hub)
+	record.Content, err = c.Encode(fields, hub)
+	record.Reserves = reservations(record.Content)
+	return record, err
+}
+
+func (c *builtInCodec) throughEtcd(versioned runtime.Object) (read runtime.Object, size int, err error) {
+	type message interface {
+		Marshal() ([]byte, error)
+		Unmarshal([]byte) error
+	}
+	if read, err = c.scheme.New(c.t.GVK()); err != nil {
+		return nil, 0, err
+	}
+	var encoded []byte
+	if c.scheme == legacyscheme.Scheme {
+		encoded, err = versioned.(message).Marshal()
+		return read, len(encoded), cmp.Or(err, read.(message).Unmarshal(encoded))
+	}
+	encoded, err = json.Marshal(versioned) // CRDs and APIServices are stored so.
+	return read, len(encoded), cmp.Or(err, kjson.Unmarshal(encoded, read))
+}
+
+func (c *builtInCodec) FromRecord(fields *storage.FieldsCache, record *storage.Record) (runtime.Object, error) {
+	hub, err := record.Internal.Get(func() (runtime.Object, error) {
+		content := record.Content
+		if t, err := c.t.Sibling(jsonvalue.TextAt(content, "apiVersion")); err == nil && record.Foreign {
+			content, _ = Prune(t, content)
+		}
+		hub, err := c.Default(content)
+		if err == nil {
+			hub.(metav1.Object).SetManagedFields(fields.Typed(content))
+		}
+		return hub, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	fields.Learn(hub.(metav1.Object).GetManagedFields(), record.Content)
+	return hub.DeepCopyObject(), nil
+}

@@ -1,0 +1,151 @@
+package registry
+
+import (
+	"fmt"
+	"sync"
+
+	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	apirest "k8s.io/apiserver/pkg/registry/rest"
+	genericapiserver "k8s.io/apiserver/pkg/server"
+	serverstorage "k8s.io/apiserver/pkg/server/storage"
+	apiregistrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
+	apiservicestore "k8s.io/kube-aggregator/pkg/registry/apiservice/etcd"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	_ "k8s.io/kubernetes/pkg/apis/admissionregistration/install"
+	_ "k8s.io/kubernetes/pkg/apis/apps/install"
+	_ "k8s.io/kubernetes/pkg/apis/authentication/install"
+	_ "k8s.io/kubernetes/pkg/apis/authorization/install"
+	_ "k8s.io/kubernetes/pkg/apis/autoscaling/install"
+	_ "k8s.io/kubernetes/pkg/apis/batch/install"
+	_ "k8s.io/kubernetes/pkg/apis/certificates/install"
+	_ "k8s.io/kubernetes/pkg/apis/coordination/install"
+	_ "k8s.io/kubernetes/pkg/apis/core/install"
+	_ "k8s.io/kubernetes/pkg/apis/discovery/install"
+	_ "k8s.io/kubernetes/pkg/apis/events/install"
+	_ "k8s.io/kubernetes/pkg/apis/flowcontrol/install"
+	_ "k8s.io/kubernetes/pkg/apis/networking/install"
+	_ "k8s.io/kubernetes/pkg/apis/node/install"
+	_ "k8s.io/kubernetes/pkg/apis/policy/install"
+	_ "k8s.io/kubernetes/pkg/apis/rbac/install"
+	_ "k8s.io/kubernetes/pkg/apis/resource/install"
+	_ "k8s.io/kubernetes/pkg/apis/scheduling/install"
+	_ "k8s.io/kubernetes/pkg/apis/storage/install"
+	_ "k8s.io/kubernetes/pkg/apis/storagemigration/install"
+	admissionregistrationrest "k8s.io/kubernetes/pkg/registry/admissionregistration/rest"
+	appsrest "k8s.io/kubernetes/pkg/registry/apps/rest"
+	authenticationrest "k8s.io/kubernetes/pkg/registry/authentication/rest"
+	authorizationrest "k8s.io/kubernetes/pkg/registry/authorization/rest"
+	autoscalingrest "k8s.io/kubernetes/pkg/registry/autoscaling/rest"
+	batchrest "k8s.io/kubernetes/pkg/registry/batch/rest"
+	certificatesrest "k8s.io/kubernetes/pkg/registry/certificates/rest"
+	coordinationrest "k8s.io/kubernetes/pkg/registry/coordination/rest"
+	discoveryrest "k8s.io/kubernetes/pkg/registry/discovery/rest"
+	eventsrest "k8s.io/kubernetes/pkg/registry/events/rest"
+	flowcontrolrest "k8s.io/kubernetes/pkg/registry/flowcontrol/rest"
+	networkingrest "k8s.io/kubernetes/pkg/registry/networking/rest"
+	noderest "k8s.io/kubernetes/pkg/registry/node/rest"
+	policyrest "k8s.io/kubernetes/pkg/registry/policy/rest"
+	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
+	resourcerest "k8s.io/kubernetes/pkg/registry/resource/rest"
+	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
+	storagerest "k8s.io/kubernetes/pkg/registry/storage/rest"
+	storagemigrationrest "k8s.io/kubernetes/pkg/registry/storagemigration/rest"
+
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+)
+
+// Storages has a group's storages by version, and then by resource or resource/subresource.
+type Storages = map[string]map[string]apirest.Storage
+
+// A provider makes the storages of a group.
+type provider func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (Storages, error)
+
+func upstream(build func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (genericapiserver.APIGroupInfo, error)) provider {
+	return func(enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
+		group, err := build(enabled, options)
+		return group.VersionedResourcesStorageMap, err
+	}
+}
+
+// groups are in the order of a server's discovery.
+var groups = []struct {
+	name string
+	provider
+}{
+	{"", coreStorages},
+	{"apiregistration.k8s.io", apiServiceStorages},
+	{"apps", upstream(appsrest.StorageProvider{}.NewRESTStorage)},
+	{"events.k8s.io", upstream(eventsrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"authentication.k8s.io", upstream(authenticationrest.RESTStorageProvider{Authenticator: ofContext{}, APIAudiences: audiences}.NewRESTStorage)},
+	{"authorization.k8s.io", upstream(authorizationrest.RESTStorageProvider{Authorizer: authorizerOfContext, RuleResolver: ofContext{}}.NewRESTStorage)},
+	{"autoscaling", upstream(autoscalingrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"batch", upstream(batchrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"certificates.k8s.io", upstream(certificatesrest.RESTStorageProvider{Authorizer: authorizerOfContext}.NewRESTStorage)},
+	{"networking.k8s.io", upstream(networkingrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"policy", upstream(policyrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"rbac.authorization.k8s.io", upstream(rbacrest.RESTStorageProvider{Authorizer: authorizerOfContext}.NewRESTStorage)},
+	{"storage.k8s.io", upstream(storagerest.RESTStorageProvider{}.NewRESTStorage)},
+	{"admissionregistration.k8s.io", upstream(admissionregistrationrest.RESTStorageProvider{Authorizer: authorizerOfContext, DiscoveryClient: noDiscovery{}}.NewRESTStorage)},
+	{"apiextensions.k8s.io", definitionStorages},
+	{"scheduling.k8s.io", upstream(schedulingrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"coordination.k8s.io", upstream(coordinationrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"node.k8s.io", upstream(noderest.RESTStorageProvider{}.NewRESTStorage)},
+	{"discovery.k8s.io", upstream(discoveryrest.StorageProvider{}.NewRESTStorage)},
+	{"resource.k8s.io", upstream(resourcerest.RESTStorageProvider{NamespaceClient: namespacesOfContext{}, Authorizer: authorizerOfContext}.NewRESTStorage)},
+	{"flowcontrol.apiserver.k8s.io", upstream(flowcontrolrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"storagemigration.k8s.io", upstream(storagemigrationrest.RESTStorageProvider{}.NewRESTStorage)},
+}
+
+// Rank returns a built-in group's place in discovery. Other groups come after them all.
+func Rank(group string) (rank int, builtIn bool) {
+	for i := range groups {
+		if groups[i].name == group {
+			return i, true
+		}
+	}
+	return len(groups), false
+}
+
+// NewStorages makes upstream's storages for those of some versions that are of a group.
+func NewStorages(group string, versions []schema.GroupVersion, options storage.Options) (Storages, error) {
+	rank, builtIn := Rank(group)
+	if !builtIn {
+		return nil, fmt.Errorf("the group %q has no provider", group)
+	}
+	enabled := serverstorage.NewResourceConfig()
+	enabled.EnableVersions(versions...)
+	return groups[rank].provider(enabled, options)
+}
+
+// extensionScheme has the kinds of the two servers that kube-apiserver chains to its own.
+var extensionScheme = sync.OnceValue(func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	apiextensionsinstall.Install(scheme)
+	apiregistrationinstall.Install(scheme)
+	return scheme
+})
+
+// SchemeOf returns the Go types of a built-in group.
+func SchemeOf(group string) *runtime.Scheme {
+	if group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io" {
+		return extensionScheme()
+	}
+	return legacyscheme.Scheme
+}
+
+func definitionStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
+	main, err := customresourcedefinition.NewREST(extensionScheme(), options)
+	if err != nil {
+		return nil, err
+	}
+	return Storages{"v1": {"customresourcedefinitions": main, "customresourcedefinitions/status": customresourcedefinition.NewStatusREST(extensionScheme(), main)}}, nil
+}
+
+func apiServiceStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
+	main := apiservicestore.NewREST(extensionScheme(), options)
+	return Storages{"v1": {"apiservices": main, "apiservices/status": apiservicestore.NewStatusREST(extensionScheme(), main)}}, nil
+}

@@ -1,0 +1,110 @@
+// Command generate writes the schemas of the newest release, from the Kubernetes source that go.mod names.
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"log"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	apiextensionsopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	apirest "k8s.io/apiserver/pkg/registry/rest"
+	baseversion "k8s.io/component-base/version"
+	aggregatoropenapi "k8s.io/kube-aggregator/pkg/generated/openapi"
+	"k8s.io/kube-openapi/pkg/common"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kubernetes/pkg/controlplane"
+	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
+
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/release"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+)
+
+func main() {
+	defer release.All[len(release.All)-1].Enter()()
+	if err := generate(baseversion.DefaultKubeBinaryVersion + ".schemas"); err != nil {
+		log.Panic(err)
+	}
+}
+
+func generate(file string) error {
+	definitions := map[string]common.OpenAPIDefinition{}
+	reference := func(name string) spec.Ref { return spec.MustCreateRef("#/components/schemas/" + name) }
+	for _, source := range []common.GetOpenAPIDefinitions{generatedopenapi.GetOpenAPIDefinitions, apiextensionsopenapi.GetOpenAPIDefinitions, aggregatoropenapi.GetOpenAPIDefinitions} {
+		maps.Copy(definitions, source(reference))
+	}
+	resources, err := servedResources()
+	if err != nil {
+		return err
+	}
+	var archive bytes.Buffer
+	err = shape.WriteArchive(&archive, resources, func(name string) (found map[string]any, ok bool) {
+		definition, ok := definitions[name]
+		encoded, err := json.Marshal(definition.Schema)
+		utilruntime.Must(cmp.Or(err, kjson.Unmarshal(encoded, &found)))
+		delete(found, common.ExtensionV2Schema)
+		shape.DropDescriptions(found)
+		return found, ok
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, archive.Bytes(), 0o644)
+}
+
+// servedResources asks the storages of the versions that are on by default.
+func servedResources() ([]shape.Resource, error) {
+	versions := []schema.GroupVersion{{Group: "apiextensions.k8s.io", Version: "v1"}, {Group: "apiregistration.k8s.io", Version: "v1"}}
+	for version, enabled := range controlplane.DefaultAPIResourceConfigSource().GroupVersionConfigs {
+		if enabled {
+			versions = append(versions, version)
+		}
+	}
+	found := map[string]shape.Resource{}
+	for _, version := range versions {
+		storages, err := registry.NewStorages(version.Group, versions, storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
+		if err != nil {
+			return nil, err
+		}
+		served := storages[version.Version]
+		for path, s := range served {
+			resource, err := describe(registry.KindOf(s, version))
+			if err != nil {
+				return nil, err
+			}
+			key := resource.GVK().String()
+			if !strings.Contains(path, "/") {
+				resource.Plural, resource.Namespaced, resource.Verbs = path, s.(apirest.Scoper).NamespaceScoped(), registry.VerbsOf(s)
+				resource.Status, resource.Scale = served[path+"/status"] != nil, served[path+"/scale"] != nil
+				if named, ok := s.(apirest.ShortNamesProvider); ok {
+					resource.ShortNames = named.ShortNames()
+				}
+				if categorised, ok := s.(apirest.CategoriesProvider); ok {
+					resource.Categories = categorised.Categories()
+				}
+			} else if _, known := found[key]; known {
+				continue
+			}
+			found[key] = resource
+		}
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b shape.Resource) int { return strings.Compare(a.GVK().String(), b.GVK().String()) }), nil
+}
+
+func describe(gvk schema.GroupVersionKind) (shape.Resource, error) {
+	object, err := registry.SchemeOf(gvk.Group).New(gvk)
+	if err != nil {
+		return shape.Resource{}, err
+	}
+	name := object.(interface{ OpenAPIModelName() string }).OpenAPIModelName()
+	return shape.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Definition: name}, nil
+}

@@ -1,0 +1,68 @@
+// Package release has one value for each version of Kubernetes that is simulated.
+package release
+
+import (
+	_ "embed" // For the schemas.
+	"fmt"
+	goruntime "runtime"
+	"sync"
+
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+
+	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
+)
+
+//go:generate go run ./generate
+
+//go:embed 1.37.schemas
+var latestArchive string
+
+var latestSchemas = sync.OnceValue(func() *shape.Catalog { return shape.OpenArchive(latestArchive) })
+
+// The schemas of 1.34 come from a real server. Later ones come from the imported source.
+func recordedSchemas() *shape.Catalog { return (*shape.Catalog)(builtin.Schemas()) }
+
+// All has the releases in order. The first is the default.
+var All = []*Release{
+	{Minor: 34, patch: 3, Schemas: recordedSchemas},
+	{Minor: 35, Schemas: latestSchemas},
+	{Minor: 36, Schemas: latestSchemas},
+	{Minor: 37, patch: 2, Schemas: latestSchemas},
+}
+
+// Release is a version of Kubernetes.
+type Release struct {
+	Minor, patch uint
+	// Schemas may have kinds that came later.
+	Schemas func() *shape.Catalog
+}
+
+// Find returns the release of a version such as 1.35 or v1.35.2, or the default for "".
+func Find(name string) (*Release, error) {
+	if name == "" {
+		return All[0], nil
+	}
+	if parsed, err := utilversion.ParseGeneric(name); err == nil && parsed.Major() == 1 {
+		for _, r := range All {
+			if r.Minor == parsed.Minor() {
+				return r, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("the Kubernetes version %q is not simulated: want %v to %v", name, All[0], All[len(All)-1])
+}
+
+func (r *Release) String() string { return fmt.Sprint("1.", r.Minor) }
+
+// Info returns what /version says.
+func (r *Release) Info() version.Info {
+	return version.Info{
+		Major: "1", Minor: fmt.Sprint(r.Minor), GitVersion: fmt.Sprintf("v%v.%d+ssa-sim", r, r.patch),
+		GoVersion: goruntime.Version(), Compiler: goruntime.Compiler, Platform: goruntime.GOOS + "/" + goruntime.GOARCH,
+	}
+}
+
+// Compatibility is the version before, with which a server keeps new CEL expressions and formats compatible.
+func (r *Release) Compatibility() *utilversion.Version { return utilversion.MajorMinor(1, r.Minor-1) }
