@@ -79,7 +79,7 @@ func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, o
 		result.Type = (*typed.Type)(t)
 	}
 	if err == nil {
-		result.Notes, err = explainRefills(trace, stored, options.Manager)
+		result.Notes, err = c.explainRefills(ctx, trace, stored, options.Manager)
 	}
 	result.Object = wrap(stored)
 	switch {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -86,8 +86,8 @@ func (c *Client) begin(ctx context.Context, batch Batch) (*batchRun, error) {
 	}
 	b := &batchRun{Batch: batch, client: c, report: func(Report) {}, defined: map[schema.GroupKind]bool{}, awaited: map[schema.GroupKind]bool{}}
 	for _, o := range b.Objects {
-		if shape.IsCRD(o.Object) {
-			b.defined[shape.DefinedKind(o.Object)] = jsonvalue.TextAt(o.Object, "spec", "scope") != "Cluster"
+		if mergeschema.IsCRD(o.Object) {
+			b.defined[mergeschema.DefinedKind(o.Object)] = jsonvalue.TextAt(o.Object, "spec", "scope") != "Cluster"
 		}
 	}
 	b.Objects = slices.Clone(b.Objects)
@@ -124,8 +124,8 @@ func (b *batchRun) apply(ctx context.Context, object *unstructured.Unstructured,
 		b.awaitKind(ctx, object.GroupVersionKind())
 	}
 	r.Result, r.Err = b.client.Apply(ctx, object, options)
-	if shape.IsCRD(object.Object) && r.Err == nil && !b.DryRun {
-		b.awaited[shape.DefinedKind(object.Object)] = true
+	if mergeschema.IsCRD(object.Object) && r.Err == nil && !b.DryRun {
+		b.awaited[mergeschema.DefinedKind(object.Object)] = true
 	}
 	b.note(r.Err)
 	return r

@@ -51,7 +51,8 @@ func asConflictError(err error, live, config object) error {
 			return err
 		}
 		conflict := merge.Conflict{Operation: metav1.ManagedFieldsOperationUpdate, Subresource: owner[2], APIVersion: owner[3], Path: path}
-		if conflict.Manager, _ = strconv.Unquote(owner[1]); conflict.APIVersion == "" {
+		conflict.Manager, _ = strconv.Unquote(owner[1])
+		if conflict.APIVersion == "" {
 			conflict.Operation = metav1.ManagedFieldsOperationApply
 			for _, e := range entries {
 				if e.Applied() && e.Manager == conflict.Manager && e.Subresource == conflict.Subresource {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -13,11 +14,12 @@ import (
 
 // explainRefills tells, for each target that has a value after the apply, a
 // default, which is expected, from what the server or its admission put there.
-func explainRefills(trace *applytrace.Trace, stored object, manager string) (notes []string, err error) {
+func (c *Client) explainRefills(ctx context.Context, trace *applytrace.Trace, stored object, manager string) (notes []string, err error) {
 	if trace.Refilled == nil {
 		return nil, nil
 	}
-	values, defaults := fieldset.NewFinder(stored), fieldset.NewFinder(withDefaults(trace.Merged, trace.Schema))
+	version, _, _ := c.KubernetesVersion(ctx) // The default version has nearly the same defaults.
+	values, defaults := fieldset.NewFinder(stored), fieldset.NewFinder(withDefaults(trace.Merged, trace.Schema, version))
 	for _, path := range trace.Refilled {
 		value, _ := values.Lookup(path)
 		if byDefault, _ := defaults.Lookup(path); jsonvalue.Equal(value, byDefault) {
@@ -30,12 +32,12 @@ func explainRefills(trace *applytrace.Trace, stored object, manager string) (not
 }
 
 // withDefaults returns the object itself if the simulator cannot load it.
-func withDefaults(merged object, from *kubeapi.Schema) object {
+func withDefaults(merged object, from *kubeapi.Schema, version string) object {
 	schemas, err := encodeAll(from.Documents)
 	if err != nil {
 		return merged
 	}
-	simulator, err := sim.New(sim.Options{Schemas: schemas})
+	simulator, err := sim.New(sim.Options{Schemas: schemas, KubernetesVersion: version})
 	if err != nil {
 		return merged
 	}

@@ -12,7 +12,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -64,7 +64,7 @@ var chosenByServer = regexp.MustCompile(`"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ"|"10\.
 
 // stable drops from an object what no two runs share, and keys managedFields by manager.
 func stable(o object, requested string) (out object) {
-	if shape.IsCRD(o) { // Its status is written by the server's own controllers.
+	if mergeschema.IsCRD(o) { // Its status is written by the server's own controllers.
 		return object{"spec": o["spec"]}
 	}
 	for _, requester := range []string{"username", "uid", "groups", "extra"} {

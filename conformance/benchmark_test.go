@@ -40,7 +40,7 @@ func (w workload) runUpdater(b *testing.B, u *updater) func() {
 	managers, err := managersOf(w.live)
 	require.NoError(b, err)
 	engine, version := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater(), fieldpath.APIVersion(w.gvk.GroupVersion().String())
-	live, config := fieldset.WithManagedFields(w.ownMetadata(w.live).Object, nil), rules.WithManagedFields(w.Object, nil)
+	live, config := fieldset.WithManagedFields(w.ownMetadata(w.live).Object, nil), fieldset.WithManagedFields(w.Object, nil)
 	return func() {
 		before, _ := u.parser.FromUnstructured(live)
 		after, _ := u.parser.FromUnstructured(config)
@@ -141,7 +141,7 @@ func BenchmarkMarkers(b *testing.B) {
 			w := workload{name, e, live, write{Manager: "helm", Object: config}}
 			got, err := w.by(e.ours, live)
 			require.NoError(b, err)
-			require.Equal(b, countValues(fieldset.WithManagedFields(want, nil)), countValues(rules.WithManagedFields(got, nil)))
+			require.Equal(b, countValues(fieldset.WithManagedFields(want, nil)), countValues(fieldset.WithManagedFields(got, nil)))
 			require.Empty(b, differences("", want["spec"], got["spec"]))
 			measure(b, name, sides[i], w.runOurs())
 		}

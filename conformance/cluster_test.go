@@ -191,7 +191,8 @@ func TestClusterRepairsAFailureAtEachRequest(t *testing.T) {
 				begin := func() string {
 					runs++
 					name := fmt.Sprint("repaired-", runs)
-					if t.Cleanup(func() { deleteAll(t, config, configMap(name, "{}")) }); exists {
+					t.Cleanup(func() { deleteAll(t, config, configMap(name, "{}")) })
+					if exists {
 						r.must("them", false, configMap(name, "{theirs: v, kept: v}"))
 						r.must("us", false, configMap(name, "{ours: old, dropped: v}"))
 					}
@@ -208,7 +209,8 @@ func TestClusterRepairsAFailureAtEachRequest(t *testing.T) {
 					name, sent, arrived, applied := begin(), 0, false, false
 					// An even number loses a request, and an odd one its answer.
 					result, err := newRemote(t, config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-						if sent++; sent-1 > failures/2 || sent-1 == failures/2 && failures%2 == 0 {
+						sent++
+						if sent-1 > failures/2 || sent-1 == failures/2 && failures%2 == 0 {
 							return nil, errors.New("injected")
 						}
 						response, err := next.RoundTrip(request)

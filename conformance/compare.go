@@ -59,7 +59,8 @@ func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (fo
 	}
 	step, index := 0, 0
 	for e := range exchanges {
-		if index++; e.Step != step {
+		index++
+		if e.Step != step {
 			step, index = e.Step, 0
 		}
 		theirs, err := server.do(ctx, s.Steps[step-1].Requests[index])

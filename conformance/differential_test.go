@@ -116,7 +116,8 @@ func TestMergeAgreesWithFieldManager(t *testing.T) {
 		var live object
 		for range rapid.IntRange(1, 10).Draw(t, "steps") {
 			w, e := g.write(specSchema, live), pick(g, versions...)
-			if w.Object["apiVersion"] = e.gvk.GroupVersion().String(); live != nil {
+			w.Object["apiVersion"] = e.gvk.GroupVersion().String()
+			if live != nil {
 				live = jsonvalue.With(live, w.Object["apiVersion"], "apiVersion")
 			}
 			live = checkAgainstFieldManager(t, e, live, w)

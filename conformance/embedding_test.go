@@ -151,7 +151,8 @@ func BenchmarkSchemaSize(b *testing.B) {
 		}
 		properties := jsonvalue.MapAt(out, "properties")
 		for name := range properties {
-			if properties[name] = property(jsonvalue.MapAt(properties, name)); (escape.Syntax{}).Reserved(name) {
+			properties[name] = property(jsonvalue.MapAt(properties, name))
+			if (escape.Syntax{}).Reserved(name) {
 				delete(properties, name)
 			}
 		}

@@ -148,7 +148,8 @@ func (a *interruptedApply) check() (reached bool) {
 	sent, applied := 0, false
 	err := a.applyWith(newRemote(a.T, a.config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if strings.HasSuffix(request.URL.Path, a.name) {
-			if sent++; sent == a.point+1 {
+			sent++
+			if sent == a.point+1 {
 				reached = true
 				a.interrupt()
 			}
@@ -163,7 +164,8 @@ func (a *interruptedApply) check() (reached bool) {
 	forced := a.force
 	if reached && a.event == "crash" {
 		// What the forced apply had not done for good, one without force may not finish.
-		if forced = applied && a.force; forced {
+		forced = applied && a.force
+		if forced {
 			a.named = append(a.named, a.setters...) // The crash took the output with it.
 		}
 		err = a.applyWith(a.remote, false)

@@ -54,7 +54,8 @@ func (g generator) markFields(fields, s object, path fieldpath.Path) (m marked) 
 		}
 		child := g.mark(fields[name], schemaAt(s, childPath[len(path):]), childPath)
 		m.adopt(child)
-		if inValue[name], inPrefix[name] = child.value, child.prefix; !child.void {
+		inValue[name], inPrefix[name] = child.value, child.prefix
+		if !child.void {
 			plain[name] = child.plain
 		}
 	}
@@ -71,7 +72,8 @@ func (g generator) markItems(items []any, s object, path fieldpath.Path) (m mark
 			keys = object{"name": jsonvalue.At(item, "name")}
 			element = fieldpath.PathElement{Key: fieldpath.KeyByFields("name", keys["name"])}
 			if id := jsonvalue.At(item, "id"); len(listKeys) == 2 {
-				if keys = jsonvalue.With(keys, id, "id"); id == nil {
+				keys = jsonvalue.With(keys, id, "id")
+				if id == nil {
 					id = int64(1) // Rule 4.
 				}
 				element.Key = fieldpath.KeyByFields("id", id, "name", keys["name"])
@@ -124,7 +126,8 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 		t.Logf("schema: %s", mustEncode(specSchema))
 		for range rapid.IntRange(1, 8).Draw(t, "steps") {
 			w := g.write(specSchema, nil)
-			if w.Object["metadata"] = jsonvalue.MapAt(live, "metadata"); !w.Update {
+			w.Object["metadata"] = jsonvalue.MapAt(live, "metadata")
+			if !w.Update {
 				w.Object["metadata"] = named["metadata"]
 			}
 			if w.Update || w.Object["spec"] == nil || g.oneIn(3) { // Rule 18: whatever markers wrote, the stock engine reads it and agrees.
@@ -151,7 +154,8 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			}
 			require.NotContains(t, string(mustEncode(result)), "k8s_io", "a marker was stored")
 			// A stock apply of an empty list or map does not repeat either: pruning can take what it has just set.
-			if w.Force = false; !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
+			w.Force = false
+			if !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
 				require.Empty(t, differences("", outcome(result, nil), outcome(w.by(e.ours, result))), "repeating the apply changed something")
 			}
 			live = result
@@ -193,7 +197,8 @@ func TestApplyingAnEscapedObjectIsStock(t *testing.T) {
 			fields := object{}
 			for range pick(g, 1, 2, 3) {
 				key := strings.Repeat(pick(g, "_", "x-"), pick(g, 0, 0, 1, 2, 4)) + pick(g, "k8s_io__value", "unset_k8s_io", "unset_k8s_io__a", "a")
-				if fields[key] = content(depth - 1); g.oneIn(5) {
+				fields[key] = content(depth - 1)
+				if g.oneIn(5) {
 					fields[key] = []any{fields[key]}
 				}
 			}

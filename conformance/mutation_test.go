@@ -17,7 +17,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -53,7 +53,7 @@ func TestEveryKindHasAManifestThatApplies(t *testing.T) {
 // A mutator removes, empties or adds one field of a manifest.
 type mutator struct {
 	*rand.Rand
-	catalog *shape.Catalog
+	catalog *mergeschema.Catalog
 }
 
 // A site is a struct within a manifest, with the schemas of its fields.
@@ -146,7 +146,7 @@ func steps(requests ...sim.Request) *scenario.Scenario {
 // The simulator must accept and refuse just what a server does, and give the same objects and warnings.
 func TestMutatedManifestsOnARealServer(t *testing.T) {
 	config := testcluster.Config(t)
-	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*shape.Catalog)(builtin.Schemas())}
+	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*mergeschema.Catalog)(builtin.Schemas())}
 	compared, known := 0, 0
 	for _, original := range manifestsOfEveryKind() {
 		for i := range *mutations {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
@@ -36,7 +36,7 @@ const objectMetaName = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 var thingKind = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Thing"}
 
 func builtinDefinitions(names ...string) map[string]object {
-	return shape.Closure(names, (*shape.Catalog)(builtin.Schemas()).Definition)
+	return mergeschema.Closure(names, (*mergeschema.Catalog)(builtin.Schemas()).Definition)
 }
 
 // thingEngines are for a kind, in versions v1 and v2, whose spec has the given schema.
@@ -77,7 +77,7 @@ func newEngines(t require.TestingT, gvk schema.GroupVersionKind, definitions map
 }
 
 func (e *engines) inVersion(t require.TestingT, gvk schema.GroupVersionKind) *engines {
-	sibling, err := (*shape.Type)(e.ours).Sibling(gvk.GroupVersion().String())
+	sibling, err := (*mergeschema.Type)(e.ours).Sibling(gvk.GroupVersion().String())
 	require.NoError(t, err)
 	fieldManager, err := managedfields.NewDefaultFieldManager(e.converter, bareScheme{}, bareScheme{}, bareScheme{}, gvk, gvk.GroupVersion(), "", nil)
 	require.NoError(t, err)
@@ -202,7 +202,8 @@ func (u *updater) write(live, config object, manager string, apply, force bool) 
 		content = jsonvalue.MapAt(after.AsValue().Unstructured())
 	}
 	for name, owned := range managers {
-		if managers[name] = fieldpath.NewVersionedSet(owned.Set().Difference(neverOwned), owned.APIVersion(), owned.Applied()); managers[name].Set().Empty() {
+		managers[name] = fieldpath.NewVersionedSet(owned.Set().Difference(neverOwned), owned.APIVersion(), owned.Applied())
+		if managers[name].Set().Empty() {
 			delete(managers, name)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/scenario"
 )
@@ -71,7 +71,7 @@ func matchRecordings(t *testing.T, folder string) {
 			var recorded answer
 			require.NoError(t, kjson.Unmarshal(lines[i], &recorded))
 			ours := answerOf(e)
-			if shape.IsCRD(recorded.Object) {
+			if mergeschema.IsCRD(recorded.Object) {
 				recorded.Object, ours.Object = nil, nil // Only its name is recorded.
 			}
 			assert.Empty(t, differences("", recorded.essence(string(source)), ours.essence(string(source))), "step %d", e.Step)

@@ -190,7 +190,8 @@ func referenceApply(t require.TestingT, e *engines, root, live, values object, t
 		}
 	}
 	maps.DeleteFunc(v.owners, func(_ string, owned *fieldpath.Set) bool { return owned.Empty() })
-	if v.conflicts = slices.Compact(slices.Sorted(slices.Values(v.conflicts))); force {
+	v.conflicts = slices.Compact(slices.Sorted(slices.Values(v.conflicts)))
+	if force {
 		v.conflicts = nil
 	}
 	return v

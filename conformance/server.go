@@ -24,7 +24,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -92,7 +92,7 @@ func (s *realServer) prepare(ctx context.Context, from *scenario.Scenario) error
 	var objects []*unstructured.Unstructured
 	for _, schema := range from.Options.Schemas {
 		documents, err := manifest.Parse(schema)
-		if err != nil || !shape.IsCRD(documents[0]) {
+		if err != nil || !mergeschema.IsCRD(documents[0]) {
 			return errors.Join(errors.New("a server takes no schemas but CRDs"), err)
 		}
 		objects = append(objects, &unstructured.Unstructured{Object: documents[0]})
@@ -145,7 +145,8 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 		a.Warnings = append(a.Warnings, warning.Text)
 	}
 	if status := (*apierrors.StatusError)(nil); errors.As(result.Error(), &status) {
-		if a.Outcome, a.Status = sim.Rejected, &status.ErrStatus; apierrors.HasStatusCause(status, metav1.CauseTypeFieldManagerConflict) {
+		a.Outcome, a.Status = sim.Rejected, &status.ErrStatus
+		if apierrors.HasStatusCause(status, metav1.CauseTypeFieldManagerConflict) {
 			a.Outcome = sim.Conflict
 		}
 		return a, nil
@@ -154,7 +155,8 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 	if err != nil || r.Verb == sim.Delete {
 		return answer{Outcome: sim.Deleted, Warnings: a.Warnings}, err
 	}
-	if err = kjson.Unmarshal(body, &a.Object); r.Subresource == "scale" {
+	err = kjson.Unmarshal(body, &a.Object)
+	if r.Subresource == "scale" {
 		a.Object = s.get(ctx, url)
 	}
 	switch {
@@ -165,7 +167,7 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 	default:
 		a.Outcome = sim.Configured
 	}
-	if shape.IsCRD(a.Object) {
+	if mergeschema.IsCRD(a.Object) {
 		// Nothing tells when a real server's handlers have a CRD's new schema. The simulator's have it at once.
 		if version, _ := s.client.ServerVersion(); version == nil || !strings.HasSuffix(version.GitVersion, "ssa-sim") {
 			time.Sleep(time.Second)
@@ -210,7 +212,7 @@ func (s *realServer) cleanUp(ctx context.Context) (failure error) {
 	for _, url := range slices.Backward(slices.Compact(s.touched)) {
 		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 20*time.Second, true, func(ctx context.Context) (bool, error) {
 			found := s.get(ctx, url)
-			if found != nil && !shape.IsCRD(found) && jsonvalue.At(found, "metadata", "finalizers") != nil {
+			if found != nil && !mergeschema.IsCRD(found) && jsonvalue.At(found, "metadata", "finalizers") != nil {
 				s.request(http.MethodPatch, url).SetHeader("Content-Type", string(types.MergePatchType)).Body([]byte(`{"metadata":{"finalizers":null}}`)).Do(ctx)
 			} else if found["kind"] == "Namespace" && jsonvalue.At(found, "metadata", "deletionTimestamp") != nil {
 				s.request(http.MethodPut, url+"/finalize").Body(mustEncode(jsonvalue.With(found, nil, "spec", "finalizers"))).Do(ctx)

@@ -104,7 +104,8 @@ func (s Syntax) UnescapeKey(key string) string {
 
 func (s Syntax) escaped(key string) bool {
 	for found := len(key) > len(ItemKey); found; {
-		if key, found = strings.CutPrefix(key, s.prefix()); found && s.Reserved(key) {
+		key, found = strings.CutPrefix(key, s.prefix())
+		if found && s.Reserved(key) {
 			return true
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -44,7 +44,7 @@ func FromApplyConfiguration(config runtime.ApplyConfiguration) (*unstructured.Un
 
 // A position is what the schema, if there is one, says about a value.
 type position struct {
-	node *shape.Node
+	node *mergeschema.Node
 	name string // of the field that holds the value
 }
 
@@ -52,7 +52,7 @@ func (e Editor) root() position {
 	if e.Type == nil {
 		return position{}
 	}
-	return position{node: (*shape.Type)(e.Type).Root()}
+	return position{node: (*mergeschema.Type)(e.Type).Root()}
 }
 
 func (p position) field(name string) position {
@@ -62,7 +62,7 @@ func (p position) field(name string) position {
 	return position{name: name}
 }
 
-func (p position) list() *shape.List {
+func (p position) list() *mergeschema.List {
 	if p.node == nil {
 		return nil
 	}
@@ -96,7 +96,7 @@ func (p position) hasKeys(item any, keys map[string]any) bool {
 func (p position) truth() any {
 	ofStrings := p.name == "labels" || p.name == "annotations"
 	if p.node != nil && p.node.Map != nil {
-		ofStrings = p.node.Map.Collection && p.node.Map.Entry.Scalar == shape.String
+		ofStrings = p.node.Map.Collection && p.node.Map.Entry.Scalar == mergeschema.String
 	}
 	if ofStrings {
 		return "true"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -37,7 +37,7 @@ type Template struct {
 //
 // Other validation stays. Embedding twice changes nothing.
 func Embed(crd map[string]any, templates ...Template) (map[string]any, error) {
-	if _, err := shape.Load(nil, crd); err != nil || !shape.IsCRD(crd) {
+	if _, err := mergeschema.Load(nil, crd); err != nil || !mergeschema.IsCRD(crd) {
 		return nil, errors.Join(errors.New("not a usable CustomResourceDefinition"), err)
 	}
 	crd = runtime.DeepCopyJSON(crd)
@@ -75,7 +75,8 @@ func (s schema) setTexts(key string, texts []string) {
 	for _, text := range texts {
 		items = append(items, text)
 	}
-	if s[key] = items; items == nil {
+	s[key] = items
+	if items == nil {
 		delete(s, key)
 	}
 }
@@ -142,7 +143,7 @@ func (t Template) embed(root schema) error {
 	var source schema
 	if t.From != nil {
 		if source, err = t.source(); err != nil {
-			return fmt.Errorf("%s of %s: %w", t.FromPath, (*shape.Type)(t.From).GVK().Kind, errors.New(err.Error()))
+			return fmt.Errorf("%s of %s: %w", t.FromPath, (*mergeschema.Type)(t.From).GVK().Kind, errors.New(err.Error()))
 		}
 	}
 	var keys []string
@@ -232,7 +233,8 @@ func (s schema) dropDefaults(keys []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.child("properties"))) {
 		switch field := s.child("properties", name); {
 		case !slices.Contains(keys, name):
-			if field.dropDefaults(nil); field["default"] != nil {
+			field.dropDefaults(nil)
+			if field["default"] != nil {
 				delete(field, "default")
 				required = slices.DeleteFunc(required, func(other string) bool { return other == name })
 			}

@@ -9,12 +9,12 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // source returns the part of t.From that fills the template, as a CRD must spell it.
 func (t Template) source() (schema, error) {
-	from := (*shape.Type)(t.From)
+	from := (*mergeschema.Type)(t.From)
 	resource, ok := from.Catalog().Resource(from.GVK())
 	if !ok {
 		return nil, errors.New("a structured-merge-diff schema cannot fill a CRD")
@@ -24,7 +24,7 @@ func (t Template) source() (schema, error) {
 
 // An inliner turns OpenAPI with references into a structural schema.
 type inliner struct {
-	catalog *shape.Catalog
+	catalog *mergeschema.Catalog
 	syntax  escape.Syntax
 	open    map[string]bool
 }

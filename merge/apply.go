@@ -47,7 +47,7 @@ func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options)
 
 func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (map[string]any, error) {
 	unconvertible := r.reconcileOtherVersions(live) // A server reports it after faults in the request.
-	self := &r.managers[r.enrol(applier)]
+	self := &r.managers[r.findOrAddManager(applier)]
 
 	merged, err := r.mergeConfig(live, config, self.Fields)
 	if self.APIVersion == r.t.APIVersion() {
@@ -77,7 +77,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 		return live, nil
 	}
 
-	conflicts, err := r.dispossess(&edit{before: live, pruned: pruned, after: after, targets: merged.targets}, self)
+	conflicts, err := r.takeOwnership(&edit{before: live, pruned: pruned, after: after, targets: merged.targets}, self)
 	if err == nil && !r.Force {
 		err = r.refuseConflicts(live, conflicts)
 	}
@@ -90,7 +90,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (outcome, error) {
 	merged := r.mergeMap(r.t.Root().Map, live, config, position{last: last, unowned: neverOwned, root: true})
 	r.refuseProtected(merged.targets)
-	badMarkers, misfits := r.takeFaults()
+	badMarkers, validationErr := r.takeFaults()
 	if badMarkers != nil {
 		return merged, badMarkers
 	}
@@ -101,10 +101,10 @@ func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (o
 	if fieldset.ManagedFields(config) != nil {
 		return merged, apierrors.NewBadRequest("metadata.managedFields must be nil")
 	}
-	if misfits != nil {
-		return merged, fmt.Errorf("failed to create typed patch object (%s): %w", describe(config), misfits)
+	if validationErr != nil {
+		return merged, fmt.Errorf("failed to create typed patch object (%s): %w", describe(config), validationErr)
 	}
-	if r.liveMisfits {
+	if r.liveInvalid {
 		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live), r.validate(r.t, live, allowDuplicates))
 	}
 	reset := r.resetFields(r.t.APIVersion())

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // A difference is between two values of one path.
@@ -25,7 +25,7 @@ func (d difference) none() bool { return d.written == nil && d.removed == nil }
 
 // compare returns how two values that are both present differ. It skips the
 // subtrees that they share, so after a merge it visits only changed paths.
-func (r *request) compare(node *shape.Node, before, after any) difference {
+func (r *request) compare(node *mergeschema.Node, before, after any) difference {
 	if jsonvalue.Same(before, after) {
 		return difference{}
 	}
@@ -39,16 +39,16 @@ func (r *request) compare(node *shape.Node, before, after any) difference {
 }
 
 // compareAs compares two values in one form, in which a value of another is empty.
-func (r *request) compareAs(node *shape.Node, form shape.Form, before, after any) difference {
+func (r *request) compareAs(node *mergeschema.Node, form mergeschema.Form, before, after any) difference {
 	if node.Granular(form) {
 		beforeMap, _ := before.(map[string]any)
 		afterMap, _ := after.(map[string]any)
 		beforeList, _ := before.([]any)
 		afterList, _ := after.([]any)
-		if form == shape.AsMap && len(beforeMap)+len(afterMap) > 0 {
+		if form == mergeschema.AsMap && len(beforeMap)+len(afterMap) > 0 {
 			return r.compareMaps(node.Map, beforeMap, afterMap)
 		}
-		if form == shape.AsList && len(beforeList)+len(afterList) > 0 {
+		if form == mergeschema.AsList && len(beforeList)+len(afterList) > 0 {
 			return r.compareLists(node.List, beforeList, afterList)
 		}
 	}
@@ -58,12 +58,13 @@ func (r *request) compareAs(node *shape.Node, form shape.Form, before, after any
 	return difference{written: fieldset.Leaf()}
 }
 
-func (r *request) compareMaps(t *shape.Map, before, after map[string]any) (d difference) {
+func (r *request) compareMaps(t *mergeschema.Map, before, after map[string]any) (d difference) {
 	shared := 0
 	for name, value := range after {
 		old, present := before[name]
 		if present {
-			if shared++; jsonvalue.Same(old, value) {
+			shared++
+			if jsonvalue.Same(old, value) {
 				continue
 			}
 		}
@@ -74,7 +75,8 @@ func (r *request) compareMaps(t *shape.Map, before, after map[string]any) (d dif
 		} else {
 			child.written = r.allPaths(field.Node, value)
 		}
-		if r.locateField(mark, name); !child.none() {
+		r.locateField(mark, name)
+		if !child.none() {
 			d.put(keyOf(field, name), child)
 		}
 	}
@@ -90,7 +92,7 @@ func (r *request) compareMaps(t *shape.Map, before, after map[string]any) (d dif
 	return d
 }
 
-func keyOf(field *shape.Field, name string) string {
+func keyOf(field *mergeschema.Field, name string) string {
 	if field.Named() {
 		return field.Key
 	}
@@ -98,11 +100,11 @@ func keyOf(field *shape.Field, name string) string {
 }
 
 // compareLists treats the duplicates of a key as one value without parts.
-func (r *request) compareLists(t *shape.List, before, after []any) (d difference) {
+func (r *request) compareLists(t *mergeschema.List, before, after []any) (d difference) {
 	index := r.lists.open(t, before, after, nil)
 	defer r.lists.close(index)
 	if err := cmp.Or(index.err, index.rightErr); err != nil {
-		r.misfit("%v", err) // Pruning can take an item's keys away.
+		r.invalid("%v", err) // Pruning can take an item's keys away.
 		return d
 	}
 	paths := func(count int32, items []any, first int) fieldset.Set {
@@ -152,7 +154,7 @@ func groupByKey(index *listIndex, left, right []any) map[*listItem][2][]any {
 }
 
 // allPaths returns the path of a value and every path within it.
-func (r *request) allPaths(node *shape.Node, value any) fieldset.Set {
+func (r *request) allPaths(node *mergeschema.Node, value any) fieldset.Set {
 	if jsonvalue.Len(value) == 0 {
 		return fieldset.Leaf()
 	}

@@ -65,14 +65,14 @@ func (e *ConflictError) Status() metav1.Status {
 }
 
 // refuseConflicts returns the error for an unforced apply, or nil if it may go ahead.
-func (r *request) refuseConflicts(live map[string]any, disputes []dispute) error {
+func (r *request) refuseConflicts(live map[string]any, contested []managerConflict) error {
 	var excused fieldset.Set
-	if r.Manager == kubectl && len(disputes) > 0 {
+	if r.Manager == kubectl && len(contested) > 0 {
 		excused = r.clientSideFields(live)
 	}
-	slices.SortFunc(disputes, func(a, b dispute) int { return strings.Compare(identifier(a.owner), identifier(b.owner)) })
+	slices.SortFunc(contested, func(a, b managerConflict) int { return strings.Compare(identifier(a.owner), identifier(b.owner)) })
 	var conflicts []Conflict
-	for _, d := range disputes {
+	for _, d := range contested {
 		for _, path := range fieldset.Difference(d.paths, excused).Paths() {
 			conflicts = append(conflicts, Conflict{d.owner.Manager, d.owner.Operation, d.owner.Subresource, d.owner.APIVersion, path})
 		}

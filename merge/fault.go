@@ -58,7 +58,7 @@ type fault struct {
 	marker      bool
 }
 
-func (r *request) misfit(format string, args ...any) {
+func (r *request) invalid(format string, args ...any) {
 	r.faults = append(r.faults, fault{cause: fmt.Sprintf(format, args...)})
 }
 
@@ -92,7 +92,7 @@ func (r *request) locate(mark int, element string) {
 }
 
 // takeFaults turns the faults of a finished walk into errors.
-func (r *request) takeFaults() (badMarkers, misfits error) {
+func (r *request) takeFaults() (badMarkers, validationErr error) {
 	if len(r.faults) == 0 {
 		return nil, nil
 	}
@@ -116,7 +116,7 @@ func (r *request) takeFaults() (badMarkers, misfits error) {
 		lines = slices.Insert(lines, 0, "errors:")
 	}
 	if lines != nil {
-		misfits = errors.New(strings.Join(lines, "\n  "))
+		validationErr = errors.New(strings.Join(lines, "\n  "))
 	}
-	return badMarkers, misfits
+	return badMarkers, validationErr
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // A listIndex matches the items of two versions of a list, left and right, by key.
@@ -51,7 +51,7 @@ const longestScanned = 8
 var seed = maphash.MakeSeed()
 
 // open indexes two lists. leftKeys, unless nil, is applied to each left item first.
-func (b *listIndexer) open(t *shape.List, left, right []any, leftKeys func(item any) any) listIndex {
+func (b *listIndexer) open(t *mergeschema.List, left, right []any, leftKeys func(item any) any) listIndex {
 	x := listIndex{lefts: len(left)}
 	x.marks.items, x.marks.ids, x.marks.keys = len(b.items), len(b.ids), len(b.keys)
 	b.table = b.table[:0]
@@ -69,7 +69,8 @@ func (b *listIndexer) open(t *shape.List, left, right []any, leftKeys func(item 
 		if err != nil && x.err == nil {
 			x.err = fmt.Errorf("element %d: %w", i, err)
 		}
-		if item.lefts++; item.lefts == 1 {
+		item.lefts++
+		if item.lefts == 1 {
 			item.firstLeft = i
 		}
 	}
@@ -79,7 +80,8 @@ func (b *listIndexer) open(t *shape.List, left, right []any, leftKeys func(item 
 		if err != nil && x.rightErr == nil {
 			x.rightErr = fmt.Errorf("element %d: %w", i, err)
 		}
-		if item.rights++; item.rights == 1 {
+		item.rights++
+		if item.rights == 1 {
 			item.firstRight = i
 		}
 		next = int(b.ids[len(b.ids)-1]) + 1
@@ -90,7 +92,7 @@ func (b *listIndexer) open(t *shape.List, left, right []any, leftKeys func(item 
 
 // add records the next item of the index that starts at base. Its key is
 // compared first with the one at guess. Items that have no key share the empty one.
-func (b *listIndexer) add(t *shape.List, value any, base, guess int) (item *listItem, err error) {
+func (b *listIndexer) add(t *mergeschema.List, value any, base, guess int) (item *listItem, err error) {
 	start := len(b.keys)
 	b.keys, err = fieldset.AppendItemKey(b.keys, t, value)
 	key, known := b.keys[start:], b.items[base:]

@@ -8,7 +8,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
 
@@ -20,7 +20,7 @@ const (
 
 // fieldMarker judges a key of config that is a marker or holds one, and returns
 // the field that it unsets, if any.
-func (r *request) fieldMarker(t *shape.Map, config map[string]any, key string, at position) (name string, unsets bool) {
+func (r *request) fieldMarker(t *mergeschema.Map, config map[string]any, key string, at position) (name string, unsets bool) {
 	role, name, err := marker.Read(r.Syntax, key, config[key])
 	mark := len(r.faults)
 	switch {
@@ -61,7 +61,7 @@ func (r *request) storedAsSpelled(config map[string]any) bool {
 	return true
 }
 
-func isKey(list *shape.List, name string) bool { return slices.Contains(list.KeyNames, name) }
+func isKey(list *mergeschema.List, name string) bool { return slices.Contains(list.KeyNames, name) }
 
 // refuseSiblings checks the rest of a value marker or, given its keys, of an item marker.
 func (r *request) refuseSiblings(object map[string]any, keys []string) {
@@ -78,7 +78,7 @@ func (r *request) refuseSiblings(object map[string]any, keys []string) {
 }
 
 // takeItemMarkers parts a list into its ordinary items and the targets of its item markers.
-func (r *request) takeItemMarkers(t *shape.List, config []any) (items []any, targets fieldset.Set) {
+func (r *request) takeItemMarkers(t *mergeschema.List, config []any) (items []any, targets fieldset.Set) {
 	var kept []any // nil while config itself will do
 	for i, item := range config {
 		unsets := isMap(item) && marker.IsItem(r.Syntax, item)
@@ -121,16 +121,16 @@ func (r *request) silentSetMember(item any) (member any, unwrapped bool) {
 }
 
 // itemMarker judges an item marker, and returns the key of its target.
-func (r *request) itemMarker(t *shape.List, object map[string]any) string {
+func (r *request) itemMarker(t *mergeschema.List, object map[string]any) string {
 	var target any
 	if len(t.Keys) == 0 {
 		r.refuseSiblings(object, []string{marker.SetMember})
-		target = r.markerKey(object, shape.ListKey{Name: marker.SetMember}, t.Item)
+		target = r.markerKey(object, mergeschema.ListKey{Name: marker.SetMember}, t.Item)
 	} else {
 		r.refuseSiblings(object, t.KeyNames)
 		keys := make(map[string]any, len(t.Keys))
 		for _, key := range t.Keys {
-			var node *shape.Node
+			var node *mergeschema.Node
 			if field := t.Item.Map.Field(key.Name); field != nil {
 				node = field.Node
 			}
@@ -142,7 +142,7 @@ func (r *request) itemMarker(t *shape.List, object map[string]any) string {
 	return string(key)
 }
 
-func (r *request) markerKey(object map[string]any, key shape.ListKey, node *shape.Node) any {
+func (r *request) markerKey(object map[string]any, key mergeschema.ListKey, node *mergeschema.Node) any {
 	value, given := object[r.Syntax.EscapeKey(key.Name)]
 	switch {
 	case given && (node == nil || !node.Scalar.Allows(value)):
@@ -158,7 +158,7 @@ func (r *request) markerKey(object map[string]any, key shape.ListKey, node *shap
 
 // storedKeys returns what gives an item of the configuration its keys as they are
 // stored, or nil for the usual list, none of whose keys needs escaping.
-func (r *request) storedKeys(t *shape.List) func(item any) any {
+func (r *request) storedKeys(t *mergeschema.List) func(item any) any {
 	if !slices.ContainsFunc(t.KeyNames, func(name string) bool { return r.Syntax.EscapeKey(name) != name }) {
 		return nil
 	}
@@ -188,13 +188,13 @@ func (r *request) undeclared(given any) {
 	if _, void, found := r.plain(given); found != "" {
 		r.refuseMarker(lacksField)
 	} else if !void {
-		r.misfit(notDeclared)
+		r.invalid(notDeclared)
 	}
 }
 
 // literal returns a value that is taken whole, unescaped and without its false
 // markers, and refuses any other marker in it. It is void if nothing else was there.
-func (r *request) literal(node *shape.Node, config any) (value any, void bool) {
+func (r *request) literal(node *mergeschema.Node, config any) (value any, void bool) {
 	value, void, found := r.plain(config)
 	switch {
 	case found == "":
@@ -225,7 +225,8 @@ func (r *request) plain(config any) (value any, void bool, found string) {
 			case role != marker.Data || void:
 				out.Delete(key)
 			case name != key:
-				if out.Delete(key); renamed == nil {
+				out.Delete(key)
+				if renamed == nil {
 					renamed = map[string]any{}
 				}
 				renamed[name] = value

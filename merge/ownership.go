@@ -72,16 +72,16 @@ func (r *request) compareIn(apiVersion string, before, after map[string]any) (di
 	return difference{fieldset.Without(d.written, reset), fieldset.Without(d.removed, reset)}, nil
 }
 
-// A dispute is the paths over which a request conflicts with one manager.
-type dispute struct {
+// A managerConflict is the paths over which a request conflicts with one manager.
+type managerConflict struct {
 	owner *fieldset.Entry
 	paths fieldset.Set
 }
 
-// dispossess takes from every manager but the applier the paths that an edit
+// takeOwnership takes from every manager but the applier the paths that an edit
 // writes or removes, and returns those that an apply needs force for.
-func (r *request) dispossess(e *edit, applier *fieldset.Entry) ([]dispute, error) {
-	var disputes []dispute
+func (r *request) takeOwnership(e *edit, applier *fieldset.Entry) ([]managerConflict, error) {
+	var contested []managerConflict
 	for i := range r.managers {
 		owner := &r.managers[i]
 		if owner == applier {
@@ -97,9 +97,9 @@ func (r *request) dispossess(e *edit, applier *fieldset.Entry) ([]dispute, error
 		overwritten := fieldset.Intersection(owner.Fields, change.written)
 		removed := fieldset.Intersection(owner.Fields, change.removed)
 		if paths := fieldset.Union(overwritten, fieldset.Reached(e.targets, removed)); paths != nil {
-			disputes = append(disputes, dispute{owner, paths})
+			contested = append(contested, managerConflict{owner, paths})
 		}
 		owner.SetFields(fieldset.Difference(fieldset.Difference(owner.Fields, overwritten), removed))
 	}
-	return disputes, nil
+	return contested, nil
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // prune removes what the applier owned last time, in lastVersion, and nobody
@@ -32,7 +32,7 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 	}
 
 	// 1. Take away all that the applier owned.
-	kept := r.sift(whole, versioned{}, last, dropListed)
+	kept := r.removeItems(whole, versioned{}, last, dropListed)
 
 	// 2. Put back what anybody owns now, in each version that somebody uses.
 	source := whole
@@ -47,14 +47,14 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 		if kept, err = r.convert(kept, version); err != nil {
 			return nil, fmt.Errorf("failed add back owned items: failed to convert pruned object at version %s: %w", version, err)
 		}
-		kept = r.sift(source, kept, owners, dropUnlisted)
+		kept = r.removeItems(source, kept, owners, dropUnlisted)
 	}
 
 	// 3. Of what is still missing, remove only what was the applier's.
 	if kept, err = r.convert(kept, lastVersion); err != nil {
 		return nil, fmt.Errorf("failed add back dangling items: failed to convert pruned object to last applied version: %w", err)
 	}
-	pruned, err := r.convert(r.sift(whole, kept, last, dropListed), r.t.APIVersion())
+	pruned, err := r.convert(r.removeItems(whole, kept, last, dropListed), r.t.APIVersion())
 	return pruned.content, err
 }
 
@@ -73,8 +73,8 @@ func (r *request) ownedIn(version string, config map[string]any) fieldset.Set {
 	return fieldset.Union(sets...)
 }
 
-// A sieve drops each path that a reference object lacks, and that is or is not in a set.
-type sieve struct {
+// A remover drops each path that a reference object lacks, and that is or is not in a set.
+type remover struct {
 	*request
 	drops listing
 }
@@ -86,35 +86,35 @@ const (
 	dropUnlisted listing = false
 )
 
-func (r *request) sift(object, reference versioned, set fieldset.Set, drops listing) versioned {
-	content, _ := sieve{r, drops}.within(object.t.Root(), object.content, reference.content, set)
+func (r *request) removeItems(object, reference versioned, set fieldset.Set, drops listing) versioned {
+	content, _ := remover{r, drops}.within(object.t.Root(), object.content, reference.content, set)
 	object.content, _ = content.(map[string]any)
 	return object
 }
 
-// within sifts the parts of a value, which becomes null if it loses them all.
+// within removes the parts of a value, which becomes null if it loses them all.
 // It also says whether it met a path of the reference.
-func (s sieve) within(node *shape.Node, value, reference any, set fieldset.Set) (sifted any, met bool) {
+func (s remover) within(node *mergeschema.Node, value, reference any, set fieldset.Set) (kept any, met bool) {
 	if jsonvalue.Len(value) == 0 || set == nil && s.drops == dropListed || jsonvalue.Same(value, reference) {
 		return value, false
 	}
 	switch form := node.FormOf(value); {
 	case !node.Granular(form):
 		return value, false
-	case form == shape.AsMap:
+	case form == mergeschema.AsMap:
 		references, _ := reference.(map[string]any)
-		sifted, met = s.withinMap(node.Map, value.(map[string]any), references, set)
+		kept, met = s.withinMap(node.Map, value.(map[string]any), references, set)
 	default:
 		references, _ := reference.([]any)
-		sifted, met = s.withinList(node.List, value, references, set)
+		kept, met = s.withinList(node.List, value, references, set)
 	}
-	if jsonvalue.Len(sifted) == 0 {
+	if jsonvalue.Len(kept) == 0 {
 		return nil, met
 	}
-	return sifted, met
+	return kept, met
 }
 
-func (s sieve) withinMap(t *shape.Map, object, reference map[string]any, set fieldset.Set) (sifted map[string]any, met bool) {
+func (s remover) withinMap(t *mergeschema.Map, object, reference map[string]any, set fieldset.Set) (kept map[string]any, met bool) {
 	out := jsonvalue.EditMap(object)
 	for name, value := range object {
 		field := t.Field(name)
@@ -125,18 +125,18 @@ func (s sieve) withinMap(t *shape.Map, object, reference map[string]any, set fie
 			subset = set.Field(name)
 		}
 		// A named field counts as listed if anything beneath it is.
-		doomed := listing(subset.IsMember() || field.Named() && subset != nil) == s.drops
+		removable := listing(subset.IsMember() || field.Named() && subset != nil) == s.drops
 		counterpart, referenced := reference[name]
-		if doomed && !referenced && hasPath(field, value) {
+		if removable && !referenced && hasPath(field, value) {
 			out.Delete(name)
 			continue
 		}
 		rest, metBeneath := s.within(field.Node, value, counterpart, subset)
-		if referenced && doomed && !metBeneath && !hasPath(field, counterpart) && hasPath(field, value) {
+		if referenced && removable && !metBeneath && !hasPath(field, counterpart) && hasPath(field, value) {
 			out.Delete(name)
 			continue
 		}
-		met = met || metBeneath || referenced && doomed && hasPath(field, counterpart)
+		met = met || metBeneath || referenced && removable && hasPath(field, counterpart)
 		if !jsonvalue.Same(rest, value) {
 			out.Set(name, rest)
 		}
@@ -144,7 +144,7 @@ func (s sieve) withinMap(t *shape.Map, object, reference map[string]any, set fie
 	return out.Map(), met
 }
 
-func (s sieve) withinList(t *shape.List, value any, reference []any, set fieldset.Set) (sifted any, met bool) {
+func (s remover) withinList(t *mergeschema.List, value any, reference []any, set fieldset.Set) (kept any, met bool) {
 	items := value.([]any)
 	index := s.lists.open(t, items, reference, nil)
 	defer s.lists.close(index)
@@ -169,7 +169,7 @@ func (s sieve) withinList(t *shape.List, value any, reference []any, set fieldse
 
 // hasPath reports whether applying a value would own a path at or beneath its
 // field. Only an empty granular list does not, and a struct of nothing else.
-func hasPath(field *shape.Field, value any) bool {
+func hasPath(field *mergeschema.Field, value any) bool {
 	if !field.Named() || value == nil || !field.Granular(field.FormOf(value)) {
 		return true
 	}

@@ -14,22 +14,22 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // A request is the state of one call. Between calls only its buffers are kept.
 type request struct {
 	Options
-	t *shape.Type
+	t *mergeschema.Type
 	// managers are the entries of managedFields, edited as the call goes on.
 	managers []fieldset.Entry
 	// faults are what the current walk has found wrong.
 	faults []fault
 	// mayPrune is set by a walk that gives cause to prune although no path was given up.
 	mayPrune bool
-	// liveMisfits is set by a walk that finds the live object not to fit the schema.
-	liveMisfits bool
+	// liveInvalid is set by a walk that finds the live object not to fit the schema.
+	liveInvalid bool
 
 	sets  fieldset.Builder
 	lists listIndexer
@@ -45,7 +45,7 @@ func begin(t *typed.Type, object *unstructured.Unstructured, opts Options) (*req
 		return nil, err
 	}
 	r := requests.Get().(*request)
-	r.Options, r.t = opts, (*shape.Type)(t)
+	r.Options, r.t = opts, (*mergeschema.Type)(t)
 	return r, nil
 }
 
@@ -72,8 +72,8 @@ func (r *request) entry(manager string, operation metav1.ManagedFieldsOperationT
 	return fieldset.Entry{Manager: cmp.Or(manager, "unknown"), Operation: operation, APIVersion: r.t.APIVersion(), Subresource: r.Subresource}
 }
 
-// enrol returns the place of a manager's entry, which it adds if there is none.
-func (r *request) enrol(entry fieldset.Entry) int {
+// findOrAddManager returns the place of a manager's entry, which it adds if there is none.
+func (r *request) findOrAddManager(entry fieldset.Entry) int {
 	for i := range r.managers {
 		if r.managers[i].Manager == entry.Manager && r.managers[i].SameManager(&entry) {
 			return i
@@ -86,7 +86,8 @@ func (r *request) enrol(entry fieldset.Entry) int {
 // readManagers leaves unread the fields of applier, if it is not nil.
 func (r *request) readManagers(object *unstructured.Unstructured, applier *fieldset.Entry) (err error) {
 	clear(r.managers)
-	if r.managers = r.managers[:0]; object != nil {
+	r.managers = r.managers[:0]
+	if object != nil {
 		r.managers, err = fieldset.ReadEntries(r.managers, fieldset.ManagedFields(object.Object), r.t, applier)
 	}
 	return err
@@ -95,7 +96,8 @@ func (r *request) readManagers(object *unstructured.Unstructured, applier *field
 // content returns a copy of an object without its managedFields, whose top-level
 // and metadata maps are its own. A nil object is the empty one.
 func (r *request) content(object *unstructured.Unstructured) map[string]any {
-	if object = cmp.Or(object, r.Empty); object == nil || object.Object == nil {
+	object = cmp.Or(object, r.Empty)
+	if object == nil || object.Object == nil {
 		return map[string]any{"apiVersion": r.t.APIVersion(), "kind": r.t.GVK().Kind}
 	}
 	return withManagedFields(object.Object, nil)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // unset removes the targets of markers from the merged and pruned object, and
@@ -18,7 +18,7 @@ func (r *request) unset(live, pruned map[string]any, targets fieldset.Set) map[s
 	return r.unsetFields(r.t.Root().Map, live, pruned, targets, make([]string, 0, usualDepth))
 }
 
-func (r *request) unsetFields(t *shape.Map, live, object map[string]any, targets fieldset.Set, path []string) map[string]any {
+func (r *request) unsetFields(t *mergeschema.Map, live, object map[string]any, targets fieldset.Set, path []string) map[string]any {
 	out := jsonvalue.EditMap(object)
 	for key, beneath := range targets.Children {
 		name, isField := fieldset.FieldName(key)
@@ -45,7 +45,7 @@ func (r *request) unsetFields(t *shape.Map, live, object map[string]any, targets
 	return out.Map()
 }
 
-func (r *request) unsetItems(t *shape.List, live []any, value any, targets fieldset.Set, path []string) any {
+func (r *request) unsetItems(t *mergeschema.List, live []any, value any, targets fieldset.Set, path []string) any {
 	items := value.([]any)
 	index := r.lists.open(t, items, live, nil)
 	defer r.lists.close(index)
@@ -66,7 +66,7 @@ func (r *request) unsetItems(t *shape.List, live []any, value any, targets field
 
 // unsetWithin removes the targets beneath a value. If pruning has made the value
 // null, it returns an empty map or list instead.
-func (r *request) unsetWithin(node *shape.Node, live, value any, targets fieldset.Set, path []string) any {
+func (r *request) unsetWithin(node *mergeschema.Node, live, value any, targets fieldset.Set, path []string) any {
 	if !node.Granular(node.FormOf(live)) {
 		return value
 	}
@@ -91,8 +91,8 @@ func emptied(before, after any) bool { return jsonvalue.Len(before) > 0 && jsonv
 
 // isCollection tells lists and maps, which mean nothing when empty, from
 // structs and untyped objects, which may (emptyDir: {}).
-func isCollection(node *shape.Node, value any) bool {
-	return node.FormOf(value) == shape.AsList || node.Map.Collection
+func isCollection(node *mergeschema.Node, value any) bool {
+	return node.FormOf(value) == mergeschema.AsList || node.Map.Collection
 }
 
 func (r *request) applierOwns(path []string) bool {

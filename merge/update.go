@@ -81,14 +81,14 @@ func (r *request) update(before, after map[string]any, manager string) error {
 		change, err = r.changeIn(e, r.t.APIVersion())
 	}
 	if err == nil {
-		_, err = r.dispossess(e, nil)
+		_, err = r.takeOwnership(e, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("failed to update ManagedFields (%s): %w", describe(after), err)
 	}
 	r.managers = slices.DeleteFunc(r.managers, func(entry fieldset.Entry) bool { return entry.Fields == nil })
 	if taken := fieldset.Difference(change.written, neverOwned); taken != nil {
-		self := &r.managers[r.enrol(r.entry(manager, metav1.ManagedFieldsOperationUpdate))]
+		self := &r.managers[r.findOrAddManager(r.entry(manager, metav1.ManagedFieldsOperationUpdate))]
 		self.SetFields(fieldset.Union(self.Fields, taken))
 		self.SetTime(r.now())
 	}
@@ -115,7 +115,7 @@ func (r *request) capUpdaters() {
 		return strings.Compare(identifier(&a), identifier(&b))
 	})
 	take := func(updater fieldset.Entry) fieldset.Set {
-		entry := &r.managers[r.enrol(updater)]
+		entry := &r.managers[r.findOrAddManager(updater)]
 		fields := entry.Fields
 		entry.SetFields(nil)
 		return fields
@@ -128,11 +128,11 @@ func (r *request) capUpdaters() {
 			oldest[updater.APIVersion] = updater
 			continue
 		}
-		bucket := r.enrol(fieldset.Entry{Manager: ancientChanges, Operation: updater.Operation, APIVersion: updater.APIVersion})
+		bucket := r.findOrAddManager(fieldset.Entry{Manager: ancientChanges, Operation: updater.Operation, APIVersion: updater.APIVersion})
 		if r.managers[bucket].Fields == nil {
 			r.managers[bucket].SetFields(take(first))
 		}
-		r.managers[bucket].SetFields(fieldset.Union(r.managers[bucket].Fields, r.managers[r.enrol(updater)].Fields))
+		r.managers[bucket].SetFields(fieldset.Union(r.managers[bucket].Fields, r.managers[r.findOrAddManager(updater)].Fields))
 		r.managers[bucket].CopyTime(&updater)
 		take(updater) // If that is the bucket itself, a server loses it too.
 		excess--

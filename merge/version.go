@@ -8,17 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // versioned is an object's content with the schema of its version.
 type versioned struct {
-	t       *shape.Type
+	t       *mergeschema.Type
 	content map[string]any
 }
 
 // convert returns an object in the given version. If the error wraps
-// shape.ErrUnknownKind, the version has no schema.
+// mergeschema.ErrUnknownKind, the version has no schema.
 func (r *request) convert(object versioned, apiVersion string) (versioned, error) {
 	if object.t.APIVersion() == apiVersion {
 		return object, nil
@@ -33,7 +33,8 @@ func (r *request) convert(object versioned, apiVersion string) (versioned, error
 		object.content = maps.Clone(object.content)
 		object.content["apiVersion"] = apiVersion
 	}
-	if object.t = r.t; apiVersion != r.t.APIVersion() {
+	object.t = r.t
+	if apiVersion != r.t.APIVersion() {
 		var err error
 		if object.t, err = r.t.Sibling(apiVersion); err != nil {
 			return object, err
@@ -48,7 +49,7 @@ func (r *request) reconcileOtherVersions(live map[string]any) (failure error) {
 	if !slices.ContainsFunc(r.managers, func(entry fieldset.Entry) bool { return entry.APIVersion != r.t.APIVersion() }) {
 		return nil
 	}
-	types := map[string]*shape.Type{r.t.APIVersion(): r.t}
+	types := map[string]*mergeschema.Type{r.t.APIVersion(): r.t}
 	kept := r.managers[:0]
 	for _, entry := range r.managers {
 		t, known := types[entry.APIVersion]
@@ -56,7 +57,7 @@ func (r *request) reconcileOtherVersions(live map[string]any) (failure error) {
 			converted, err := r.convert(versioned{r.t, live}, entry.APIVersion)
 			if err == nil {
 				t = converted.t
-			} else if !errors.Is(err, shape.ErrUnknownKind) {
+			} else if !errors.Is(err, mergeschema.ErrUnknownKind) {
 				failure = err
 			}
 			types[entry.APIVersion] = t

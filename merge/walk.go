@@ -3,7 +3,7 @@ package merge
 import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
 
@@ -18,7 +18,7 @@ type position struct {
 	// named field is owned only if it is a leaf, a null or an empty map.
 	member bool
 	// list is set for an item of a keyed list.
-	list *shape.List
+	list *mergeschema.List
 	root bool
 }
 
@@ -33,14 +33,14 @@ type outcome struct {
 	void bool
 }
 
-// merge merges one value, and vets the live one, which is nil if it is absent.
-func (r *request) merge(node *shape.Node, live, config any, at position) outcome {
+// merge merges one value, and validates the live one, which is nil if it is absent.
+func (r *request) merge(node *mergeschema.Node, live, config any, at position) outcome {
 	switch given := config.(type) {
 	case map[string]any:
 		if node.Map != nil && !node.Map.Atomic {
 			existing, isMap := live.(map[string]any)
 			if !isMap {
-				r.vet(node, live)
+				r.validateLive(node, live)
 			}
 			return r.mergeMap(node.Map, existing, given, at)
 		}
@@ -52,13 +52,13 @@ func (r *request) merge(node *shape.Node, live, config any, at position) outcome
 		// A null is owned, but leaves a granular value's contents as they are.
 		if form := node.FormOf(nil); node.Granular(form) && jsonvalue.Len(live) > 0 && node.FormOf(live) == form {
 			r.mayPrune = true
-			r.vet(node, live)
+			r.validateLive(node, live)
 			return outcome{value: live, owned: r.sets.Leaf(at.last)}
 		}
 	default:
 		if node.Scalar.Allows(config) {
 			if !node.Scalar.Allows(live) {
-				r.vet(node, live)
+				r.validateLive(node, live)
 			}
 			return outcome{value: config, owned: r.sets.Leaf(at.last)}
 		}
@@ -67,12 +67,12 @@ func (r *request) merge(node *shape.Node, live, config any, at position) outcome
 }
 
 // replace merges an atomic value, or reports a value of the wrong type.
-func (r *request) replace(node *shape.Node, live, config any, at position) outcome {
+func (r *request) replace(node *mergeschema.Node, live, config any, at position) outcome {
 	value, void := r.literal(node, config)
 	if jsonvalue.Identical(live, value) && !void {
 		value = live
 	} else {
-		r.vet(node, live)
+		r.validateLive(node, live)
 	}
 	if void && at.list == nil {
 		return outcome{void: true}
@@ -81,7 +81,7 @@ func (r *request) replace(node *shape.Node, live, config any, at position) outco
 	return outcome{value: value, owned: r.sets.Leaf(at.last)}
 }
 
-func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at position) outcome {
+func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at position) outcome {
 	var targets fieldset.Set
 	// The result is an edit of the live map or, for a new one, of the configuration's.
 	base, isNew := live, len(live) == 0 && r.storedAsSpelled(config)
@@ -150,7 +150,7 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 		}
 	}
 	if visited < len(live) {
-		r.vetOthers(t, live, config)
+		r.validateOtherLive(t, live, config)
 	}
 	result := outcome{value: out.Map(), targets: targets, void: void}
 	result.owned = r.sets.Close(owned, !void && !at.root && (at.member || len(config) == 0))
@@ -163,25 +163,25 @@ func (r *request) mergeMap(t *shape.Map, live, config map[string]any, at positio
 
 // mergeList puts the configuration's items in its order, and keeps each other
 // live item ahead of the shared one that it preceded.
-func (r *request) mergeList(node *shape.Node, liveValue, configValue any, at position) outcome {
+func (r *request) mergeList(node *mergeschema.Node, liveValue, configValue any, at position) outcome {
 	t, config := node.List, configValue.([]any)
 	live, isList := liveValue.([]any)
 	items, targets := r.takeItemMarkers(t, config)
 	index := r.lists.open(t, items, live, r.storedKeys(t))
 	defer r.lists.close(index)
 	if index.err != nil {
-		r.misfit("%v", index.err)
+		r.invalid("%v", index.err)
 	}
 	void := index.err != nil || len(items) == 0 && len(config) > 0
 	if void || !isList || index.rightErr != nil {
-		r.vet(node, liveValue)
+		r.validateLive(node, liveValue)
 	}
 	if void {
 		return outcome{targets: targets, void: true}
 	}
 	for i, item := range live {
 		if matched := index.right(i); matched.lefts == 0 || matched.rights > 1 {
-			r.vet(t.Item, item)
+			r.validateLive(t.Item, item)
 		}
 	}
 
@@ -208,7 +208,7 @@ func (r *request) mergeList(node *shape.Node, liveValue, configValue any, at pos
 
 		item, mark := index.left(i), len(r.faults)
 		if item.firstLeft != i {
-			r.misfit("duplicate entries for key %v", fieldset.Element(string(item.key)))
+			r.invalid("duplicate entries for key %v", fieldset.Element(string(item.key)))
 			continue
 		}
 		if targets.ChildAt(item.key).IsLeaf() {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan/internal/kinds"
 )
@@ -100,7 +100,7 @@ func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
 	}
 	if c.under != nil {
 		set, _ := marker.Strip(c.Syntax, config) // withDefaults has stripped it once.
-		at := spot{node: (*shape.Type)(t).Root(), live: live.Object, set: set, alone: alone, kept: owned(kept)}
+		at := spot{node: (*mergeschema.Type)(t).Root(), live: live.Object, set: set, alone: alone, kept: owned(kept)}
 		c.walk(nil, at, fieldset.Without(owned(foreign), fieldset.Of([]string{"f:status"})))
 	}
 	return marker.Editor{Syntax: c.Syntax, Type: t}.Unset(config, c.targets...)
@@ -127,7 +127,7 @@ func (r *run) withDefaults(config map[string]any, namespace string) (map[string]
 
 // A spot is one path in the live object, in what the manifest sets, and in the manifest with defaults.
 type spot struct {
-	node             *shape.Node
+	node             *mergeschema.Node
 	live, set, alone any
 	kept             fieldset.Set
 }
@@ -140,7 +140,8 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 		var present, isSet, defaulted bool
 		child.live, present = live.Find(element)
 		// Only with its defaults does an item of the manifest have all its keys.
-		if child.alone, defaulted = alone.Find(element); defaulted || element.FieldName != nil {
+		child.alone, defaulted = alone.Find(element)
+		if defaulted || element.FieldName != nil {
 			child.set, isSet = set.Find(element)
 		}
 		depth := min(len(childPath), len(c.under))
@@ -150,7 +151,7 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 		form := child.node.FormOf(child.live)
 		granular := child.node.Granular(form)
 		// Entries are unset one by one, so that others may still add their own.
-		collection := granular && (form == shape.AsList || child.node.Map.Collection)
+		collection := granular && (form == mergeschema.AsList || child.node.Map.Collection)
 		switch {
 		case granular && (isSet || defaulted || collection || child.kept != nil || len(childPath) < len(c.under)):
 			c.walk(childPath, child, foreign.Child(key))

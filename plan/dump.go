@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 )
 
 // ErrNoOwners is wrapped by the error for live objects of which none has managedFields.
@@ -108,7 +108,7 @@ func (d *dump) definitionsFor(inputs []*entry, all bool) (needed []*entry) {
 			continue
 		}
 		crd, _ := e.object() // Its header has been read, so it is JSON.
-		if all || keys[e.key()] || kinds[shape.DefinedKind(crd)] {
+		if all || keys[e.key()] || kinds[mergeschema.DefinedKind(crd)] {
 			needed = append(needed, e)
 		}
 	}

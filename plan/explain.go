@@ -119,7 +119,8 @@ func findings(request sim.Request, before, after map[string]any, editor marker.E
 	f.Gained = fields(fieldset.Without(fieldset.Leaves(gained), fieldset.Union(unset, lost, shared)), nil)
 
 	givenUp := fieldset.Topmost(fieldset.Untouched(was.ours, is.ours))
-	if f.GivenUp = fields(givenUp, nil); request.Verb != sim.Apply {
+	f.GivenUp = fields(givenUp, nil)
+	if request.Verb != sim.Apply {
 		return f
 	}
 	present := fieldset.Without(fieldset.Difference(givenUp, fieldset.Absent(givenUp, before)), unset)

@@ -228,8 +228,9 @@ func (r *run) apply(input *entry, simulators map[key]*sim.Simulator) (Change, er
 
 // simulatorFor returns a simulator that holds the dump's object, if it has one, under a key.
 func (r *run) simulatorFor(k key) (simulator *sim.Simulator, warnings []string, err error) {
-	if simulator = r.base.Fork(); k.GroupKind == definitionKind {
-		if simulator, err = sim.New(sim.Options{Syntax: r.Syntax, Clock: r.Clock}); err != nil {
+	simulator = r.base.Fork()
+	if k.GroupKind == definitionKind {
+		if simulator, err = sim.New(sim.Options{Syntax: r.Syntax, Clock: r.Clock, KubernetesVersion: r.KubernetesVersion}); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -85,7 +85,8 @@ type folder string
 
 func (f folder) scenario(data []byte) (*Scenario, error) {
 	var head struct{ APIVersion, Kind any }
-	if _ = json.Unmarshal(data, &head); head.APIVersion != "ssa-sim/v1" || head.Kind != "Scenario" {
+	_ = json.Unmarshal(data, &head)
+	if head.APIVersion != "ssa-sim/v1" || head.Kind != "Scenario" {
 		return nil, fmt.Errorf("want apiVersion ssa-sim/v1 and kind Scenario, found %v and %v", cmp.Or(head.APIVersion, "none"), cmp.Or(head.Kind, "none"))
 	}
 	file, err := decodeStrictly[scenarioFile](data)

@@ -99,7 +99,8 @@ func (f folder) requests(source json.RawMessage, template sim.Request) ([]sim.Re
 			return nil, err
 		}
 		requests[i] = template
-		if requests[i].Object = (&unstructured.Unstructured{Object: object}); template.Body == nil && template.Subresource != "scale" {
+		requests[i].Object = (&unstructured.Unstructured{Object: object})
+		if template.Body == nil && template.Subresource != "scale" {
 			requests[i].Body = document.JSON // It may have duplicate keys.
 		}
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -10,12 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
-
-func emulatedVersion() version.Info {
-	return version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.3+ssa-sim", GoVersion: runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH}
-}
 
 func typeMeta(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
@@ -65,8 +60,8 @@ func (h *handler) groups() (groups []metav1.APIGroup) {
 // A described resource comes with the schemas that define it.
 type described struct {
 	metav1.APIResource
-	facts   shape.Resource
-	catalog *shape.Catalog
+	facts   mergeschema.Resource
+	catalog *mergeschema.Catalog
 }
 
 func (h *handler) describe(gv schema.GroupVersion) (all []described) {
@@ -75,7 +70,7 @@ func (h *handler) describe(gv schema.GroupVersion) (all []described) {
 			continue
 		}
 		if t, err := h.sim.Type(kindOf(resource)); err == nil { // Its CRD may just have gone.
-			d := described{APIResource: resource, catalog: (*shape.Type)(t).Catalog()}
+			d := described{APIResource: resource, catalog: (*mergeschema.Type)(t).Catalog()}
 			d.facts, _ = d.catalog.Resource(kindOf(resource))
 			all = append(all, d)
 		}
@@ -89,10 +84,12 @@ func (h *handler) serveResourceList(w http.ResponseWriter, r *http.Request, gv s
 		d.Group, d.Version, d.SingularName = "", "", strings.ToLower(d.Kind)
 		list.APIResources = append(list.APIResources, d.APIResource)
 		part := metav1.APIResource{Namespaced: d.Namespaced, Kind: d.Kind, Verbs: []string{"get", "patch", "update"}}
-		if part.Name = d.Name + "/status"; d.facts.Status {
+		part.Name = d.Name + "/status"
+		if d.facts.Status {
 			list.APIResources = append(list.APIResources, part)
 		}
-		if part.Name, part.Group, part.Version, part.Kind = d.Name+"/scale", "autoscaling", "v1", "Scale"; d.facts.Scale {
+		part.Name, part.Group, part.Version, part.Kind = d.Name+"/scale", "autoscaling", "v1", "Scale"
+		if d.facts.Scale {
 			list.APIResources = append(list.APIResources, part)
 		}
 	}

@@ -47,7 +47,8 @@ func Example() {
 	_, _ = factory.Apps().V1().Deployments().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(added any) {
 		defer close(done)
 		service, err := reconcile(ctx, client, added.(*appsv1.Deployment))
-		if fmt.Println("error:", err); err == nil {
+		fmt.Println("error:", err)
+		if err == nil {
 			fmt.Println(service.Spec.Selector, service.Spec.Type, service.ManagedFields[0].Manager)
 		}
 	}})

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 type object = map[string]any
@@ -57,7 +57,9 @@ func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
 	return notFound(r)
 }
 
-func info() object { return object{"title": "ssa-sim", "version": emulatedVersion().GitVersion} }
+func (h *handler) info() object {
+	return object{"title": "ssa-sim", "version": h.sim.Version().GitVersion}
+}
 
 func (d described) kindExtension() object {
 	return object{"group": d.Group, "version": d.Version, "kind": d.Kind}
@@ -76,7 +78,7 @@ func (d described) objectPath() string {
 func (h *handler) openAPIV3(gv schema.GroupVersion) object {
 	paths, schemas := object{}, object{}
 	for _, d := range h.describe(gv) {
-		for name, definition := range shape.Closure([]string{d.facts.Definition}, d.catalog.Definition) {
+		for name, definition := range mergeschema.Closure([]string{d.facts.Definition}, d.catalog.Definition) {
 			if schemas[name] == nil {
 				schemas[name] = definition
 			}
@@ -97,7 +99,7 @@ func (h *handler) openAPIV3(gv schema.GroupVersion) object {
 			}
 		}
 	}
-	return object{"openapi": "3.0.0", "info": info(), "paths": paths, "components": object{"schemas": schemas}}
+	return object{"openapi": "3.0.0", "info": h.info(), "paths": paths, "components": object{"schemas": schemas}}
 }
 
 // serveOpenAPIV2 tells older clients only that the server validates fields, so they need no schemas.
@@ -111,7 +113,7 @@ func (h *handler) serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
 			"responses":   object{"200": object{"description": "OK"}},
 		}}
 	}
-	document := object{"swagger": "2.0", "info": info(), "paths": paths, "definitions": object{}}
+	document := object{"swagger": "2.0", "info": h.info(), "paths": paths, "definitions": object{}}
 	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
 		respond(w, http.StatusOK, document)
 		return nil

@@ -106,7 +106,8 @@ func (c *call) list(options metav1.ListOptions) error {
 	for i := range list.Items {
 		items[i] = c.shown(&list.Items[i])
 	}
-	if list.Object["items"] = items; c.metadataOnly {
+	list.Object["items"] = items
+	if c.metadataOnly {
 		list.Object["apiVersion"], list.Object["kind"] = "meta.k8s.io/v1", "PartialObjectMetadataList"
 	}
 	respond(c.w, http.StatusOK, list.Object)

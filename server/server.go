@@ -64,7 +64,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch strings.Join(parts, "/") {
 	case "version":
-		respond(w, http.StatusOK, emulatedVersion())
+		respond(w, http.StatusOK, h.sim.Version())
 	case "healthz", "livez", "readyz":
 		_, _ = w.Write([]byte("ok")) // A client that has gone cannot be told.
 	default:

@@ -76,7 +76,8 @@ func (c *call) request() (request sim.Request, err error) {
 	request.Object.SetNamespace(c.namespace)
 	request.Object.SetName(c.name)
 	mediaType, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")) // body refuses what it does not know.
-	if request.PatchType = types.PatchType(mediaType); verb == sim.Patch && request.PatchType == types.ApplyYAMLPatchType {
+	request.PatchType = types.PatchType(mediaType)
+	if verb == sim.Patch && request.PatchType == types.ApplyYAMLPatchType {
 		request.Verb = sim.Apply
 	} else if request.Manager == "" {
 		request.Manager = fmt.Sprintf("%.128s", client)
@@ -90,7 +91,8 @@ func (c *call) request() (request sim.Request, err error) {
 			return request, apierrors.NewBadRequest("the body is not DeleteOptions: " + err.Error())
 		}
 	}
-	if request.DryRun = len(options.DryRun) > 0; request.DryRun && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
+	request.DryRun = len(options.DryRun) > 0
+	if request.DryRun && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
 		return request, unsupported(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "dryRun %q: the only value is All", options.DryRun)
 	}
 	return request, nil

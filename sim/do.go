@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
@@ -74,7 +74,7 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 		result.Scale = result.Response
 	}
 	// A CRD is given back as its controllers left it, so that callers need not wait for them.
-	if shape.IsCRD(answer.Object) && answer.Commits != nil {
+	if mergeschema.IsCRD(answer.Object) && answer.Commits != nil {
 		result.Response = result.Object
 		result.Object, _ = s.Get(result.Object.GroupVersionKind(), "", result.Object.GetName()) // It may have gone.
 	}

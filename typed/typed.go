@@ -12,19 +12,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // ErrUnknownKind is wrapped by the error that [Schemas.Type] returns for a
 // kind that it does not have.
-var ErrUnknownKind = shape.ErrUnknownKind
+var ErrUnknownKind = mergeschema.ErrUnknownKind
 
 // Schemas is a set of kinds. It is safe for concurrent use.
-type Schemas shape.Catalog
+type Schemas mergeschema.Catalog
 
 // Type is the compiled schema of one version of a kind. It is safe for
 // concurrent use.
-type Type shape.Type
+type Type mergeschema.Type
 
 // Load reads schemas from YAML or JSON. Each argument may hold several
 // documents, or a List, of these sorts:
@@ -49,7 +49,7 @@ func Load(documents ...[]byte) (*Schemas, error) {
 		}
 		parsed = append(parsed, found...)
 	}
-	catalog, err := shape.Load(nil, parsed...)
+	catalog, err := mergeschema.Load(nil, parsed...)
 	return (*Schemas)(catalog), err
 }
 
@@ -58,6 +58,6 @@ func (s *Schemas) Type(gvk schema.GroupVersionKind) (*Type, error) {
 	if s == nil {
 		return nil, fmt.Errorf("%w for kind %q: the Schemas are nil", ErrUnknownKind, gvk.Kind)
 	}
-	t, err := (*shape.Catalog)(s).Type(gvk)
+	t, err := (*mergeschema.Catalog)(s).Type(gvk)
 	return (*Type)(t), err
 }

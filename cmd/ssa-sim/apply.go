@@ -121,7 +121,8 @@ func (a *account) close(failure error, dryRun bool) error {
 	if title := map[bool]string{false: "Applied", true: "Dry run"}[dryRun]; !a.asJSON && a.steps > 0 {
 		a.printer.Summary(title, &a.tally, "pruned")
 	}
-	if failure = errors.Join(failure, a.err, a.printer.Flush()); failure != nil && a.steps == 0 {
+	failure = errors.Join(failure, a.err, a.printer.Flush())
+	if failure != nil && a.steps == 0 {
 		failure = fmt.Errorf("%w\nNothing was written", failure)
 	}
 	if failure != nil {

@@ -23,10 +23,10 @@ the path from a known kind first: give it once for all paths, or once for each.`
 	var paths, sources []string
 	command.Flags().StringArrayVar(&paths, "at", nil, "the path of a template, or of a list of them")
 	command.Flags().StringArrayVar(&sources, "from", nil, "APIVERSION/KIND[:PATH], whose schema the template takes")
-	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
+	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
 	require(command, "at")
 	command.RunE = func(*cobra.Command, []string) error {
-		templates, err := readTemplates(paths, sources, input, syntax)
+		templates, err := readTemplates(paths, sources, input, flags)
 		if err != nil {
 			return err
 		}
@@ -39,17 +39,18 @@ the path from a known kind first: give it once for all paths, or once for each.`
 	return command
 }
 
-func readTemplates(paths, sources []string, input *inputFlags, syntax *syntaxFlags) ([]marker.Template, error) {
+func readTemplates(paths, sources []string, input *inputFlags, flags *simulatorFlags) ([]marker.Template, error) {
 	if len(sources) > 1 && len(sources) != len(paths) {
 		return nil, errors.New("give --from once, or once for each --at")
 	}
-	simulator, options, err := newSimulator(input, syntax, nil)
+	simulator, options, err := newSimulator(input, flags, nil)
 	if err != nil {
 		return nil, err
 	}
 	templates := make([]marker.Template, len(paths))
 	for i, path := range paths {
-		if templates[i] = (marker.Template{At: path, Syntax: options.Syntax}); sources == nil {
+		templates[i] = (marker.Template{At: path, Syntax: options.Syntax})
+		if sources == nil {
 			continue
 		}
 		source := sources[min(i, len(sources)-1)]

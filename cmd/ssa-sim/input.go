@@ -9,9 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/plan"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -51,7 +49,8 @@ func (f *inputFlags) read(files ...string) (documents []manifest.Document, err e
 			name, f.usedStdin = "standard input", true
 			found, err = reader.Read(name, os.Stdin)
 		}
-		if bar.clear(); err == nil && found == nil {
+		bar.clear()
+		if err == nil && found == nil {
 			err = fmt.Errorf("%s: %w", name, manifest.ErrEmpty)
 		}
 		if err != nil {
@@ -103,27 +102,4 @@ func withAdvice(err error) string {
 		return err.Error() + "\nGive its CRD or OpenAPI document with --schema FILE, or put its CRD among the input. ssa-sim schemas pull saves those of a cluster."
 	}
 	return err.Error()
-}
-
-// newSimulator returns one that knows the schemas of the flags, and the CRDs among documents.
-func newSimulator(input *inputFlags, syntax *syntaxFlags, documents []manifest.Document) (_ *sim.Simulator, options sim.Options, err error) {
-	if options.Syntax, err = syntax.syntax(); err != nil {
-		return nil, options, err
-	}
-	if options.Schemas, err = input.schemas(); err != nil {
-		return nil, options, err
-	}
-	for _, document := range documents {
-		if object, err := document.Object(); err == nil && shape.IsCRD(object) && loadable(document) {
-			options.Schemas = append(options.Schemas, document.JSON)
-		}
-	}
-	simulator, err := sim.New(options)
-	return simulator, options, err
-}
-
-// loadable tells a whole CRD from an apply configuration for part of one.
-func loadable(crd manifest.Document) bool {
-	_, err := typed.Load(crd.JSON)
-	return err == nil
 }

@@ -7,10 +7,15 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	klog "k8s.io/klog/v2"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 // The exit statuses of a failure.
@@ -24,13 +29,9 @@ const (
 // errRefused ends a command that has said why it fails.
 var errRefused = errors.New("failed")
 
-// softMemoryLimit has the collector work harder, rather than let the heap double, once a dump is large.
-const softMemoryLimit = 1700 << 20
-
 func main() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	heap.Limit()
+	klog.SetLogger(logr.Discard()) // What matters of it reaches the user as an error or a warning.
 	switch command, err := newRoot().ExecuteC(); {
 	case errors.Is(err, errRefused):
 		os.Exit(exitRefused)
@@ -47,7 +48,7 @@ func newRoot() *cobra.Command {
 		group("applyset", "Work with ApplySets", newApplySetParent()),
 		group("schemas", "Work with a cluster's schemas", newSchemasPull()),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(command *cobra.Command, _ []string) {
-			command.Println("ssa-sim", version()+", simulating Kubernetes 1.34")
+			command.Println("ssa-sim", version()+", simulating Kubernetes", strings.Join(sim.KubernetesVersions(), ", "))
 		}},
 	)
 	root.Long = `ssa-sim computes what a server-side apply does, with its managedFields and

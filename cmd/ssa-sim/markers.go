@@ -44,13 +44,13 @@ func newMarkers() *cobra.Command {
 // newRewrite makes a command that prints each of its objects, edited, as YAML.
 func newRewrite(name, short, example string, edit func(marker.Editor, object) (object, error)) *cobra.Command {
 	command := &cobra.Command{Use: name + " -f FILE", Short: short, Example: "  ssa-sim markers " + name + " -f app.yaml" + example, Args: cobra.NoArgs}
-	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
+	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
 	command.RunE = func(*cobra.Command, []string) error {
 		documents, err := input.read(input.files...)
 		if err != nil {
 			return err
 		}
-		simulator, options, err := newSimulator(input, syntax, documents)
+		simulator, options, err := newSimulator(input, flags, documents)
 		if err != nil {
 			return err
 		}
@@ -70,13 +70,13 @@ func newCheck() *cobra.Command {
 		Example: "  ssa-sim markers check -f manifests/ -R --schema crds/",
 		Args:    cobra.NoArgs,
 	}
-	input, syntax := addInputFlags(command).withSchemas(command), addSyntaxFlags(command)
+	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) (outcome error) {
 		objects, documents, err := input.objects()
 		if err != nil {
 			return err
 		}
-		simulator, options, err := newSimulator(input, syntax, documents)
+		simulator, options, err := newSimulator(input, flags, documents)
 		if err != nil {
 			return err
 		}

@@ -91,3 +91,10 @@ func (p *progress) clear() {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }
+
+// warn prints a warning, unless it is empty.
+func warn(warning string) {
+	if warning != "" {
+		fmt.Fprintln(os.Stderr, "warning:", printable.Lines(warning, "warning: "))
+	}
+}

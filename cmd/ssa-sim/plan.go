@@ -45,13 +45,15 @@ call or input that cannot be read.`,
 		bar.enabled = bar.enabled && !isTerminal(os.Stdout) // There the plan itself shows progress.
 		err = plan.Run(manifests, live, options, func(change plan.Change) error {
 			bar.set(change.Step, len(manifests))
-			if tally.Add(change); asJSON() {
+			tally.Add(change)
+			if asJSON() {
 				return printJSON(change)
 			}
 			printer.Planned(change)
 			return nil
 		})
-		if bar.clear(); err == nil && !asJSON() {
+		bar.clear()
+		if err == nil && !asJSON() {
 			printer.Summary("Plan", tally, "pruned")
 		}
 		if err = errors.Join(err, printer.Flush()); err == nil && tally.Failed() {
@@ -66,13 +68,13 @@ call or input that cannot be read.`,
 type planFlags struct {
 	*inputFlags
 	*clusterFlags
-	*syntaxFlags
+	simulator   *simulatorFlags
 	dumps       []string
 	helmRelease string
 }
 
 func addPlanFlags(command *cobra.Command) *planFlags {
-	f := &planFlags{inputFlags: addInputFlags(command).withSchemas(command), clusterFlags: addClusterFlags(command), syntaxFlags: addSyntaxFlags(command)}
+	f := &planFlags{inputFlags: addInputFlags(command).withSchemas(command), clusterFlags: addClusterFlags(command), simulator: addSimulatorFlags(command)}
 	command.Flags().StringSliceVar(&f.dumps, "live", nil, "a file or folder from kubectl get -o yaml --show-managed-fields (default: read the cluster)")
 	command.Flags().StringVar(&f.helmRelease, "helm-release", "", "add what Helm adds for this release, and apply as helm")
 	return f
@@ -84,7 +86,7 @@ func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests,
 	if options.Manager == "" && f.helmRelease == "" {
 		return nil, nil, errors.New("give --field-manager, or --helm-release")
 	}
-	if options.Syntax, err = f.syntax(); err != nil {
+	if err := f.simulator.apply(&options.Options); err != nil {
 		return nil, nil, err
 	}
 	if options.Schemas, err = f.schemas(); err != nil {
@@ -109,6 +111,13 @@ func (f *planFlags) readCluster(ctx context.Context, documents []manifest.Docume
 	client, namespace, err := f.connect()
 	if err != nil {
 		return nil, fmt.Errorf("without --live, the cluster is read: %w", err)
+	}
+	if options.KubernetesVersion == "" {
+		var warning string
+		if options.KubernetesVersion, warning, err = client.KubernetesVersion(ctx); err != nil {
+			return nil, err
+		}
+		warn(warning)
 	}
 	objects, err := objectsOf(documents)
 	if err != nil {

@@ -19,18 +19,18 @@ func newReplay() *cobra.Command {
 		Use:   "replay FILE...",
 		Short: "Play scenarios of several managers' requests",
 		Long: `Play each scenario file on a fresh simulator, and show what every request changes
-and who gains and loses which fields. --markers and --escape-prefix override the file.
+and who gains and loses which fields. Flags override the file.
 
 Exit status: 0 when every step went as expected; 1 when an expectation failed, or
 a step without one ended in a conflict or a refusal; 2 for a wrong call or file.`,
 		Example: "  ssa-sim replay examples/unset-a-field.yaml\n  ssa-sim replay -o json --markers off scenario.yaml",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	asJSON, syntax := addOutputFlag(command), addSyntaxFlags(command)
+	asJSON, flags := addOutputFlag(command), addSimulatorFlags(command).withAdmission(command)
 	command.RunE = func(_ *cobra.Command, files []string) (outcome error) {
 		replays := make([]replay, len(files))
 		for i, file := range files {
-			if err := replays[i].load(file, syntax); err != nil {
+			if err := replays[i].load(file, flags); err != nil {
 				return err
 			}
 		}
@@ -54,11 +54,11 @@ type replay struct {
 	exchanges iter.Seq[scenario.Exchange]
 }
 
-func (r *replay) load(file string, syntax *syntaxFlags) (err error) {
+func (r *replay) load(file string, flags *simulatorFlags) (err error) {
 	if r.Scenario, err = scenario.Load(file); err != nil {
 		return err
 	}
-	if r.Options.Syntax, err = syntax.over(r.Options.Syntax); err != nil {
+	if err := flags.apply(&r.Options); err != nil {
 		return err
 	}
 	r.file = file
@@ -77,7 +77,8 @@ func (r *replay) play(asJSON bool) (surprising bool, err error) {
 	for e := range r.exchanges {
 		change := plan.Explain(e.Request, e.Result, e.Err, marker.Editor{Syntax: r.Options.Syntax, Type: e.Type})
 		change.Step = e.Step
-		if tally.Add(change); asJSON {
+		tally.Add(change)
+		if asJSON {
 			change.Findings = plan.Findings{}
 			err = printJSON(change)
 		} else {

@@ -38,7 +38,7 @@ when it stops. The state is in memory only, and no controllers run.`,
 		Args: cobra.NoArgs,
 	}
 	var kubeconfig string
-	input, syntax := (&inputFlags{}).withSchemas(command), addSyntaxFlags(command)
+	input, flags := (&inputFlags{}).withSchemas(command), addSimulatorFlags(command).withAdmission(command)
 	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "", "where to write the kubeconfig; only one that serve wrote is replaced")
 	command.Flags().StringSliceVar(&input.files, "load", nil, "a file or folder of objects to start with, such as a dump with managedFields")
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
@@ -47,7 +47,7 @@ when it stops. The state is in memory only, and no controllers run.`,
 		ctx, stop := untilSignal(command)
 		defer stop()
 		logger := log.New(os.Stderr, "", log.Ltime)
-		simulator, _, err := newSimulator(input, syntax, nil)
+		simulator, _, err := newSimulator(input, flags, nil)
 		if err == nil {
 			err = loadDump(simulator, input, logger)
 		}
@@ -127,7 +127,8 @@ func logWrites(logger *log.Logger) func(sim.Request, sim.Result, error) {
 		if request.Subresource != "" {
 			line += " (" + request.Subresource + ")"
 		}
-		if line += ": " + string(result.Outcome); request.DryRun {
+		line += ": " + string(result.Outcome)
+		if request.DryRun {
 			line += " (dry run)"
 		}
 		if err != nil { // Its text may quote a Secret.

@@ -57,7 +57,8 @@ func checkReplaceable(path string) error {
 	}
 	if err == nil && info.Mode().IsRegular() {
 		var existing []byte
-		if existing, err = os.ReadFile(path); bytes.HasPrefix(existing, []byte(signature)) {
+		existing, err = os.ReadFile(path)
+		if bytes.HasPrefix(existing, []byte(signature)) {
 			return nil
 		}
 	}

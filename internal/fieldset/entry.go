@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Entry is one entry of managedFields.
@@ -84,7 +84,7 @@ func EntriesOf(object map[string]any) ([]Entry, error) {
 // ReadEntries appends the entries of managedFields to an empty buffer. Those in
 // the version of t, which may be nil, are reconciled with it. If one of those is
 // the entry of postponed, the caller must call its ReadFields.
-func ReadEntries(entries []Entry, managedFields any, t *shape.Type, postponed *Entry) ([]Entry, error) {
+func ReadEntries(entries []Entry, managedFields any, t *mergeschema.Type, postponed *Entry) ([]Entry, error) {
 	items, ok := managedFields.([]any)
 	if !ok && managedFields != nil {
 		return entries, errors.New("metadata.managedFields must be a list")
@@ -98,7 +98,7 @@ func ReadEntries(entries []Entry, managedFields any, t *shape.Type, postponed *E
 	return keepLastOfEach(entries), nil
 }
 
-func (e *Entry) read(item any, t *shape.Type, postponed *Entry) (err error) {
+func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error) {
 	source, ok := item.(map[string]any)
 	if !ok {
 		return errors.New("an entry must be an object")
@@ -126,7 +126,8 @@ func (e *Entry) read(item any, t *shape.Type, postponed *Entry) (err error) {
 		return fmt.Errorf("invalid fieldsType %q", fieldsType)
 	}
 	fields := source["fieldsV1"]
-	if e.Fields = asSet(fields); e.Fields == nil && fields != nil {
+	e.Fields = asSet(fields)
+	if e.Fields == nil && fields != nil {
 		return fmt.Errorf("fieldsV1: want an object, found %v", fields)
 	}
 	if written == len(source) {
@@ -145,7 +146,7 @@ func (e *Entry) read(item any, t *shape.Type, postponed *Entry) (err error) {
 
 // ReadFields checks the entry's fields, and reconciles them with a schema unless
 // that is nil. It passes over the parts that they share with sound.
-func (e *Entry) ReadFields(root *shape.Node, sound Set) error {
+func (e *Entry) ReadFields(root *mergeschema.Node, sound Set) error {
 	set, err := read(map[string]any(e.Fields), root, sound)
 	if err != nil {
 		return fmt.Errorf("fieldsV1: %w", err)
@@ -159,7 +160,8 @@ func (e *Entry) readTime() error {
 		return nil
 	}
 	parsed, err := time.Parse(time.RFC3339, e.time)
-	if e.seconds = parsed.Unix(); err == nil && len(e.time) != len("2006-01-02T15:04:05Z") {
+	e.seconds = parsed.Unix()
+	if err == nil && len(e.time) != len("2006-01-02T15:04:05Z") {
 		e.SetTime(parsed)
 	}
 	return err

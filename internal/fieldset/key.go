@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 const fieldTag = "f:"
@@ -27,7 +27,7 @@ func AppendFieldKey(buffer []byte, name string) []byte {
 func FieldName(key string) (string, bool) { return strings.CutPrefix(key, fieldTag) }
 
 // CheckItemKey says, in the server's words, why an item of a set or keyed list has no key.
-func CheckItemKey(list *shape.List, item any) error {
+func CheckItemKey(list *mergeschema.List, item any) error {
 	fields, isMap := item.(map[string]any)
 	if len(list.Keys) == 0 {
 		switch _, isList := item.([]any); {
@@ -57,7 +57,7 @@ func CheckItemKey(list *shape.List, item any) error {
 }
 
 // AppendItemKey appends the key of an item of a set or keyed list.
-func AppendItemKey(buffer []byte, list *shape.List, item any) ([]byte, error) {
+func AppendItemKey(buffer []byte, list *mergeschema.List, item any) ([]byte, error) {
 	if len(list.Keys) == 0 {
 		if err := CheckItemKey(list, item); err != nil {
 			return buffer, err
@@ -69,7 +69,8 @@ func AppendItemKey(buffer []byte, list *shape.List, item any) ([]byte, error) {
 	for _, key := range list.Keys {
 		given, present := fields[key.Name]
 		if !present {
-			if given = key.Default; given == nil {
+			given = key.Default
+			if given == nil {
 				continue
 			}
 		}
@@ -188,7 +189,8 @@ func isPlainKey(key string) bool {
 			return false
 		}
 		previous, rest = rest[1:n-1], rest[n+1:]
-		if n = plainScalarLength(rest); n == 0 {
+		n = plainScalarLength(rest)
+		if n == 0 {
 			return false
 		}
 		if rest[n:] == "}" {

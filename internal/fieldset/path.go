@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Element decodes a key of a set.
@@ -95,7 +95,7 @@ func (s Set) Elements() []fieldpath.PathElement {
 }
 
 // NodeAt returns the schema of one child of node, or nil.
-func NodeAt(node *shape.Node, element fieldpath.PathElement) *shape.Node {
+func NodeAt(node *mergeschema.Node, element fieldpath.PathElement) *mergeschema.Node {
 	switch {
 	case node == nil:
 	case element.FieldName == nil && node.List != nil:

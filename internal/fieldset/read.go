@@ -4,14 +4,14 @@ import (
 	"fmt"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // read checks FieldsV1 and returns it as a set, which is fields itself unless
 // something had to be respelled. Given a schema, it also reconciles the set as
 // a server does: owning part of what is now atomic means owning all of it.
 // It passes over what fields shares with sound, which may be nil.
-func read(fields any, node *shape.Node, sound Set) (Set, error) {
+func read(fields any, node *mergeschema.Node, sound Set) (Set, error) {
 	given, ok := fields.(map[string]any)
 	switch {
 	case !ok && fields != nil:
@@ -26,7 +26,8 @@ func read(fields any, node *shape.Node, sound Set) (Set, error) {
 	isMember := false
 	for key, child := range given {
 		if key == self {
-			if isMember = true; !asSet(child).IsLeaf() {
+			isMember = true
+			if !asSet(child).IsLeaf() {
 				out.Set(self, map[string]any{})
 			}
 			continue
@@ -63,23 +64,23 @@ func read(fields any, node *shape.Node, sound Set) (Set, error) {
 
 // isAtomic judges a node that allows several forms by the first of map, scalar
 // and list, as a server does.
-func isAtomic(node *shape.Node) bool {
+func isAtomic(node *mergeschema.Node) bool {
 	if node == nil {
 		return false
 	}
 	form := node.FormOf(nil)
-	return form == shape.AsMap && node.Map.Atomic && !node.Map.Opaque || form == shape.AsList && node.List.Atomic
+	return form == mergeschema.AsMap && node.Map.Atomic && !node.Map.Opaque || form == mergeschema.AsList && node.List.Atomic
 }
 
 // childNode returns the schema under a key, or nil where a server stops reconciling.
-func childNode(node *shape.Node, key string) *shape.Node {
+func childNode(node *mergeschema.Node, key string) *mergeschema.Node {
 	if node == nil {
 		return nil
 	}
 	switch form := node.FormOf(nil); {
-	case form == shape.AsList:
+	case form == mergeschema.AsList:
 		return node.List.Item
-	case form == shape.AsScalar || node.Map.Opaque:
+	case form == mergeschema.AsScalar || node.Map.Opaque:
 		return nil
 	}
 	field := node.Map.Entry

@@ -36,7 +36,8 @@ func (e *MapEdit) own() {
 		return
 	}
 	e.copied = true
-	if e.current = maps.Clone(e.current); e.current == nil {
+	e.current = maps.Clone(e.current)
+	if e.current == nil {
 		e.current = map[string]any{}
 	}
 }

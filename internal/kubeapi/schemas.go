@@ -11,12 +11,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // A Schema is a CRD, or the OpenAPI documents of one group, compiled.
 type Schema struct {
-	Catalog   *shape.Catalog
+	Catalog   *mergeschema.Catalog
 	Documents []map[string]any
 	// revision changes whenever the documents do.
 	revision string
@@ -55,7 +55,7 @@ func (s *Schemas) compile(name, revision string, fetch func() ([]map[string]any,
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := shape.Load(nil, documents...)
+	catalog, err := mergeschema.Load(nil, documents...)
 	if err != nil {
 		return nil, err
 	}

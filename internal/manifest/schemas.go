@@ -3,7 +3,7 @@ package manifest
 import (
 	"fmt"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Schemas returns documents as sim.Options takes them, or the place of one that is no schema.
@@ -13,7 +13,7 @@ func Schemas(documents []Document) (schemas [][]byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := shape.Recognise(object); err != nil {
+		if err := mergeschema.Recognise(object); err != nil {
 			return nil, fmt.Errorf("%s: %w", document.Place, err)
 		}
 		schemas = append(schemas, document.JSON)

@@ -16,7 +16,8 @@ func Map[In, Out any](inputs []In, f func(In) (Out, error)) ([]Out, error) {
 	for range min(runtime.GOMAXPROCS(0), len(inputs)) {
 		workers.Go(func() {
 			for i := int(next.Add(1)) - 1; i < len(inputs); i = int(next.Add(1)) - 1 {
-				if outputs[i], errs[i] = f(inputs[i]); errs[i] != nil {
+				outputs[i], errs[i] = f(inputs[i])
+				if errs[i] != nil {
 					next.Store(int64(len(inputs)))
 				}
 			}

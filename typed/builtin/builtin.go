@@ -6,18 +6,18 @@ import (
 	_ "embed"
 	"sync"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // The generator reads the server that SSA_SIM_KUBECONFIG names, which
 // scripts/control-plane starts.
-//go:generate go run ./internal/generate -kubeconfig $SSA_SIM_KUBECONFIG -kinds kubernetes.schemas -metadata ../../internal/shape/objectmeta.schemas
+//go:generate go run ./internal/generate -kubeconfig $SSA_SIM_KUBECONFIG -kinds kubernetes.schemas -metadata ../../internal/mergeschema/objectmeta.schemas
 
 //go:embed kubernetes.schemas
 var archive string
 
-var catalog = sync.OnceValue(func() *shape.Catalog { return shape.OpenArchive(archive) })
+var catalog = sync.OnceValue(func() *mergeschema.Catalog { return mergeschema.OpenArchive(archive) })
 
 // Schemas returns the built-in kinds. Each is parsed when it is first used.
 func Schemas() *typed.Schemas { return (*typed.Schemas)(catalog()) }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
@@ -22,7 +22,7 @@ func ExampleSchemas() {
 }
 
 func TestEveryKindCompiles(t *testing.T) {
-	resources := (*shape.Catalog)(builtin.Schemas()).Resources()
+	resources := (*mergeschema.Catalog)(builtin.Schemas()).Resources()
 	require.Len(t, resources, 69)
 	for _, resource := range resources {
 		_, err := builtin.Schemas().Type(resource.GVK())

@@ -22,8 +22,8 @@ import (
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
@@ -163,7 +163,7 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 }
 
 // atomicsIn returns the paths of the atomic lists and maps that a configuration sets.
-func atomicsIn(node *shape.Node, value any, path string) (paths []string) {
+func atomicsIn(node *mergeschema.Node, value any, path string) (paths []string) {
 	fields, items := jsonvalue.MapAt(value), jsonvalue.ListAt(value)
 	if fields != nil && node.Map.Atomic || items != nil && node.List.Atomic {
 		return []string{path}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -141,7 +141,7 @@ func (r *round) finalize(key storage.Key, deleteObjects bool) {
 		return
 	}
 	resource := schema.ParseGroupResource(key.Name)
-	if definition := r.Server.Kinds().Definition(shape.DefinedKind(crd.Content)); deleteObjects && definition != nil {
+	if definition := r.Server.Kinds().Definition(mergeschema.DefinedKind(crd.Content)); deleteObjects && definition != nil {
 		for record := range store.Latest().List(resource, "") {
 			request := requestFor(handlers.Delete, record)
 			request.Kind, request.Through = definition.Stored.GVK(), definition.Stored

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
@@ -24,7 +24,7 @@ func (c *call) explain(err error) {
 		note = "This is a bug in the API server: " + removedVersionNote + "List that version again (served: false is enough), or remove the entry with a patch."
 	case errors.Is(err, registry.ErrWebhook):
 		note = "The simulator calls only webhooks on loopback, and only if asked to. Use only the CRD's storage version, or a copy of the CRD with conversion strategy None if its versions have the same fields."
-	case errors.Is(err, shape.ErrUnknownKind) && !errors.As(err, &registry.Unserved{}):
+	case errors.Is(err, mergeschema.ErrUnknownKind) && !errors.As(err, &registry.Unserved{}):
 		note = "Supply the kind's CustomResourceDefinition or OpenAPI document."
 	default:
 		return

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
@@ -24,7 +24,7 @@ func (s *Server) Load(objects []Object) (warnings []string, err error) {
 		records, warnings = nil, nil
 		for _, definitions := range []bool{true, false} {
 			for _, object := range objects {
-				if shape.IsCRD(object) != definitions {
+				if mergeschema.IsCRD(object) != definitions {
 					continue
 				}
 				what := fmt.Sprintf("%s %q", wrap(object).GetKind(), wrap(object).GetName())

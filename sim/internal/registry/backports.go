@@ -8,7 +8,7 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 )
 
@@ -74,7 +74,7 @@ func typeAt(s *structuralschema.Structural, path string) string {
 }
 
 // restoreNulls puts back what 1.34 writes as null, and the Go types have since come to omit.
-func restoreNulls(t *shape.Type, content Object) {
+func restoreNulls(t *mergeschema.Type, content Object) {
 	if spec := jsonvalue.MapAt(content, "spec"); t.GVK().Kind == "ResourceSlice" && t.Catalog() == release.All[0].Schemas() && spec["devices"] == nil {
 		spec["devices"] = nil
 	}

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/deprecation"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
@@ -23,7 +23,7 @@ import (
 // builtIn has the kinds of one release. All simulators of that release share it.
 type builtIn struct {
 	release   *release.Release
-	resources func() []shape.Resource
+	resources func() []mergeschema.Resource
 
 	kinds    sync.Map // GroupVersionKind to *Kind
 	groups   sync.Map // a group's name to a func() (Storages, error)
@@ -34,8 +34,8 @@ var builtIns sync.Map // *release.Release to *builtIn
 
 func builtInOf(from *release.Release) *builtIn {
 	b := &builtIn{release: from}
-	b.resources = sync.OnceValue(func() []shape.Resource {
-		return slices.DeleteFunc(from.Schemas().Resources(), func(r shape.Resource) bool { return r.Plural == "" || b.introduced(r.GVK()) > from.Minor })
+	b.resources = sync.OnceValue(func() []mergeschema.Resource {
+		return slices.DeleteFunc(from.Schemas().Resources(), func(r mergeschema.Resource) bool { return r.Plural == "" || b.introduced(r.GVK()) > from.Minor })
 	})
 	known, _ := builtIns.LoadOrStore(from, b)
 	return known.(*builtIn)
@@ -114,11 +114,13 @@ func storedAs(resource schema.GroupResource) schema.GroupResource {
 }
 
 // versionsOf returns the served kinds that share a stored resource, the one that is stored first.
-func (b *builtIn) versionsOf(stored schema.GroupResource) []shape.Resource {
-	versions := slices.DeleteFunc(slices.Clone(b.resources()), func(r shape.Resource) bool {
+func (b *builtIn) versionsOf(stored schema.GroupResource) []mergeschema.Resource {
+	versions := slices.DeleteFunc(slices.Clone(b.resources()), func(r mergeschema.Resource) bool {
 		return storedAs(schema.GroupResource{Group: r.Group, Resource: r.Plural}) != stored
 	})
-	slices.SortStableFunc(versions, func(a, b shape.Resource) int { return kubeversion.CompareKubeAwareVersionStrings(b.Version, a.Version) })
+	slices.SortStableFunc(versions, func(a, b mergeschema.Resource) int {
+		return kubeversion.CompareKubeAwareVersionStrings(b.Version, a.Version)
+	})
 	return versions
 }
 

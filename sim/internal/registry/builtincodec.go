@@ -12,13 +12,13 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
 // A builtInCodec takes objects through their Go types, as a server does.
 type builtInCodec struct {
-	t      *shape.Type
+	t      *mergeschema.Type
 	scheme *runtime.Scheme
 	// hub is the version of the storage's own objects.
 	hub schema.GroupVersion

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -101,7 +101,7 @@ func SetManagedFields(fields *storage.FieldsCache, object runtime.Object, conten
 // withEmptyParts puts back the empty lists and maps that were sent within atomic
 // lists. A server compares their items as Go values, so to its field manager an empty
 // list in place of none is a change. Storage drops them again.
-func withEmptyParts(node *shape.Node, encoded, sent any, atomic bool) any {
+func withEmptyParts(node *mergeschema.Node, encoded, sent any, atomic bool) any {
 	switch fields, items := jsonvalue.MapAt(encoded), jsonvalue.ListAt(encoded); {
 	case fields != nil && node.Map != nil:
 		for name, value := range jsonvalue.MapAt(sent) {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Definition is an installed CustomResourceDefinition. It is safe for concurrent use.
@@ -38,7 +38,7 @@ type Definition struct {
 
 // define compiles a CRD. It checks only what it needs, and leaves the rest to a server's validation.
 func (r *Registry) define(document Object) (*Definition, error) {
-	catalog, err := shape.Load(nil, document)
+	catalog, err := mergeschema.Load(nil, document)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (d *Definition) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: d.crd.Spec.Group, Kind: d.crd.Spec.Names.Kind}
 }
 
-func (d *Definition) compile(document Object, catalog *shape.Catalog) error {
+func (d *Definition) compile(document Object, catalog *mergeschema.Catalog) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(Object{"spec": document["spec"]}, &d.crd); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ type version struct {
 	structural *structuralschema.Structural
 }
 
-func (v *version) kind(t *shape.Type) *Kind {
+func (v *version) kind(t *mergeschema.Type) *Kind {
 	d, names := v.definition, v.definition.crd.Spec.Names
 	resource, _ := t.Catalog().Resource(v.gvk)
 	resource.Plural, resource.Singular, resource.Verbs, resource.ShortNames, resource.Categories = names.Plural, names.Singular, storedVerbs, names.ShortNames, names.Categories

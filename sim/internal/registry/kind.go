@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
@@ -47,8 +47,8 @@ type Codec interface {
 
 // Kind is one served version of a kind.
 type Kind struct {
-	Resource shape.Resource
-	Type     *shape.Type
+	Resource mergeschema.Resource
+	Type     *mergeschema.Type
 	Codec    Codec
 	// Stored is the resource under which the objects are kept.
 	Stored schema.GroupResource
@@ -68,7 +68,7 @@ type Kind struct {
 	// decorate is the storage's Decorator, or nil.
 	decorate func(runtime.Object)
 	// known is the schema that Codec goes by, if Type has more.
-	known *shape.Type
+	known *mergeschema.Type
 	// supplied is set if Type is not the embedded schema of a built-in kind.
 	supplied bool
 }

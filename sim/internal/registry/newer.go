@@ -7,7 +7,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -40,7 +40,7 @@ func (k *Kind) widened(object Object) (*Kind, []string) {
 
 // withType returns the kind with another schema. Fields that only t has are hidden
 // from the storage, and put back when the object is stored.
-func (k *Kind) withType(t *shape.Type) *Kind {
+func (k *Kind) withType(t *mergeschema.Type) *Kind {
 	wider := *k
 	wider.Type = t
 	if _, hasGoType := k.Codec.(*builtInCodec); hasGoType {
@@ -96,23 +96,23 @@ func (k *Kind) withNewer(result, whole Object) Object {
 }
 
 // widen returns node with the fields of value that it lacks.
-func widen(node *shape.Node, value any, owned fieldset.Set) *shape.Node {
+func widen(node *mergeschema.Node, value any, owned fieldset.Set) *mergeschema.Node {
 	wider := *node
 	switch value := value.(type) {
 	case Object:
 		if node.Map == nil || node.Map.Opaque {
 			return node
 		}
-		fields, named := *node.Map, map[string]*shape.Field{}
+		fields, named := *node.Map, map[string]*mergeschema.Field{}
 		maps.Copy(named, fields.Fields)
 		for name, child := range value {
 			switch known := fields.Field(name); {
 			case known == nil:
-				named[name] = &shape.Field{Node: deduce(owned.Field(name)), Key: fieldset.FieldKey(name)}
+				named[name] = &mergeschema.Field{Node: deduce(owned.Field(name)), Key: fieldset.FieldKey(name)}
 			case known.Named():
-				named[name] = &shape.Field{Node: widen(known.Node, child, owned.Field(name)), Key: known.Key, Default: known.Default}
+				named[name] = &mergeschema.Field{Node: widen(known.Node, child, owned.Field(name)), Key: known.Key, Default: known.Default}
 			default:
-				fields.Entry = &shape.Field{Node: widen(known.Node, child, owned.Field(name))}
+				fields.Entry = &mergeschema.Field{Node: widen(known.Node, child, owned.Field(name))}
 			}
 		}
 		fields.SetFields(named)
@@ -140,28 +140,28 @@ func ownedInItems(owned fieldset.Set) fieldset.Set {
 
 // deduce returns a node for an unknown field. How the server split its
 // ownership tells which lists are keyed, and by what.
-func deduce(owned fieldset.Set) *shape.Node {
-	node := &shape.Node{Scalar: shape.AnyScalar}
-	node.List = &shape.List{Item: node, Atomic: true}
-	node.Map = &shape.Map{Entry: &shape.Field{Node: node}, Opaque: true}
+func deduce(owned fieldset.Set) *mergeschema.Node {
+	node := &mergeschema.Node{Scalar: mergeschema.AnyScalar}
+	node.List = &mergeschema.List{Item: node, Atomic: true}
+	node.Map = &mergeschema.Map{Entry: &mergeschema.Field{Node: node}, Opaque: true}
 	if owned == nil || owned.IsLeaf() {
 		return node
 	}
-	split := &shape.Node{Scalar: shape.AnyScalar, List: node.List, Map: &shape.Map{Entry: node.Map.Entry}}
-	named := map[string]*shape.Field{}
+	split := &mergeschema.Node{Scalar: mergeschema.AnyScalar, List: node.List, Map: &mergeschema.Map{Entry: node.Map.Entry}}
+	named := map[string]*mergeschema.Field{}
 	for key, child := range owned.Children {
 		switch element := fieldset.Element(key); {
 		case element.FieldName != nil:
-			named[*element.FieldName] = &shape.Field{Node: deduce(child), Key: key}
+			named[*element.FieldName] = &mergeschema.Field{Node: deduce(child), Key: key}
 		case element.Key != nil:
-			split.List = &shape.List{Item: deduce(ownedInItems(owned))}
+			split.List = &mergeschema.List{Item: deduce(ownedInItems(owned))}
 			for _, listKey := range *element.Key {
-				split.List.Keys = append(split.List.Keys, shape.ListKey{Name: listKey.Name})
+				split.List.Keys = append(split.List.Keys, mergeschema.ListKey{Name: listKey.Name})
 				split.List.KeyNames = append(split.List.KeyNames, listKey.Name)
 			}
 			return split
 		default:
-			split.List = &shape.List{Item: node}
+			split.List = &mergeschema.List{Item: node}
 		}
 	}
 	split.Map.SetFields(named)

@@ -21,7 +21,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -30,11 +30,11 @@ var storedVerbs = []string{"create", "delete", "deletecollection", "get", "list"
 
 // plainKind returns a kind of which only the merge schema is known. It behaves as
 // a custom resource with declared defaults and no validation.
-func plainKind(t *shape.Type) *Kind {
+func plainKind(t *mergeschema.Type) *Kind {
 	gvk := t.GVK()
 	resource, ok := t.Catalog().Resource(gvk)
 	if !ok {
-		resource = shape.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespaced: true}
+		resource = mergeschema.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespaced: true}
 	}
 	guess, _ := meta.UnsafeGuessKindToResource(gvk)
 	resource.Plural, resource.Verbs, resource.Scale = cmp.Or(resource.Plural, guess.Resource), storedVerbs, false
@@ -93,7 +93,7 @@ func resetting(apiVersions []string, fields ...string) map[fieldpath.APIVersion]
 type plainStrategy struct {
 	runtime.ObjectTyper
 	names.NameGenerator
-	resource shape.Resource
+	resource mergeschema.Resource
 	// status is set for the subresource.
 	status bool
 }
@@ -141,7 +141,7 @@ func taking(object, from Object, fields ...string) Object {
 	return object
 }
 
-type plainCodec struct{ t *shape.Type }
+type plainCodec struct{ t *mergeschema.Type }
 
 func (c plainCodec) Decode(body Object) (runtime.Object, []string, error) {
 	pruned, unknown := Prune(c.t, body)

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Prune returns object without the fields that t lacks, and their paths as a
 // strict decoder spells them.
-func Prune(t *shape.Type, object Object) (Object, []string) {
+func Prune(t *mergeschema.Type, object Object) (Object, []string) {
 	var p pruner
 	pruned := p.value(t.Root(), object).(Object)
 	for i, path := range p.dropped {
@@ -23,7 +23,7 @@ func Prune(t *shape.Type, object Object) (Object, []string) {
 
 type pruner struct{ dropped []string }
 
-func (p *pruner) value(node *shape.Node, value any) any {
+func (p *pruner) value(node *mergeschema.Node, value any) any {
 	switch content := value.(type) {
 	case Object:
 		if node.Map != nil && !node.Map.Opaque {
@@ -34,7 +34,8 @@ func (p *pruner) value(node *shape.Node, value any) any {
 			out := jsonvalue.EditList(value, len(content))
 			for i, item := range content {
 				mark := len(p.dropped)
-				if out.Append(p.value(node.List.Item, item)); len(p.dropped) > mark {
+				out.Append(p.value(node.List.Item, item))
+				if len(p.dropped) > mark {
 					p.locate(mark, fmt.Sprintf("[%d]", i))
 				}
 			}
@@ -44,7 +45,7 @@ func (p *pruner) value(node *shape.Node, value any) any {
 	return value
 }
 
-func (p *pruner) object(fields *shape.Map, object Object) Object {
+func (p *pruner) object(fields *mergeschema.Map, object Object) Object {
 	out := jsonvalue.EditMap(object)
 	for name, value := range object {
 		mark := len(p.dropped)

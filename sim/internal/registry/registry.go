@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 	"github.com/ssa-sim/ssa-sim/sim/internal/webhook"
 )
@@ -23,9 +23,9 @@ type Registry struct {
 	builtIn     *builtIn
 	webhooks    webhook.Caller
 	definitions map[schema.GroupKind]*Definition
-	supplied    *shape.Catalog
+	supplied    *mergeschema.Catalog
 	kinds       *sync.Map // GroupVersionKind to *Kind, for all but CRDs
-	resources   func() []shape.Resource
+	resources   func() []mergeschema.Resource
 }
 
 // New returns the built-in kinds of a release, and those of documents as typed.Load takes them.
@@ -33,7 +33,7 @@ func New(from *release.Release, webhooks webhook.Caller, documents ...Object) (*
 	r := &Registry{builtIn: builtInOf(from), webhooks: webhooks, definitions: map[schema.GroupKind]*Definition{}, kinds: &sync.Map{}}
 	var others []Object
 	for _, document := range documents {
-		if !shape.IsCRD(document) {
+		if !mergeschema.IsCRD(document) {
 			others = append(others, document)
 			continue
 		}
@@ -45,7 +45,7 @@ func New(from *release.Release, webhooks webhook.Caller, documents ...Object) (*
 	}
 	r.resources = sync.OnceValue(r.list)
 	var err error
-	r.supplied, err = shape.Load(from.Schemas(), others...)
+	r.supplied, err = mergeschema.Load(from.Schemas(), others...)
 	return r, err
 }
 
@@ -72,7 +72,7 @@ func (r *Registry) Without(name string) *Registry {
 // Definition returns the CRD of a kind, or nil.
 func (r *Registry) Definition(kind schema.GroupKind) *Definition { return r.definitions[kind] }
 
-// Kind returns a served kind. For any other, the error wraps shape.ErrUnknownKind.
+// Kind returns a served kind. For any other, the error wraps mergeschema.ErrUnknownKind.
 func (r *Registry) Kind(gvk schema.GroupVersionKind) (*Kind, error) {
 	if definition := r.definitions[gvk.GroupKind()]; definition != nil {
 		for _, kind := range definition.Served {
@@ -80,7 +80,7 @@ func (r *Registry) Kind(gvk schema.GroupVersionKind) (*Kind, error) {
 				return kind, nil
 			}
 		}
-		return nil, fmt.Errorf("%w for kind %q in %q: its CustomResourceDefinition does not serve that version", shape.ErrUnknownKind, gvk.Kind, gvk.GroupVersion())
+		return nil, fmt.Errorf("%w for kind %q in %q: its CustomResourceDefinition does not serve that version", mergeschema.ErrUnknownKind, gvk.Kind, gvk.GroupVersion())
 	}
 	if known, ok := r.kinds.Load(gvk); ok {
 		return known.(*Kind), nil
@@ -117,10 +117,10 @@ func (u Unserved) Unwrap() error { return u.error }
 
 // Resources lists the kinds that are served, ordered by group, version and name.
 // The result must not be changed.
-func (r *Registry) Resources() []shape.Resource { return r.resources() }
+func (r *Registry) Resources() []mergeschema.Resource { return r.resources() }
 
-func (r *Registry) list() []shape.Resource {
-	found := map[schema.GroupVersionKind]shape.Resource{}
+func (r *Registry) list() []mergeschema.Resource {
+	found := map[schema.GroupVersionKind]mergeschema.Resource{}
 	for _, resource := range r.supplied.Resources() {
 		if kind, err := r.Kind(resource.GVK()); err == nil && resource.Plural != "" {
 			found[resource.GVK()] = kind.Resource
@@ -134,7 +134,7 @@ func (r *Registry) list() []shape.Resource {
 			found[kind.GVK()] = kind.Resource
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b shape.Resource) int {
+	return slices.SortedFunc(maps.Values(found), func(a, b mergeschema.Resource) int {
 		return cmp.Or(strings.Compare(a.Group+"/", b.Group+"/"), strings.Compare(a.Version, b.Version), strings.Compare(a.Kind, b.Kind))
 	})
 }

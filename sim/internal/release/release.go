@@ -10,7 +10,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
@@ -19,10 +19,10 @@ import (
 //go:embed 1.37.schemas
 var latestArchive string
 
-var latestSchemas = sync.OnceValue(func() *shape.Catalog { return shape.OpenArchive(latestArchive) })
+var latestSchemas = sync.OnceValue(func() *mergeschema.Catalog { return mergeschema.OpenArchive(latestArchive) })
 
 // The schemas of 1.34 come from a real server. Later ones come from the imported source.
-func recordedSchemas() *shape.Catalog { return (*shape.Catalog)(builtin.Schemas()) }
+func recordedSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builtin.Schemas()) }
 
 // All has the releases in order. The first is the default.
 var All = []*Release{
@@ -36,7 +36,7 @@ var All = []*Release{
 type Release struct {
 	Minor, patch uint
 	// Schemas may have kinds that came later.
-	Schemas func() *shape.Catalog
+	Schemas func() *mergeschema.Catalog
 }
 
 // Find returns the release of a version such as 1.35 or v1.35.2, or the default for "".

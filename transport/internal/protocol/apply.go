@@ -27,8 +27,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 )
@@ -55,7 +55,7 @@ type Request struct {
 type application struct {
 	Request
 	trace *applytrace.Trace
-	t     *shape.Type
+	t     *mergeschema.Type
 	// values is the configuration without its markers.
 	values   object
 	attempts int

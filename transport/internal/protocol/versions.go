@@ -49,18 +49,18 @@ func (a *application) restoreVersions(p *plan, start object, relabelled []merge.
 		local := owner
 		local.SetAPIVersion(a.t.APIVersion())
 		lost := fieldset.Difference(owner.Fields, fieldset.OwnedBy(p.merged, local))
-		var disputed fieldset.Set
+		var conflicting fieldset.Set
 		if owner.APIVersion != a.t.APIVersion() {
-			disputed = fieldset.Without(fieldset.Difference(owner.Fields, fieldset.OwnedBy(p.foreseen, owner)), lost)
-			lost = fieldset.Union(lost, disputed)
+			conflicting = fieldset.Without(fieldset.Difference(owner.Fields, fieldset.OwnedBy(p.foreseen, owner)), lost)
+			lost = fieldset.Union(lost, conflicting)
 		}
 		for _, c := range relabelled {
 			keys := fieldset.Keys(c.Path)
 			if c.Manager == owner.Manager && c.Operation == owner.Operation && c.Subresource == owner.Subresource && lost.Descend(keys) != nil {
-				disputed = fieldset.Union(disputed, fieldset.Of(keys))
+				conflicting = fieldset.Union(conflicting, fieldset.Of(keys))
 			}
 		}
-		for _, path := range disputed.Paths() {
+		for _, path := range conflicting.Paths() {
 			conflicts = append(conflicts, merge.Conflict{Manager: owner.Manager, Operation: owner.Operation, Subresource: owner.Subresource, APIVersion: owner.APIVersion, Path: path})
 		}
 		entries[i].SetFields(fieldset.Difference(owner.Fields, lost))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -51,7 +51,8 @@ func (p *Printer) Planned(c plan.Change) {
 		return
 	}
 	p.heading(c.Target.String(), c)
-	if p.details(c, "--force-conflicts", true); c.Outcome != sim.Unchanged {
+	p.details(c, "--force-conflicts", true)
+	if c.Outcome != sim.Unchanged {
 		p.raw()
 	}
 }
@@ -63,15 +64,16 @@ func (p *Printer) Applied(c plan.Change, remark string) {
 	}
 	p.heading(c.Target.String(), c)
 	c.Object, c.Gained = nil, nil
-	if p.details(c, "--force-conflicts", false); remark != "" {
+	p.details(c, "--force-conflicts", false)
+	if remark != "" {
 		p.line(yellow, "  %s", remark)
 	}
 }
 
 func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
-	var root *shape.Node
+	var root *mergeschema.Node
 	if c.Type != nil {
-		root = (*shape.Type)(c.Type).Root()
+		root = (*mergeschema.Type)(c.Type).Root()
 	}
 	switch {
 	case c.Conflicts != nil:

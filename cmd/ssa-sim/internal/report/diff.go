@@ -10,7 +10,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // content returns an object without the metadata that every write changes.
@@ -28,7 +28,7 @@ func (d *differ) whole(sign byte, depth int, label string, value any) {
 	d.rows = appendValue(d.rows, sign, depth, label, value, nil)
 }
 
-func (d *differ) fields(depth int, node *shape.Node, before, after map[string]any) {
+func (d *differ) fields(depth int, node *mergeschema.Node, before, after map[string]any) {
 	both := map[string]any{}
 	maps.Copy(both, before)
 	maps.Copy(both, after)
@@ -46,7 +46,7 @@ func (d *differ) fields(depth int, node *shape.Node, before, after map[string]an
 	}
 }
 
-func (d *differ) value(depth int, label string, node *shape.Node, before, after any) {
+func (d *differ) value(depth int, label string, node *mergeschema.Node, before, after any) {
 	head := row{sign: ' ', depth: depth, text: label}
 	switch {
 	case jsonvalue.Equal(before, after):
@@ -71,7 +71,7 @@ func (d *differ) value(depth int, label string, node *shape.Node, before, after 
 }
 
 // keyedItems pairs the items of a list by their keys.
-func (d *differ) keyedItems(depth int, list *shape.List, before, after []any) {
+func (d *differ) keyedItems(depth int, list *mergeschema.List, before, after []any) {
 	identify := func(item any) (identity map[string]any) {
 		for _, key := range list.KeyNames {
 			identity = jsonvalue.With(identity, jsonvalue.At(item, key), key)
@@ -126,7 +126,7 @@ func (d *differ) hunks(depth int, before, after []string, visit func(difflib.OpC
 }
 
 // items shows a list whose order matters. Where a map replaces a like one, it shows the fields that differ.
-func (d *differ) items(depth int, node *shape.Node, before, after []any) {
+func (d *differ) items(depth int, node *mergeschema.Node, before, after []any) {
 	was, is := make([]string, len(before)), make([]string, len(after))
 	for i := range before {
 		was[i] = flow(before[i])
@@ -188,7 +188,7 @@ func (d *differ) lines(depth int, before, after []string) {
 	})
 }
 
-func (p *Printer) diff(root *shape.Node, before, after map[string]any) {
+func (p *Printer) diff(root *mergeschema.Node, before, after map[string]any) {
 	var d differ
 	d.fields(0, root, content(before), content(after))
 	for _, r := range d.rows {

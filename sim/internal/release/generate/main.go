@@ -23,7 +23,7 @@ import (
 	"k8s.io/kubernetes/pkg/controlplane"
 	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -47,12 +47,12 @@ func generate(file string) error {
 		return err
 	}
 	var archive bytes.Buffer
-	err = shape.WriteArchive(&archive, resources, func(name string) (found map[string]any, ok bool) {
+	err = mergeschema.WriteArchive(&archive, resources, func(name string) (found map[string]any, ok bool) {
 		definition, ok := definitions[name]
 		encoded, err := json.Marshal(definition.Schema)
 		utilruntime.Must(cmp.Or(err, kjson.Unmarshal(encoded, &found)))
 		delete(found, common.ExtensionV2Schema)
-		shape.DropDescriptions(found)
+		mergeschema.DropDescriptions(found)
 		return found, ok
 	})
 	if err != nil {
@@ -62,14 +62,14 @@ func generate(file string) error {
 }
 
 // servedResources asks the storages of the versions that are on by default.
-func servedResources() ([]shape.Resource, error) {
+func servedResources() ([]mergeschema.Resource, error) {
 	versions := []schema.GroupVersion{{Group: "apiextensions.k8s.io", Version: "v1"}, {Group: "apiregistration.k8s.io", Version: "v1"}}
 	for version, enabled := range controlplane.DefaultAPIResourceConfigSource().GroupVersionConfigs {
 		if enabled {
 			versions = append(versions, version)
 		}
 	}
-	found := map[string]shape.Resource{}
+	found := map[string]mergeschema.Resource{}
 	for _, version := range versions {
 		storages, err := registry.NewStorages(version.Group, versions, storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
 		if err != nil {
@@ -97,14 +97,14 @@ func servedResources() ([]shape.Resource, error) {
 			found[key] = resource
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b shape.Resource) int { return strings.Compare(a.GVK().String(), b.GVK().String()) }), nil
+	return slices.SortedFunc(maps.Values(found), func(a, b mergeschema.Resource) int { return strings.Compare(a.GVK().String(), b.GVK().String()) }), nil
 }
 
-func describe(gvk schema.GroupVersionKind) (shape.Resource, error) {
+func describe(gvk schema.GroupVersionKind) (mergeschema.Resource, error) {
 	object, err := registry.SchemeOf(gvk.Group).New(gvk)
 	if err != nil {
-		return shape.Resource{}, err
+		return mergeschema.Resource{}, err
 	}
 	name := object.(interface{ OpenAPIModelName() string }).OpenAPIModelName()
-	return shape.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Definition: name}, nil
+	return mergeschema.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Definition: name}, nil
 }

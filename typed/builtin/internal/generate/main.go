@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 func main() {
@@ -53,14 +53,14 @@ func generate(kubeconfig, kindsFile, metadataFile string) error {
 	}
 	var kinds, metadata bytes.Buffer
 	return errors.Join(
-		shape.WriteArchive(&kinds, resources, catalog.Definition),
-		shape.WriteObjectMetaArchive(&metadata, catalog.Definition),
+		mergeschema.WriteArchive(&kinds, resources, catalog.Definition),
+		mergeschema.WriteObjectMetaArchive(&metadata, catalog.Definition),
 		os.WriteFile(kindsFile, kinds.Bytes(), 0o644),
 		os.WriteFile(metadataFile, metadata.Bytes(), 0o644),
 	)
 }
 
-func readOpenAPI(client *discovery.DiscoveryClient) (*shape.Catalog, error) {
+func readOpenAPI(client *discovery.DiscoveryClient) (*mergeschema.Catalog, error) {
 	paths, err := client.OpenAPIV3().Paths()
 	if err != nil {
 		return nil, err
@@ -75,13 +75,13 @@ func readOpenAPI(client *discovery.DiscoveryClient) (*shape.Catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		shape.DropDescriptions(document)
+		mergeschema.DropDescriptions(document)
 		documents = append(documents, document)
 	}
-	return shape.Load(nil, documents...)
+	return mergeschema.Load(nil, documents...)
 }
 
-func readResources(client *discovery.DiscoveryClient, catalog *shape.Catalog) ([]shape.Resource, error) {
+func readResources(client *discovery.DiscoveryClient, catalog *mergeschema.Catalog) ([]mergeschema.Resource, error) {
 	_, lists, err := client.ServerGroupsAndResources()
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func readResources(client *discovery.DiscoveryClient, catalog *shape.Catalog) ([
 			}
 		}
 	}
-	var resources []shape.Resource
+	var resources []mergeschema.Resource
 	for _, resource := range catalog.Resources() {
 		found, served := discovered[resource.GVK()]
 		if served {

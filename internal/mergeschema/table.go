@@ -1,4 +1,4 @@
-package shape
+package mergeschema
 
 import "math/bits"
 
@@ -16,7 +16,8 @@ const largestTable = 64
 
 // SetFields gives a map its named fields.
 func (m *Map) SetFields(fields map[string]*Field) {
-	if m.Fields, m.table = fields, nil; len(fields) > largestTable {
+	m.Fields, m.table = fields, nil
+	if len(fields) > largestTable {
 		return
 	}
 	m.table = make(fieldTable, 2<<bits.Len(uint(len(fields))))

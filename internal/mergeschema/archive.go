@@ -1,4 +1,4 @@
-package shape
+package mergeschema
 
 import (
 	_ "embed"

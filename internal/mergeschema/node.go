@@ -1,7 +1,7 @@
-// Package shape holds schemas compiled to pointers, which tell the merge how
+// Package mergeschema holds schemas compiled to pointers, which tell the merge how
 // each value splits into separately owned parts, and the loaders behind
 // package typed.
-package shape
+package mergeschema
 
 import "github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 
@@ -90,7 +90,7 @@ const (
 )
 
 // FormOf returns what v is merged as: what it is, if n allows that. A null or
-// a misfit counts as the first of map, scalar and list that n allows.
+// a value of the wrong type counts as the first of map, scalar and list that n allows.
 func (n *Node) FormOf(v any) Form {
 	switch v.(type) {
 	case nil, map[string]any:

@@ -1,4 +1,4 @@
-package shape
+package mergeschema
 
 // reachableFields returns every named field at or beneath n, once.
 func (n *Node) reachableFields() []*Field {

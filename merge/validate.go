@@ -4,7 +4,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/shape"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
 
@@ -20,36 +20,37 @@ const (
 const notDeclared = "field not declared in schema"
 
 // validate reports, in the server's words, where an object does not fit its schema.
-func (r *request) validate(t *shape.Type, object map[string]any, policy duplicates) error {
+func (r *request) validate(t *mergeschema.Type, object map[string]any, policy duplicates) error {
 	r.check(t.Root(), object, policy)
-	_, misfits := r.takeFaults()
-	return misfits
+	_, validationErr := r.takeFaults()
+	return validationErr
 }
 
-// vet checks a live value that the merge does not descend into. It only notes
+// validateLive checks a live value that the merge does not descend into. It only notes
 // that there is a fault, which is rare enough for validate to go and find it.
-func (r *request) vet(node *shape.Node, live any) {
+func (r *request) validateLive(node *mergeschema.Node, live any) {
 	mark := len(r.faults)
-	if r.check(node, live, allowDuplicates); len(r.faults) > mark {
-		r.faults, r.liveMisfits = r.faults[:mark], true
+	r.check(node, live, allowDuplicates)
+	if len(r.faults) > mark {
+		r.faults, r.liveInvalid = r.faults[:mark], true
 	}
 }
 
-// vetOthers vets the fields of a live map to which the configuration gives no value.
-func (r *request) vetOthers(t *shape.Map, live, config map[string]any) {
+// validateOtherLive validates the fields of a live map to which the configuration gives no value.
+func (r *request) validateOtherLive(t *mergeschema.Map, live, config map[string]any) {
 	for name, value := range live {
 		if given, set := config[r.Syntax.EscapeKey(name)]; set && (!isMap(given) || !marker.IsValue(r.Syntax, given)) {
 			continue
 		}
 		if field := t.Field(name); field != nil {
-			r.vet(field.Node, value)
+			r.validateLive(field.Node, value)
 		} else {
-			r.liveMisfits = true
+			r.liveInvalid = true
 		}
 	}
 }
 
-func (r *request) check(node *shape.Node, v any, policy duplicates) {
+func (r *request) check(node *mergeschema.Node, v any, policy duplicates) {
 	switch given := v.(type) {
 	case nil:
 		return
@@ -69,34 +70,34 @@ func (r *request) check(node *shape.Node, v any, policy duplicates) {
 		}
 	}
 	switch shown, form := value.NewValueInterface(v), node.FormOf(v); {
-	case form == shape.AsMap:
-		r.misfit("expected map, got %v", shown)
-	case form == shape.AsList:
-		r.misfit("expected list, got %v", shown)
-	case node.Scalar == shape.Numeric:
-		r.misfit("expected numeric (int or float), got %T", v)
-	case node.Scalar == shape.String:
-		r.misfit("expected string, got %#v", shown)
-	case node.Scalar == shape.Boolean:
-		r.misfit("expected boolean, got %v", shown)
+	case form == mergeschema.AsMap:
+		r.invalid("expected map, got %v", shown)
+	case form == mergeschema.AsList:
+		r.invalid("expected list, got %v", shown)
+	case node.Scalar == mergeschema.Numeric:
+		r.invalid("expected numeric (int or float), got %T", v)
+	case node.Scalar == mergeschema.String:
+		r.invalid("expected string, got %#v", shown)
+	case node.Scalar == mergeschema.Boolean:
+		r.invalid("expected boolean, got %v", shown)
 	default:
-		r.misfit("expected any scalar, got %v", shown)
+		r.invalid("expected any scalar, got %v", shown)
 	}
 }
 
-func (r *request) checkMap(t *shape.Map, object map[string]any, policy duplicates) {
+func (r *request) checkMap(t *mergeschema.Map, object map[string]any, policy duplicates) {
 	for name, child := range object {
 		mark := len(r.faults)
 		if field := t.Field(name); field != nil {
 			r.check(field.Node, child, policy)
 		} else {
-			r.misfit(notDeclared)
+			r.invalid(notDeclared)
 		}
 		r.locateField(mark, name)
 	}
 }
 
-func (r *request) checkList(t *shape.List, items []any, policy duplicates) {
+func (r *request) checkList(t *mergeschema.List, items []any, policy duplicates) {
 	if !t.Atomic && policy == refuseDuplicates {
 		r.refuseDuplicateItems(t, items)
 	}
@@ -108,22 +109,23 @@ func (r *request) checkList(t *shape.List, items []any, policy duplicates) {
 			continue
 		}
 		if err := fieldset.CheckItemKey(t, item); err != nil {
-			r.misfit("element %d: %v", i, err)
+			r.invalid("element %d: %v", i, err)
 			return
 		}
-		if r.check(t.Item, item, policy); len(r.faults) > mark {
+		r.check(t.Item, item, policy)
+		if len(r.faults) > mark {
 			key, _ := fieldset.AppendItemKey(nil, t, item)
 			r.locateItem(mark, key)
 		}
 	}
 }
 
-func (r *request) refuseDuplicateItems(t *shape.List, items []any) {
+func (r *request) refuseDuplicateItems(t *mergeschema.List, items []any) {
 	index := r.lists.open(t, items, nil, nil)
 	defer r.lists.close(index)
 	for i := range items {
 		if item := index.left(i); item.firstLeft != i && len(item.key) > 0 {
-			r.misfit("duplicate entries for key %v", fieldset.Element(string(item.key)))
+			r.invalid("duplicate entries for key %v", fieldset.Element(string(item.key)))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package shape
+package mergeschema
 
 import (
 	"fmt"
@@ -89,7 +89,8 @@ func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelations
 		return fmt.Errorf(": the type is neither a scalar, a list nor a map")
 	}
 	if atom.Scalar != nil {
-		if node.Scalar = scalars[*atom.Scalar]; node.Scalar == NoScalar {
+		node.Scalar = scalars[*atom.Scalar]
+		if node.Scalar == NoScalar {
 			return fmt.Errorf(": unknown scalar type %q", *atom.Scalar)
 		}
 	}

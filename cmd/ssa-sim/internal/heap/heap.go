@@ -1,0 +1,22 @@
+// Package heap tunes the collector for a command that mostly runs for a tenth of a second.
+package heap
+
+import (
+	"os"
+	"runtime/debug"
+)
+
+// ballast is never touched, so it takes no memory, but the collector counts it and does not
+// run in a short command. It is made before Kubernetes' packages are initialised, because
+// this package's path sorts first.
+var ballast = make([]byte, 32<<20)
+
+// softLimit has the collector work harder, rather than let the heap double, once a dump is large.
+const softLimit = 1700 << 20
+
+// Limit sets a soft limit on memory, unless GOMEMLIMIT has.
+func Limit() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softLimit + int64(len(ballast)))
+	}
+}
