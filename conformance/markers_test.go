@@ -34,7 +34,8 @@ func (m *marked) adopt(child marked) { m.targets = append(m.targets, child.targe
 
 // mark turns some parts of a value into markers.
 func (g generator) mark(v any, s object, path fieldpath.Path) marked {
-	switch path = slices.Clip(path); {
+	path = slices.Clip(path)
+	switch {
 	case s["type"] == "object" && s["x-kubernetes-map-type"] == nil:
 		return g.markFields(v.(object), s, path)
 	case s["x-kubernetes-list-type"] != nil:

@@ -89,7 +89,8 @@ func (m mutator) sample(s object, zero bool, depth int) any {
 	if allowed := jsonvalue.ListAt(s, "enum"); allowed != nil && !zero {
 		return allowed[m.IntN(len(allowed))]
 	}
-	switch s = m.resolve(s); {
+	s = m.resolve(s)
+	switch {
 	case zero:
 		return map[any]any{"array": []any{}, "object": object{}, "boolean": false, "integer": int64(0), "string": ""}[s["type"]]
 	case s["type"] == "array":
@@ -180,7 +181,10 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 }
 
 // explained matches the reports of the differences under "Known differences from 1.34.3" in docs/fidelity.md.
-var explained = []*regexp.Regexp{}
+var explained = []*regexp.Regexp{
+	regexp.MustCompile(`^StorageClass.*\n.*want rejected, got unchanged.*updates to parameters are forbidden`),
+	regexp.MustCompile(`^ResourceClaimTemplate.*\n.*\.tolerations: want .*, got "\(absent\)"`),
+}
 
 // raced has the kinds whose status a controller inside the API server writes at once.
 var raced = map[string]bool{"APIService": true, "FlowSchema": true}

@@ -189,7 +189,8 @@ func (s *realServer) build(r sim.Request, collection, url string, current object
 		r.Body = mustEncode(sent)
 	}
 	var request *rest.Request
-	switch url = path.Join(url, r.Subresource); r.Verb {
+	url = path.Join(url, r.Subresource)
+	switch r.Verb {
 	case sim.Create:
 		request = s.request(http.MethodPost, collection)
 	case sim.Update:

@@ -41,7 +41,7 @@ func Read(syntax escape.Syntax, key string, value any) (role Role, name string, 
 		}
 		return UnsetsSelf, "", nil
 	}
-	switch value = jsonvalue.Decoded(value); value {
+	switch jsonvalue.Decoded(value) {
 	case false, "false":
 		return Silent, "", nil
 	case true, "true":

@@ -5,97 +5,83 @@ import (
 	"slices"
 	"strings"
 
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/version"
-
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"k8s.io/apiserver/pkg/endpoints"
 )
 
 func typeMeta(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
-func kindOf(r metav1.APIResource) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+func versionOf(list metav1.APIResourceList) schema.GroupVersion {
+	return schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion()
 }
 
-// serveDiscovery answers for all groups, for a group, or for a group and a version.
-func (h *handler) serveDiscovery(w http.ResponseWriter, r *http.Request, parts []string) error {
-	groups := h.groups()
-	if len(parts) == 0 {
-		respond(w, http.StatusOK, metav1.APIGroupList{TypeMeta: typeMeta("APIGroupList"), Groups: slices.DeleteFunc(groups, func(g metav1.APIGroup) bool { return g.Name == "" })})
+const aggregatedDiscovery = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
+// serveDiscovery answers for the core group or for the others: for all, for a group, or for a version.
+func (h *handler) serveDiscovery(w http.ResponseWriter, r *http.Request, core bool, parts []string) error {
+	wanted := strings.Join(parts, "/")
+	lists := slices.DeleteFunc(h.sim.Discovery(), func(list metav1.APIResourceList) bool { return (versionOf(list).Group == "") != core })
+	switch {
+	case wanted == "" && strings.Contains(r.Header.Get("Accept"), aggregatedDiscovery):
+		return serveAggregated(w, lists)
+	case wanted == "" && core:
+		respond(w, http.StatusOK, metav1.APIVersions{TypeMeta: typeMeta("APIVersions"), Versions: []string{"v1"}})
+		return nil
+	case wanted == "":
+		respond(w, http.StatusOK, metav1.APIGroupList{TypeMeta: typeMeta("APIGroupList"), Groups: groupsOf(lists)})
 		return nil
 	}
-	switch i := slices.IndexFunc(groups, func(g metav1.APIGroup) bool { return g.Name == parts[0] }); {
-	case i < 0:
-		return notFound(r)
-	case len(parts) == 2:
-		return h.serveResourceList(w, r, schema.GroupVersion{Group: parts[0], Version: parts[1]})
-	case parts[0] == "":
-		respond(w, http.StatusOK, metav1.APIVersions{TypeMeta: typeMeta("APIVersions"), Versions: []string{"v1"}})
-	default:
-		groups[i].TypeMeta = typeMeta("APIGroup")
-		respond(w, http.StatusOK, groups[i])
+	for _, list := range lists {
+		if list.GroupVersion == wanted {
+			list.TypeMeta = typeMeta("APIResourceList")
+			respond(w, http.StatusOK, list)
+			return nil
+		}
 	}
-	return nil
+	for _, group := range groupsOf(lists) {
+		if group.Name == wanted {
+			group.TypeMeta = typeMeta("APIGroup")
+			respond(w, http.StatusOK, group)
+			return nil
+		}
+	}
+	return notFound(r)
 }
 
-// groups lists each group's versions, the preferred one first.
-func (h *handler) groups() (groups []metav1.APIGroup) {
-	for _, resource := range h.sim.Resources() {
-		if len(groups) == 0 || groups[len(groups)-1].Name != resource.Group {
-			groups = append(groups, metav1.APIGroup{Name: resource.Group})
+func groupsOf(lists []metav1.APIResourceList) (groups []metav1.APIGroup) {
+	for _, list := range lists {
+		gv := versionOf(list)
+		version := metav1.GroupVersionForDiscovery{GroupVersion: list.GroupVersion, Version: gv.Version}
+		if len(groups) == 0 || groups[len(groups)-1].Name != gv.Group {
+			groups = append(groups, metav1.APIGroup{Name: gv.Group, PreferredVersion: version})
 		}
-		group := &groups[len(groups)-1]
-		if v := (metav1.GroupVersionForDiscovery{GroupVersion: kindOf(resource).GroupVersion().String(), Version: resource.Version}); !slices.Contains(group.Versions, v) {
-			group.Versions = append(group.Versions, v)
-			slices.SortFunc(group.Versions, func(a, b metav1.GroupVersionForDiscovery) int {
-				return version.CompareKubeAwareVersionStrings(b.Version, a.Version)
-			})
-			group.PreferredVersion = group.Versions[0]
-		}
+		groups[len(groups)-1].Versions = append(groups[len(groups)-1].Versions, version)
 	}
 	return groups
 }
 
-// A described resource comes with the schemas that define it.
-type described struct {
-	metav1.APIResource
-	facts   mergeschema.Resource
-	catalog *mergeschema.Catalog
-}
-
-func (h *handler) describe(gv schema.GroupVersion) (all []described) {
-	for _, resource := range h.sim.Resources() {
-		if kindOf(resource).GroupVersion() != gv {
-			continue
+func serveAggregated(w http.ResponseWriter, lists []metav1.APIResourceList) error {
+	all := apidiscoveryv2.APIGroupDiscoveryList{TypeMeta: metav1.TypeMeta{APIVersion: "apidiscovery.k8s.io/v2", Kind: "APIGroupDiscoveryList"}}
+	for _, list := range lists {
+		gv := versionOf(list)
+		for i := range list.APIResources {
+			if resource := &list.APIResources[i]; resource.Version == "" {
+				resource.Group, resource.Version = gv.Group, gv.Version
+			}
 		}
-		if t, err := h.sim.Type(kindOf(resource)); err == nil { // Its CRD may just have gone.
-			d := described{APIResource: resource, catalog: (*mergeschema.Type)(t).Catalog()}
-			d.facts, _ = d.catalog.Resource(kindOf(resource))
-			all = append(all, d)
+		resources, err := endpoints.ConvertGroupVersionIntoToDiscovery(list.APIResources)
+		if err != nil {
+			return err
 		}
+		if len(all.Items) == 0 || all.Items[len(all.Items)-1].Name != gv.Group {
+			all.Items = append(all.Items, apidiscoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: gv.Group}})
+		}
+		group := &all.Items[len(all.Items)-1]
+		group.Versions = append(group.Versions, apidiscoveryv2.APIVersionDiscovery{Version: gv.Version, Resources: resources, Freshness: apidiscoveryv2.DiscoveryFreshnessCurrent})
 	}
-	return all
-}
-
-func (h *handler) serveResourceList(w http.ResponseWriter, r *http.Request, gv schema.GroupVersion) error {
-	list := metav1.APIResourceList{TypeMeta: typeMeta("APIResourceList"), GroupVersion: gv.String()}
-	for _, d := range h.describe(gv) {
-		d.Group, d.Version, d.SingularName = "", "", strings.ToLower(d.Kind)
-		list.APIResources = append(list.APIResources, d.APIResource)
-		part := metav1.APIResource{Namespaced: d.Namespaced, Kind: d.Kind, Verbs: []string{"get", "patch", "update"}}
-		part.Name = d.Name + "/status"
-		if d.facts.Status {
-			list.APIResources = append(list.APIResources, part)
-		}
-		part.Name, part.Group, part.Version, part.Kind = d.Name+"/scale", "autoscaling", "v1", "Scale"
-		if d.facts.Scale {
-			list.APIResources = append(list.APIResources, part)
-		}
-	}
-	if list.APIResources == nil {
-		return notFound(r)
-	}
-	respond(w, http.StatusOK, list)
+	w.Header().Set("Content-Type", aggregatedDiscovery)
+	respond(w, http.StatusOK, all)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	openapiv2 "github.com/google/gnostic-models/openapiv2"
 	"google.golang.org/protobuf/proto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -28,10 +29,26 @@ func apiPath(gv schema.GroupVersion) string {
 	return "apis/" + gv.String()
 }
 
-func (h *handler) groupVersions() (all []schema.GroupVersion) {
-	for _, group := range h.groups() {
-		for _, v := range group.Versions {
-			all = append(all, schema.GroupVersion{Group: group.Name, Version: v.Version})
+func kindOf(r metav1.APIResource) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+}
+
+// A described resource comes with the schemas that define it.
+type described struct {
+	metav1.APIResource
+	facts   mergeschema.Resource
+	catalog *mergeschema.Catalog
+}
+
+// describe returns the stored kinds by group and version.
+func (h *handler) describe() map[schema.GroupVersion][]described {
+	all := map[schema.GroupVersion][]described{}
+	for _, resource := range h.sim.Resources() {
+		gvk := kindOf(resource)
+		if t, err := h.sim.Type(gvk); err == nil { // Its CRD may just have gone.
+			d := described{APIResource: resource, catalog: (*mergeschema.Type)(t).Catalog()}
+			d.facts, _ = d.catalog.Resource(gvk)
+			all[gvk.GroupVersion()] = append(all[gvk.GroupVersion()], d)
 		}
 	}
 	return all
@@ -39,11 +56,11 @@ func (h *handler) groupVersions() (all []schema.GroupVersion) {
 
 func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
 	asked, index := strings.Trim(r.URL.Path, "/"), object{}
-	for _, gv := range h.groupVersions() {
+	for gv, resources := range h.describe() {
 		location := "openapi/v3/" + apiPath(gv)
-		index[apiPath(gv)] = object{"serverRelativeURL": "/" + location + "?hash=" + h.schemaHash(gv)}
+		index[apiPath(gv)] = object{"serverRelativeURL": "/" + location + "?hash=" + schemaHash(resources)}
 		if asked == location {
-			respond(w, http.StatusOK, h.openAPIV3(gv))
+			respond(w, http.StatusOK, h.openAPIV3(resources))
 			return nil
 		}
 	}
@@ -75,9 +92,9 @@ func (d described) objectPath() string {
 
 // openAPIV3 has the schemas, and of the paths what clients look for: which
 // patches a kind takes, and that the server validates fields.
-func (h *handler) openAPIV3(gv schema.GroupVersion) object {
+func (h *handler) openAPIV3(resources []described) object {
 	paths, schemas := object{}, object{}
-	for _, d := range h.describe(gv) {
+	for _, d := range resources {
 		for name, definition := range mergeschema.Closure([]string{d.facts.Definition}, d.catalog.Definition) {
 			if schemas[name] == nil {
 				schemas[name] = definition
@@ -134,9 +151,9 @@ func (h *handler) serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
 }
 
 // schemaHash changes with the document of a group and version, whose catalogs never do.
-func (h *handler) schemaHash(gv schema.GroupVersion) string {
+func schemaHash(resources []described) string {
 	hash := fnv.New64a()
-	for _, d := range h.describe(gv) {
+	for _, d := range resources {
 		_, _ = fmt.Fprint(hash, d.Kind, d.catalog.ID()) // A hash takes every write.
 	}
 	return fmt.Sprintf("%X", hash.Sum64())

@@ -3,113 +3,116 @@ package server
 import (
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 )
 
 // A call is a request for an object or a collection.
 type call struct {
 	*handler
-	w                            http.ResponseWriter
-	r                            *http.Request
-	kind                         schema.GroupVersionKind
-	namespaced                   bool
-	namespace, name, subresource string
-	// metadataOnly is set for a client that asks for PartialObjectMetadata.
-	metadataOnly bool
+	w        http.ResponseWriter
+	r        *http.Request
+	info     *apirequest.RequestInfo
+	resource metav1.APIResource
+	kind     schema.GroupVersionKind
+	// namespace is empty for a cluster-scoped kind, and for all namespaces.
+	namespace string
+	// form is "", or the kind of meta.k8s.io that the client wants objects as.
+	form string
 }
 
-func (h *handler) serveResource(w http.ResponseWriter, r *http.Request, group, version string, parts []string) error {
-	c := &call{handler: h, w: w, r: r}
-	if len(parts) > 2 && parts[0] == "namespaces" && (group != "" || parts[2] != "status" && parts[2] != "finalize") {
-		c.namespace, parts = parts[1], parts[2:]
+func (h *handler) serveResource(w http.ResponseWriter, r *http.Request, info *apirequest.RequestInfo) error {
+	c := &call{handler: h, w: w, r: r, info: info}
+	if err := c.require(info.Verb); err != nil {
+		return err
 	}
-	resources := h.sim.Resources()
-	i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Group == group && r.Version == version && r.Name == parts[0] })
-	if i < 0 || len(parts) > 3 || !resources[i].Namespaced && c.namespace != "" || resources[i].Namespaced && c.namespace == "" && len(parts) > 1 {
+	resource, served := h.sim.Resource(schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource})
+	c.resource, c.kind = resource, kindOf(resource)
+	isNamespace := c.kind.GroupKind().String() == "Namespace"
+	if !isNamespace {
+		c.namespace = info.Namespace
+	}
+	if !served || len(info.Parts) > 3 || !resource.Namespaced && c.namespace != "" || resource.Namespaced && c.namespace == "" && len(info.Parts) > 1 {
 		return notFound(r)
 	}
-	parts = append(parts, "", "")
-	c.kind, c.namespaced, c.name, c.subresource = kindOf(resources[i]), resources[i].Namespaced, parts[1], parts[2]
-	if !slices.Contains([]string{"", "status", "scale"}, c.subresource) {
-		return unsupported(http.StatusNotFound, metav1.StatusReasonNotFound, "the subresource %q", c.subresource)
+	if slices.Contains([]string{"log", "exec", "attach", "portforward", "proxy"}, info.Subresource) {
+		return unsupported(http.StatusNotFound, metav1.StatusReasonNotFound, "the subresource %q, which needs a kubelet", info.Subresource)
 	}
 	if err := c.negotiate(); err != nil {
 		return err
 	}
-	if r.Method == http.MethodGet {
-		return c.read()
+	if watches, _ := strconv.ParseBool(r.URL.Query().Get("watch")); watches && info.Verb == "get" {
+		return c.watch()
+	}
+	switch info.Verb {
+	case "get":
+		return c.get()
+	case "list":
+		return c.list()
+	case "watch":
+		return c.watch()
+	case "deletecollection":
+		return c.deleteCollection()
 	}
 	return c.write()
 }
 
-// negotiate finds the first form that the client accepts and that is JSON, but not a Table.
-func (c *call) negotiate() error {
-	accept := c.r.Header.Get("Accept")
-	for clause := range strings.SplitSeq(accept, ",") {
-		mediaType, parameters, _ := strings.Cut(strings.TrimSpace(clause), ";")
-		c.metadataOnly = strings.Contains(parameters, "as=PartialObjectMetadata")
-		if slices.Contains([]string{"", "*/*", "application/*", "application/json"}, mediaType) && (c.metadataOnly || !strings.Contains(parameters, "as=")) {
-			return nil
-		}
-	}
-	return unsupported(http.StatusNotAcceptable, metav1.StatusReasonNotAcceptable, "answering in %s: accept application/json", accept)
-}
-
-// shown returns an object in the form that the client asked for.
-func (c *call) shown(full *unstructured.Unstructured) object {
-	if c.metadataOnly {
-		return object{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": full.Object["metadata"]}
-	}
-	return full.Object
-}
-
-func (c *call) read() error {
-	var options metav1.ListOptions
+// options reads the query as upstream's handlers do.
+func (c *call) options(into runtime.Object) error {
 	query := c.r.URL.Query()
-	if err := metav1.Convert_url_Values_To_v1_ListOptions(&query, &options, nil); err != nil {
+	if err := metascheme.Scheme.Convert(&query, into, nil); err != nil {
 		return apierrors.NewBadRequest(err.Error())
 	}
-	switch {
-	case options.Watch && c.name != "":
-		options.FieldSelector = "metadata.name=" + c.name
-		return c.watch(options)
-	case options.Watch:
-		return c.watch(options)
-	case c.name == "":
-		return c.list(options)
-	}
-	get := c.sim.Get
-	if c.subresource == "scale" {
-		get = c.sim.GetScale
-	}
-	found, err := get(c.kind, c.namespace, c.name)
-	if err == nil {
-		respond(c.w, http.StatusOK, c.shown(found))
-	}
-	return err
+	return nil
 }
 
-func (c *call) list(options metav1.ListOptions) error {
-	list, err := c.sim.List(c.kind, c.namespace, options)
+func (c *call) get() error {
+	get := c.sim.Get
+	switch {
+	case c.info.Subresource == "scale":
+		get, c.form = c.sim.GetScale, ""
+	case c.info.Subresource != "" && !c.servesSubresource("get"):
+		return notFound(c.r)
+	}
+	if version := c.r.URL.Query().Get("resourceVersion"); version != "" { // Only a list judges one.
+		if _, err := c.sim.List(c.kind, c.namespace, metav1.ListOptions{ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, Limit: 1}); err != nil {
+			return err
+		}
+	}
+	found, err := get(c.kind, c.namespace, c.info.Name)
 	if err != nil {
 		return err
 	}
-	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact && options.ResourceVersion != list.GetResourceVersion() {
-		return unsupported(http.StatusGone, metav1.StatusReasonExpired, "a list as of an earlier resourceVersion")
+	return c.respondWith(http.StatusOK, found)
+}
+
+func (c *call) servesSubresource(verb string) bool {
+	return slices.ContainsFunc(c.sim.Discovery(), func(list metav1.APIResourceList) bool {
+		return versionOf(list) == c.kind.GroupVersion() && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool {
+			return r.Name == c.info.Resource+"/"+c.info.Subresource && slices.Contains(r.Verbs, verb)
+		})
+	})
+}
+
+func (c *call) selected() (*unstructured.UnstructuredList, error) {
+	var options metav1.ListOptions
+	if err := c.options(&options); err != nil {
+		return nil, err
 	}
-	items := make([]object, len(list.Items))
-	for i := range list.Items {
-		items[i] = c.shown(&list.Items[i])
+	return c.sim.List(c.kind, c.namespace, options)
+}
+
+func (c *call) list() error {
+	list, err := c.selected()
+	if err != nil {
+		return err
 	}
-	list.Object["items"] = items
-	if c.metadataOnly {
-		list.Object["apiVersion"], list.Object["kind"] = "meta.k8s.io/v1", "PartialObjectMetadataList"
-	}
-	respond(c.w, http.StatusOK, list.Object)
-	return nil
+	return c.respondWithList(list)
 }

@@ -1,28 +1,36 @@
 // Package server puts a simulator behind the Kubernetes HTTP API, so that
 // kubectl, Helm, client-go and controller-runtime can use it unmodified.
 //
-// It only translates: every rule is in package sim. The state is in memory, and
-// no controllers run. What it does not support gets a Status that says so.
+// It only translates: every rule is in package sim, and requests are parsed and
+// impersonated by Kubernetes' own code. What it does not support gets a Status that says so.
 package server
 
 import (
-	"crypto/subtle"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// Options configure a handler. The zero value lets everybody in, as a test wants.
+// Options configure a handler. The zero value lets everybody in as an administrator, as a test wants.
 type Options struct {
-	// Token, if set, is the bearer token that every request must have.
+	// Token, if set, is the bearer token of an administrator.
 	Token string
+	// ClientCAs, if set, vouch for client certificates, whose users RBAC then judges.
+	// The TLS server must ask for a certificate. Health checks then need no credentials.
+	ClientCAs *x509.CertPool
 	// OnWrite, if set, is told of each write, failed or not. It may be called concurrently.
 	OnWrite func(sim.Request, sim.Result, error)
 }
@@ -30,42 +38,49 @@ type Options struct {
 type handler struct {
 	Options
 	sim *sim.Simulator
+	// impersonating is the rest of the chain, after authentication.
+	impersonating http.Handler
 }
 
-// New returns a handler that serves a simulator.
+// New returns a handler that serves a simulator. With a Token or ClientCAs, a request
+// must have one of those or the token of a service account.
 func New(simulator *sim.Simulator, options Options) http.Handler {
-	return &handler{Options: options, sim: simulator}
+	h := &handler{Options: options, sim: simulator}
+	h.impersonating = impersonation.WithImpersonation(reporting(h.serve), authorizer.AuthorizerFunc(h.authorize), codecs)
+	return reporting(h.authenticate)
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := h.serve(w, r); err != nil {
-		status := sim.StatusOf(err)
-		respond(w, int(status.Code), status)
-	}
+// reporting makes a handler that answers an error with its Status.
+func reporting(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := serve(w, r); err != nil {
+			status := sim.StatusOf(err)
+			respond(w, int(status.Code), status)
+		}
+	})
 }
+
+var requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
-	if h.Token != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+h.Token)) != 1 {
-		return apierrors.NewUnauthorized("Unauthorized")
+	info, err := requestInfos.NewRequestInfo(r)
+	if err != nil {
+		return apierrors.NewBadRequest(err.Error())
 	}
-	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
-	if parts[0] == "api" { // The core group has no name.
-		parts = append([]string{"api", ""}, parts[1:]...)
+	if info.IsResourceRequest {
+		return h.serveResource(w, r.WithContext(apirequest.WithRequestInfo(r.Context(), info)), info)
 	}
-	switch isAPI := parts[0] == "api" || parts[0] == "apis"; {
-	case isAPI && len(parts) > 3:
-		return h.serveResource(w, r, parts[1], parts[2], parts[3:])
-	case r.Method != http.MethodGet:
+	if r.Method != http.MethodGet {
 		return unsupported(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "%s of %s", r.Method, r.URL.Path)
-	case isAPI:
-		return h.serveDiscovery(w, r, parts[1:])
+	}
+	switch parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/"); {
+	case parts[0] == "api" || parts[0] == "apis":
+		return h.serveDiscovery(w, r, parts[0] == "api", parts[1:])
 	case parts[0] == "openapi":
 		return h.serveOpenAPI(w, r)
-	}
-	switch strings.Join(parts, "/") {
-	case "version":
+	case parts[0] == "version":
 		respond(w, http.StatusOK, h.sim.Version())
-	case "healthz", "livez", "readyz":
+	case isHealthCheck(r):
 		_, _ = w.Write([]byte("ok")) // A client that has gone cannot be told.
 	default:
 		return notFound(r)
@@ -73,8 +88,14 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+func isHealthCheck(r *http.Request) bool {
+	return slices.Contains([]string{"/healthz", "/livez", "/readyz"}, strings.TrimSuffix(r.URL.Path, "/"))
+}
+
 func respond[T any](w http.ResponseWriter, code int, body T) {
-	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	if w.Header().Get("Content-Type") == "" {
+		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
+	}
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body) // A client that has gone cannot be told.
 }

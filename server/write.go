@@ -16,13 +16,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -31,15 +35,49 @@ import (
 // maxBodySize is a real server's limit.
 const maxBodySize = 3 << 20
 
-var verbs = map[string]sim.Verb{http.MethodPost: sim.Create, http.MethodPut: sim.Update, http.MethodPatch: sim.Patch, http.MethodDelete: sim.Delete}
+var verbs = map[string]sim.Verb{"create": sim.Create, "update": sim.Update, "patch": sim.Patch, "delete": sim.Delete, "deletecollection": sim.Delete}
 
 func (c *call) write() error {
 	request, err := c.request()
 	if err != nil {
 		return err
 	}
-	result, err := c.sim.Do(request)
-	if c.OnWrite != nil {
+	if err := c.requireCreate(request); err != nil {
+		return err
+	}
+	result, err := c.do(request)
+	if err != nil {
+		return err
+	}
+	code := http.StatusOK
+	if result.Outcome == sim.Created || request.Verb == sim.Create {
+		code = http.StatusCreated
+	}
+	return c.respondWith(code, cmp.Or(result.Response, result.Object))
+}
+
+// requireCreate keeps a user who may only patch or update from creating.
+func (c *call) requireCreate(request sim.Request) error {
+	if request.Verb != sim.Apply && request.Verb != sim.Update || request.Subresource != "" {
+		return nil
+	}
+	forbidden := c.require("create")
+	if forbidden == nil {
+		return nil
+	}
+	request.DryRun = true
+	if _, err := c.sim.Get(c.kind, c.namespace, c.info.Name); !apierrors.IsNotFound(err) {
+		return nil
+	}
+	if _, err := c.sim.DoContext(c.r.Context(), request); err != nil {
+		return err
+	}
+	return forbidden
+}
+
+func (c *call) do(request sim.Request) (sim.Result, error) {
+	result, err := c.sim.DoContext(c.r.Context(), request)
+	if c.OnWrite != nil && request.Verb != sim.Review {
 		c.OnWrite(request, result, err)
 	}
 	for _, warning := range result.Warnings {
@@ -47,55 +85,94 @@ func (c *call) write() error {
 			c.w.Header().Add("Warning", header)
 		}
 	}
-	switch {
-	case err != nil:
+	return result, err
+}
+
+func (c *call) deleteCollection() error {
+	request, err := c.request()
+	if err != nil {
 		return err
-	case result.Object == nil:
-		details := &metav1.StatusDetails{Name: c.name, Group: c.kind.Group, Kind: c.kind.Kind, UID: result.Previous.GetUID()}
-		respond(c.w, http.StatusOK, metav1.Status{TypeMeta: typeMeta("Status"), Status: metav1.StatusSuccess, Details: details})
-	case result.Outcome == sim.Created:
-		respond(c.w, http.StatusCreated, c.shown(result.Object))
-	default:
-		respond(c.w, http.StatusOK, c.shown(cmp.Or(result.Scale, result.Object)))
 	}
-	return nil
+	list, err := c.selected()
+	if err != nil {
+		return err
+	}
+	for i := range list.Items {
+		request.Object = &list.Items[i]
+		if _, err := c.do(request); err != nil && !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return c.respondWithList(list)
 }
 
 func (c *call) request() (request sim.Request, err error) {
-	verb := verbs[c.r.Method]
-	if verb == "" || (c.name == "") != (verb == sim.Create) || c.namespaced && c.namespace == "" {
+	verb, isCollection := verbs[c.info.Verb], len(c.info.Parts) == 1
+	takesCollection := verb == sim.Create && c.info.Subresource == "" || c.info.Verb == "deletecollection"
+	if verb == "" || isCollection != takesCollection || isCollection && !slices.Contains(c.resource.Verbs, c.info.Verb) || c.resource.Namespaced && c.namespace == "" {
 		return request, unsupported(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "%s of %s", c.r.Method, c.r.URL.Path)
 	}
-	query := c.r.URL.Query()
-	client, _, _ := strings.Cut(c.r.UserAgent(), "/")
-	request = sim.Request{
-		Verb: verb, Object: &unstructured.Unstructured{}, Subresource: c.subresource, Manager: query.Get("fieldManager"),
-		Force: strings.EqualFold(query.Get("force"), "true"), FieldValidation: cmp.Or(query.Get("fieldValidation"), metav1.FieldValidationWarn),
-	}
+	mediaType, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")) // body refuses what it does not know.
+	request = sim.Request{Verb: verb, Object: &unstructured.Unstructured{}, Subresource: c.info.Subresource, PatchType: types.PatchType(mediaType), User: userOf(c.r)}
 	request.Object.SetGroupVersionKind(c.kind)
 	request.Object.SetNamespace(c.namespace)
-	request.Object.SetName(c.name)
-	mediaType, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")) // body refuses what it does not know.
-	request.PatchType = types.PatchType(mediaType)
-	if verb == sim.Patch && request.PatchType == types.ApplyYAMLPatchType {
+	request.Object.SetName(c.info.Name)
+	switch {
+	case verb == sim.Patch && request.PatchType == types.ApplyYAMLPatchType:
 		request.Verb = sim.Apply
-	} else if request.Manager == "" {
-		request.Manager = fmt.Sprintf("%.128s", client)
+	case !slices.Contains(c.resource.Verbs, "patch"):
+		request.Verb = sim.Review
 	}
 	if request.Body, err = c.body(mediaType, request.Verb); err != nil {
 		return request, err
 	}
-	options := metav1.DeleteOptions{DryRun: query["dryRun"], Preconditions: &request.Preconditions}
-	if verb == sim.Delete && len(request.Body) > 0 {
-		if err := json.Unmarshal(request.Body, &options); err != nil {
-			return request, apierrors.NewBadRequest("the body is not DeleteOptions: " + err.Error())
+	if verb == sim.Delete {
+		err = c.readDeleteOptions(&request)
+	} else {
+		err = c.readWriteOptions(&request)
+	}
+	client, _, _ := strings.Cut(c.r.UserAgent(), "/")
+	request.Manager = cmp.Or(c.r.URL.Query().Get("fieldManager"), fmt.Sprintf("%.128s", client))
+	return request, err
+}
+
+func invalidOptions(kind string, errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: kind}, "", errs)
+}
+
+// readWriteOptions takes those of a patch, which has all that a create or an update has.
+func (c *call) readWriteOptions(request *sim.Request) error {
+	var options metav1.PatchOptions
+	if err := c.options(&options); err != nil {
+		return err
+	}
+	request.DryRun, request.FieldValidation = len(options.DryRun) > 0, cmp.Or(options.FieldValidation, metav1.FieldValidationWarn)
+	if c.info.Verb != "patch" {
+		return invalidOptions(map[string]string{"create": "CreateOptions", "update": "UpdateOptions"}[c.info.Verb], metavalidation.ValidateDryRun(field.NewPath("dryRun"), options.DryRun))
+	}
+	request.Force = ptr.Deref(options.Force, false)
+	return invalidOptions("PatchOptions", metavalidation.ValidatePatchOptions(&options, request.PatchType))
+}
+
+// readDeleteOptions reads the query only if there is no body, as a server does.
+func (c *call) readDeleteOptions(request *sim.Request) error {
+	var options metav1.DeleteOptions
+	if len(request.Body) == 0 {
+		if err := c.options(&options); err != nil {
+			return err
 		}
+	} else if err := json.Unmarshal(request.Body, &options); err != nil {
+		return apierrors.NewBadRequest("the body is not DeleteOptions: " + err.Error())
 	}
-	request.DryRun = len(options.DryRun) > 0
-	if request.DryRun && !slices.Equal(options.DryRun, []string{metav1.DryRunAll}) {
-		return request, unsupported(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid, "dryRun %q: the only value is All", options.DryRun)
+	request.DryRun, request.GracePeriodSeconds = len(options.DryRun) > 0, options.GracePeriodSeconds
+	request.Preconditions, request.PropagationPolicy = ptr.Deref(options.Preconditions, metav1.Preconditions{}), ptr.Deref(options.PropagationPolicy, "")
+	if orphan := options.OrphanDependents; orphan != nil { //nolint:staticcheck // Old clients still send it.
+		request.PropagationPolicy = map[bool]metav1.DeletionPropagation{true: metav1.DeletePropagationOrphan, false: metav1.DeletePropagationBackground}[*orphan]
 	}
-	return request, nil
+	return invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options))
 }
 
 // body returns the request's body as JSON. It is not nil.

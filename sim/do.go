@@ -75,8 +75,11 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 	}
 	// A CRD is given back as its controllers left it, so that callers need not wait for them.
 	if mergeschema.IsCRD(answer.Object) && answer.Commits != nil {
-		result.Response = result.Object
-		result.Object, _ = s.Get(result.Object.GroupVersionKind(), "", result.Object.GetName()) // It may have gone.
+		marked := result.Object
+		result.Object, _ = s.Get(marked.GroupVersionKind(), "", marked.GetName()) // It may have gone.
+		if result.Object == nil {
+			result.Response = marked
+		}
 	}
 	if result.Outcome == Deleted && result.Object != nil {
 		result.Notes = append(result.Notes, "The object stays, marked for deletion, until its finalizers are removed and its grace period is cut to 0.")
@@ -97,7 +100,12 @@ func (s *Simulator) translate(request Request) (handlers.Request, error) {
 	if err != nil {
 		return r, err
 	}
-	if _, err := s.server.StoredKind(r.Kind); apierrors.IsMethodNotSupported(err) {
+	switch _, err := s.server.StoredKind(r.Kind); {
+	case request.Verb == Review && err == nil:
+		return r, apierrors.NewBadRequest(r.Kind.Kind + " is stored, and is no review")
+	case request.Verb == Review:
+		request.Verb = Create
+	case apierrors.IsMethodNotSupported(err):
 		return r, err
 	}
 	if request.Subresource == registry.Scale {

@@ -2,12 +2,14 @@ package sim
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
@@ -65,4 +67,45 @@ func (s *Simulator) Watch(gvk schema.GroupVersionKind, namespace string, options
 		return nil, errNil
 	}
 	return s.server.Watch(gvk, namespace, options)
+}
+
+// Table returns the columns that kubectl get shows for a kind, and for each object a row, which does not hold the object.
+func (s *Simulator) Table(gvk schema.GroupVersionKind, objects []unstructured.Unstructured) (*metav1.Table, error) {
+	if s == nil {
+		return nil, errNil
+	}
+	contents := make([]map[string]any, len(objects))
+	for i := range objects {
+		contents[i] = objects[i].Object
+	}
+	return s.server.Table(gvk, contents)
+}
+
+// Discovery lists all that is served now, with reviews and subresources, in a server's order.
+func (s *Simulator) Discovery() []metav1.APIResourceList {
+	if s == nil {
+		return nil
+	}
+	defer s.server.Release().Enter()()
+	return s.server.Kinds().Discovery()
+}
+
+// Resource returns the kind that is served as a resource, and false if there is none.
+func (s *Simulator) Resource(gvr schema.GroupVersionResource) (metav1.APIResource, bool) {
+	if s == nil {
+		return metav1.APIResource{}, false
+	}
+	for _, r := range s.server.Kinds().Resources() {
+		if r.Plural == gvr.Resource && r.Group == gvr.Group && r.Version == gvr.Version {
+			return apiResource(r), true
+		}
+	}
+	return metav1.APIResource{}, false
+}
+
+func apiResource(r mergeschema.Resource) metav1.APIResource {
+	return metav1.APIResource{
+		Name: r.Plural, Group: r.Group, Version: r.Version, Kind: r.Kind, Namespaced: r.Namespaced,
+		Verbs: slices.Clone(r.Verbs), ShortNames: slices.Clone(r.ShortNames), Categories: slices.Clone(r.Categories),
+	}
 }

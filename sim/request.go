@@ -25,6 +25,8 @@ const (
 	// Mutate merges as an admission policy does: markers are read, nothing
 	// conflicts, and managedFields stay as they are.
 	Mutate Verb = "mutate"
+	// Review is a POST of a kind that is not stored, such as a SubjectAccessReview. The answer is the Response.
+	Review Verb = "review"
 )
 
 // Request is one write.
@@ -51,7 +53,7 @@ type Request struct {
 	FieldValidation string
 	// Preconditions are those of a Delete.
 	Preconditions metav1.Preconditions
-	// PropagationPolicy is that of a Delete. It is Background if empty.
+	// PropagationPolicy is that of a Delete. If empty it is Background or, with Options.Bootstrap, the kind's own.
 	PropagationPolicy metav1.DeletionPropagation
 	// GracePeriodSeconds is that of a Delete, or nil for the object's own.
 	GracePeriodSeconds *int64

@@ -48,6 +48,14 @@ type Options struct {
 	// UnknownServiceRanges is for standing in for a cluster whose configuration is
 	// not known: a cluster IP or node port outside the default ranges only gets a warning.
 	UnknownServiceRanges bool
+
+	// Bootstrap starts as a new cluster does, with its namespaces, the kubernetes
+	// Service and the default roles. It implies RequireNamespaces.
+	Bootstrap bool
+	// GarbageCollection deletes what has lost its owners, and what is in a deleted namespace.
+	GarbageCollection bool
+	// ReadyWorkloads has workloads report themselves ready, Jobs complete and claims bound. No Pods are made.
+	ReadyWorkloads bool
 }
 
 // KubernetesVersions returns the versions that can be simulated, in order. The first is the default.
@@ -71,11 +79,11 @@ type Simulator struct {
 	propagation metav1.DeletionPropagation
 }
 
-// New returns a simulator that holds no objects.
+// New returns a simulator that holds no objects, unless it is to bootstrap.
 func New(options Options) (*Simulator, error) {
 	from, err := release.Find(options.KubernetesVersion)
 	config := handlers.Config{Release: from, Clock: options.Clock, RangesUnknown: options.UnknownServiceRanges, Admission: admission.Config{
-		RequireNamespaces: options.RequireNamespaces, Optional: slices.Clone(options.AdmissionPlugins), Syntax: options.Syntax,
+		RequireNamespaces: options.RequireNamespaces || options.Bootstrap, Optional: slices.Clone(options.AdmissionPlugins), Syntax: options.Syntax,
 		Webhooks: webhook.Caller{Loopback: options.CallWebhooks, Handler: options.WebhookHandler},
 	}}
 	if err := errors.Join(err, options.Syntax.Validate(), config.Admission.Validate()); err != nil {
@@ -93,8 +101,13 @@ func New(options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := handlers.New(config, kinds)
-	return &Simulator{server: server, controllers: &controllers.Controllers{Server: server}, propagation: metav1.DeletePropagationBackground}, nil
+	s := &Simulator{server: handlers.New(config, kinds)}
+	s.controllers = &controllers.Controllers{Server: s.server, GarbageCollection: options.GarbageCollection, ReadyWorkloads: options.ReadyWorkloads}
+	if options.Bootstrap {
+		return s, s.controllers.Bootstrap()
+	}
+	s.propagation = metav1.DeletePropagationBackground // An orphaning delete would wait for a collector for ever.
+	return s, nil
 }
 
 // Fork returns, in constant time, a simulator with the same kinds and objects, which then goes its own way.
@@ -103,7 +116,7 @@ func (s *Simulator) Fork() *Simulator {
 		return nil
 	}
 	server := s.server.Fork()
-	return &Simulator{server: server, controllers: &controllers.Controllers{Server: server}, propagation: s.propagation}
+	return &Simulator{server: server, controllers: s.controllers.For(server), propagation: s.propagation}
 }
 
 // Version returns what the simulator's /version says.
@@ -134,10 +147,7 @@ func (s *Simulator) Resources() (resources []metav1.APIResource) {
 	}
 	for _, r := range s.server.Kinds().Resources() {
 		if slices.Contains(r.Verbs, "patch") {
-			resources = append(resources, metav1.APIResource{
-				Name: r.Plural, Group: r.Group, Version: r.Version, Kind: r.Kind, Namespaced: r.Namespaced,
-				Verbs: slices.Clone(r.Verbs), ShortNames: slices.Clone(r.ShortNames), Categories: slices.Clone(r.Categories),
-			})
+			resources = append(resources, apiResource(r))
 		}
 	}
 	return resources

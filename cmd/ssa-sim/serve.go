@@ -3,23 +3,17 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/cert"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/loopback"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/server"
@@ -32,7 +26,7 @@ func newServe() *cobra.Command {
 		Short: "Serve the simulator to kubectl, Helm and client-go",
 		Long: `Serve the Kubernetes API on a free loopback port, with TLS and a random token, until
 a signal comes. The kubeconfig appears when the server is ready, and is removed
-when it stops. The state is in memory only, and no controllers run.`,
+when it stops. The state is in memory only, and no controllers run unless a flag asks.`,
 		Example: `  ssa-sim serve --write-kubeconfig sim.kubeconfig --load dump.yaml &
   helm --kubeconfig sim.kubeconfig upgrade shop ./chart`,
 		Args: cobra.NoArgs,
@@ -42,6 +36,9 @@ when it stops. The state is in memory only, and no controllers run.`,
 	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "", "where to write the kubeconfig; only one that serve wrote is replaced")
 	command.Flags().StringSliceVar(&input.files, "load", nil, "a file or folder of objects to start with, such as a dump with managedFields")
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
+	command.Flags().BoolVar(&flags.bootstrap, "bootstrap", false, "start as a new cluster does, and require namespaces")
+	command.Flags().BoolVar(&flags.garbageCollection, "garbage-collection", false, "delete what has lost its owners, and what is in a deleted namespace")
+	command.Flags().BoolVar(&flags.readyWorkloads, "ready-workloads", false, "have workloads report themselves ready, and Jobs complete")
 	require(command, "write-kubeconfig")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := untilSignal(command)
@@ -54,7 +51,7 @@ when it stops. The state is in memory only, and no controllers run.`,
 		if err != nil {
 			return err
 		}
-		return serve(ctx, simulator, kubeconfig, logger)
+		return serve(ctx, simulator, kubeconfig, logger, flags.garbageCollection || flags.readyWorkloads)
 	}
 	return command
 }
@@ -77,47 +74,22 @@ func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) e
 	return nil
 }
 
-func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, logger *log.Logger) error {
-	const loopback = "127.0.0.1"
-	certificate, key, err := cert.GenerateSelfSignedCertKey(loopback, nil, nil)
+func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, logger *log.Logger, controllersRun bool) error {
+	listener, err := loopback.Listen()
 	if err != nil {
 		return err
 	}
-	pair, err := tls.X509KeyPair(certificate, key)
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		return err
-	}
-	token, url := rand.Text(), "https://"+listener.Addr().String()
-	remove, err := writeKubeconfig(kubeconfig, url, certificate, token)
+	remove, err := writeKubeconfig(kubeconfig, listener, "")
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	defer remove()
-	listening := &http.Server{
-		Handler:           server.New(simulator, server.Options{Token: token, OnWrite: logWrites(logger)}),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair}},
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // A signal ends the watches.
-		ReadHeaderTimeout: 10 * time.Second,
-		ErrorLog:          log.New(io.Discard, "", 0),
+	state := "The state is in memory only, and no controllers run."
+	if controllersRun {
+		state = "The state is in memory only."
 	}
-	logger.Printf("serving on %s, with the kubeconfig %s. The state is in memory only, and no controllers run.", url, printable.Text(kubeconfig))
-	stopped := make(chan error, 1)
-	go func() { stopped <- listening.ServeTLS(listener, "", "") }()
-	select {
-	case err := <-stopped:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-	defer cancel()
-	if listening.Shutdown(grace) != nil {
-		return listening.Close()
-	}
-	return nil
+	logger.Printf("serving on %s, with the kubeconfig %s. %s", listener.URL, printable.Text(kubeconfig), state)
+	return loopback.Serve(ctx, listener, server.New(simulator, server.Options{Token: listener.Token, OnWrite: logWrites(logger)}))
 }
 
 func logWrites(logger *log.Logger) func(sim.Request, sim.Result, error) {

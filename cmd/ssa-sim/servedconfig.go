@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/loopback"
 )
 
 // signature begins a kubeconfig that serve wrote. kubectl drops it when it edits one.
@@ -17,15 +19,15 @@ const signature = "# Written by ssa-sim serve.\n"
 
 // writeKubeconfig makes the file appear whole, with mode 0600. It returns a
 // function that removes the file, unless something else has since written it.
-func writeKubeconfig(path, url string, certificate []byte, token string) (remove func(), err error) {
+func writeKubeconfig(path string, listener *loopback.Listener, namespace string) (remove func(), err error) {
 	if err := checkReplaceable(path); err != nil {
 		return nil, err
 	}
 	const name = "ssa-sim"
 	content, err := clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{name: {Server: url, CertificateAuthorityData: certificate}},
-		AuthInfos:      map[string]*api.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+		Clusters:       map[string]*api.Cluster{name: {Server: listener.URL, CertificateAuthorityData: listener.Certificate}},
+		AuthInfos:      map[string]*api.AuthInfo{name: {Token: listener.Token}},
+		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,
 	})
 	if err != nil {

@@ -19,6 +19,8 @@ type simulatorFlags struct {
 	version                         string
 	plugins                         []string
 	requireNamespaces, callWebhooks bool
+	// Only serve has these.
+	bootstrap, garbageCollection, readyWorkloads bool
 }
 
 func addSimulatorFlags(command *cobra.Command) *simulatorFlags {
@@ -40,7 +42,7 @@ func (f *simulatorFlags) apply(options *sim.Options) (err error) {
 	options.KubernetesVersion = cmp.Or(f.version, options.KubernetesVersion)
 	options.RequireNamespaces = options.RequireNamespaces || f.requireNamespaces
 	options.AdmissionPlugins = append(options.AdmissionPlugins, f.plugins...)
-	options.CallWebhooks = f.callWebhooks
+	options.CallWebhooks, options.Bootstrap, options.GarbageCollection, options.ReadyWorkloads = f.callWebhooks, f.bootstrap, f.garbageCollection, f.readyWorkloads
 	options.Syntax, err = f.syntax.over(options.Syntax)
 	return err
 }

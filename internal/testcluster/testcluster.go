@@ -90,7 +90,12 @@ func Kubeconfig(t testing.TB) string {
 // Config is Kubeconfig for client-go.
 func Config(t testing.TB) *rest.Config {
 	t.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", Kubeconfig(t))
+	return configFrom(t, Kubeconfig(t))
+}
+
+func configFrom(t testing.TB, kubeconfig string) *rest.Config {
+	t.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,4 +127,17 @@ func Run(m interface{ Run() int }) int {
 		_ = os.RemoveAll(state) // It is in the system's folder for such leftovers.
 	}
 	return status
+}
+
+// WithAllPlugins starts a server for one test, with every default admission plugin.
+func WithAllPlugins(t *testing.T) *rest.Config {
+	t.Helper()
+	skipUnlessWanted(t)
+	folder := t.TempDir()
+	t.Setenv("ALL_PLUGINS", "1")
+	t.Cleanup(func() { _ = Stop(folder) }) // It only sends signals.
+	if err := Start(folder); err != nil {
+		t.Fatal(err)
+	}
+	return configFrom(t, filepath.Join(folder, "kubeconfig"))
 }

@@ -117,7 +117,7 @@ func clusterHas(resource schema.GroupResource) func(*Chain, apiadmission.Attribu
 // namespaces that cannot be deleted exist on every cluster.
 func namespaceIsMissing(c *Chain, a apiadmission.Attributes) bool {
 	return c.Config.RequireNamespaces && a.GetOperation() == apiadmission.Create && a.GetNamespace() != "" && !isNamespace(a) &&
-		a.GetKind().Kind != "LocalSubjectAccessReview" && c.namespace(a) == nil &&
+		c.namespace(a) == nil &&
 		!slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, a.GetNamespace())
 }
 

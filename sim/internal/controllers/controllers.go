@@ -21,8 +21,15 @@ import (
 // Controllers are those of one simulator.
 type Controllers struct {
 	Server *handlers.Server
+	// These are off unless they are asked for. The controllers of CRDs always run.
+	GarbageCollection, ReadyWorkloads bool
 	// naming keeps two CRDs from being given one name.
 	naming sync.Mutex
+}
+
+// For returns the same controllers for a fork.
+func (c *Controllers) For(fork *handlers.Server) *Controllers {
+	return &Controllers{Server: fork, GarbageCollection: c.GarbageCollection, ReadyWorkloads: c.ReadyWorkloads}
 }
 
 // A round settles one request.
@@ -36,7 +43,15 @@ type round struct {
 func (c *Controllers) Settle(ctx context.Context, commits []storage.Commit) {
 	r := &round{Controllers: c, ctx: context.WithoutCancel(ctx), queue: slices.Clip(commits)}
 	for i := 0; i < len(r.queue); i++ {
-		r.followDefinitions(r.queue[i])
+		commit := r.queue[i]
+		r.followDefinitions(commit)
+		if c.GarbageCollection {
+			r.collectGarbage(commit)
+			r.emptyNamespaces(commit)
+		}
+		if c.ReadyWorkloads {
+			r.reportReady(commit)
+		}
 	}
 }
 
@@ -48,10 +63,24 @@ func (r *round) do(request handlers.Request) error {
 	return err
 }
 
-// requestFor returns a request that names a stored object.
-func requestFor(verb handlers.Verb, record *storage.Record) handlers.Request {
-	gvk := (&unstructured.Unstructured{Object: record.Content}).GroupVersionKind()
-	return handlers.Request{Verb: verb, Kind: gvk, Namespace: record.Key.Namespace, Name: record.Key.Name}
+func view(record *storage.Record) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: record.Content}
+}
+
+// requestFor returns a request that names a stored object, in its stored version even if that is not served.
+func (r *round) requestFor(verb handlers.Verb, record *storage.Record) handlers.Request {
+	request := handlers.Request{Verb: verb, Kind: view(record).GroupVersionKind(), Namespace: record.Key.Namespace, Name: record.Key.Name}
+	if definition := r.Server.Kinds().Definition(request.Kind.GroupKind()); definition != nil {
+		request.Through = definition.Versions[request.Kind.Version]
+	}
+	return request
+}
+
+// delete gives no grace period, since no kubelet would end it.
+func (r *round) delete(record *storage.Record, policy metav1.DeletionPropagation) {
+	request := r.requestFor(handlers.Delete, record)
+	request.Deletion = metav1.DeleteOptions{PropagationPolicy: &policy, GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(record.Metadata("uid"))}
+	_ = r.do(request) // An object that stays holds up whatever waits for it.
 }
 
 // update writes an object as edit returns it, and starts again if another write came first.
@@ -62,7 +91,7 @@ func (r *round) update(key storage.Key, subresource string, edit func(*storage.R
 		if record == nil {
 			return
 		}
-		request := requestFor(handlers.Update, record)
+		request := r.requestFor(handlers.Update, record)
 		request.Subresource, request.Content = subresource, edit(record)
 		if request.Content == nil || !apierrors.IsConflict(r.do(request)) || r.Server.Store().Get(key) == record {
 			return

@@ -8,13 +8,12 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiequality "k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
@@ -141,11 +140,9 @@ func (r *round) finalize(key storage.Key, deleteObjects bool) {
 		return
 	}
 	resource := schema.ParseGroupResource(key.Name)
-	if definition := r.Server.Kinds().Definition(mergeschema.DefinedKind(crd.Content)); deleteObjects && definition != nil {
+	if deleteObjects {
 		for record := range store.Latest().List(resource, "") {
-			request := requestFor(handlers.Delete, record)
-			request.Kind, request.Through = definition.Stored.GVK(), definition.Stored
-			_ = r.do(request) // An object that stays keeps its CRD.
+			r.delete(record, metav1.DeletePropagationBackground)
 		}
 	}
 	if !store.Has(resource, "") {

@@ -42,8 +42,15 @@ func (c *call) attributes(operation apiadmission.Operation, object, old runtime.
 	return apiadmission.NewAttributesRecord(object, old, c.body.GVK(), c.namespace(), c.key.Name, c.kind.GVR(), c.Subresource, operation, options, c.DryRun, c.User)
 }
 
+// isReview reports a question about a user. Package server asks those for every
+// request, so admission does not see them.
+func (c *call) isReview() bool { return strings.HasSuffix(c.Kind.Kind, "Review") && !c.kind.IsStored() }
+
 // mutate runs mutating admission. old is nil for a creation.
 func (c *call) mutate(ctx context.Context, object, old runtime.Object) error {
+	if c.isReview() {
+		return nil
+	}
 	operation := apiadmission.Update
 	if old == nil {
 		operation = apiadmission.Create
@@ -76,6 +83,9 @@ func (c *call) scheme() apiadmission.ObjectInterfaces {
 }
 
 func (c *call) validateCreation(ctx context.Context, object runtime.Object) error {
+	if c.isReview() {
+		return nil
+	}
 	if c.kind.Definition != nil && c.kind.Definition.Terminating {
 		return apierrors.NewForbidden(c.kind.Stored, c.key.Name, errors.New("create not allowed while custom resource definition is terminating"))
 	}

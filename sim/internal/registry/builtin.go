@@ -14,6 +14,7 @@ import (
 	apiadmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/endpoints/deprecation"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
+	serverstorage "k8s.io/apiserver/pkg/server/storage"
 
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
@@ -84,7 +85,7 @@ func (b *builtIn) kind(gvk schema.GroupVersionKind) *Kind {
 		return nil
 	}
 	resource, _ := t.Catalog().Resource(gvk)
-	codec := &builtInCodec{t: t, scheme: SchemeOf(gvk.Group), hub: schema.GroupVersion{Group: gvk.Group, Version: runtime.APIVersionInternal}}
+	codec := &builtInCodec{t: t, scheme: SchemeOf(gvk.Group), hub: schema.GroupVersion{Group: storedAs(schema.GroupResource{Group: gvk.Group}).Group, Version: runtime.APIVersionInternal}}
 	k := &Kind{Resource: resource, Type: t, Codec: codec, Stored: storedAs(gvk.GroupVersion().WithResource(resource.Plural).GroupResource())}
 	zero, err := codec.scheme.New(gvk)
 	if err != nil {
@@ -137,11 +138,11 @@ func (b *builtIn) options() storage.Options {
 
 func (b *builtIn) serve(k *Kind) (*served, error) {
 	build, _ := b.groups.LoadOrStore(k.Resource.Group, sync.OnceValues(func() (Storages, error) {
-		var versions []schema.GroupVersion
+		enabled := serverstorage.NewResourceConfig()
 		for _, r := range b.resources() {
-			versions = append(versions, r.GVK().GroupVersion())
+			enabled.EnableResources(r.GVK().GroupVersion().WithResource(r.Plural))
 		}
-		return NewStorages(k.Resource.Group, versions, b.options())
+		return NewStorages(k.Resource.Group, enabled, b.options())
 	}))
 	storages, err := build.(func() (Storages, error))()
 	if err != nil {

@@ -29,9 +29,9 @@ type Definition struct {
 	versions  map[string]*version // by apiVersion
 	storage   *version
 	converter func() (runtime.ObjectConvertor, error)
-	// Served are the versions that clients may use, and Stored is the one in which objects are kept.
-	Served []*Kind
-	Stored *Kind
+	// Served are the versions that clients may use, and Versions has them all by name.
+	Served   []*Kind
+	Versions map[string]*Kind
 	// Terminating is set once the CRD is marked for deletion.
 	Terminating bool
 }
@@ -42,7 +42,7 @@ func (r *Registry) define(document Object) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Definition{builtIn: r.builtIn, versions: map[string]*version{}, Terminating: jsonvalue.At(document, "metadata", "deletionTimestamp") != nil}
+	d := &Definition{builtIn: r.builtIn, versions: map[string]*version{}, Versions: map[string]*Kind{}, Terminating: jsonvalue.At(document, "metadata", "deletionTimestamp") != nil}
 	if err := d.compile(document, catalog); err != nil {
 		return nil, fmt.Errorf("CustomResourceDefinition %q: %w", jsonvalue.TextAt(document, "metadata", "name"), err)
 	}
@@ -78,8 +78,9 @@ func (d *Definition) compile(document Object, catalog *mergeschema.Catalog) erro
 		}
 		d.versions[v.apiVersion] = v
 		kind := v.kind(t)
+		d.Versions[spec.Name] = kind
 		if spec.Storage || d.storage == nil {
-			d.storage, d.Stored = v, kind
+			d.storage = v
 		}
 		if spec.Served {
 			d.Served = append(d.Served, kind)

@@ -7,7 +7,6 @@ import (
 	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
 	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
 	genericapiserver "k8s.io/apiserver/pkg/server"
@@ -110,14 +109,12 @@ func Rank(group string) (rank int, builtIn bool) {
 	return len(groups), false
 }
 
-// NewStorages makes upstream's storages for those of some versions that are of a group.
-func NewStorages(group string, versions []schema.GroupVersion, options storage.Options) (Storages, error) {
+// NewStorages makes upstream's storages for the enabled resources of a group.
+func NewStorages(group string, enabled serverstorage.APIResourceConfigSource, options storage.Options) (Storages, error) {
 	rank, builtIn := Rank(group)
 	if !builtIn {
 		return nil, fmt.Errorf("the group %q has no provider", group)
 	}
-	enabled := serverstorage.NewResourceConfig()
-	enabled.EnableVersions(versions...)
 	return groups[rank].provider(enabled, options)
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kubernetes/pkg/apis/core"
@@ -133,7 +134,20 @@ func (a *allocation) storage(options generic.RESTOptionsGetter) (*servicestore.R
 		byFamily[addresses.IPFamily()] = addresses
 	}
 	main, status, _, err := servicestore.NewREST(options, addressAllocator{cidr: a.ranges[0]}.IPFamily(), byFamily, portAllocator{allocation: a}, nil, nil, nil)
-	return main, status, err
+	if err != nil {
+		return nil, nil, err
+	}
+	// There is nothing to commit or to revert, and the commit would log.
+	beginCreate, beginUpdate, finish := main.BeginCreate, main.BeginUpdate, func(context.Context, bool) {}
+	main.BeginCreate = func(ctx context.Context, object runtime.Object, options *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
+		_, err := beginCreate(ctx, object, options)
+		return finish, err
+	}
+	main.BeginUpdate = func(ctx context.Context, object, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+		_, err := beginUpdate(ctx, object, old, options)
+		return finish, err
+	}
+	return main, status, nil
 }
 
 func (a *allocation) take(what string) bool {

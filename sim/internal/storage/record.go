@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"fmt"
 	"strconv"
 	"sync/atomic"
 
@@ -79,6 +80,20 @@ func (r *Record) reserved() []string {
 		return nil
 	}
 	return r.Reserves
+}
+
+// indexKeys returns where else than under its own key the store keeps a record, which may be nil.
+func (r *Record) indexKeys() (keys []Key) {
+	if r == nil {
+		return nil
+	}
+	for _, what := range r.Reserves {
+		keys = append(keys, Reservation(what))
+	}
+	for _, owner := range jsonvalue.ListAt(r.Content, "metadata", "ownerReferences") {
+		keys = append(keys, Key{Resource: byOwner, Namespace: jsonvalue.TextAt(owner, "uid"), Name: fmt.Sprint(r.Key)})
+	}
+	return keys
 }
 
 // SameButForTimes reports whether two objects differ at most in their

@@ -49,7 +49,7 @@ func (c Commit) size() int { return cmp.Or(c.After, c.Before).Size }
 // Store is safe for concurrent use.
 type Store struct {
 	mu sync.Mutex
-	// records also has, under Reservation's keys, which object holds each.
+	// records has each object under its key, and under those of its indexKeys.
 	records  *btree.BTree[entry]
 	revision int64
 	// history has every commit after the revision oldest, in order.
@@ -139,11 +139,11 @@ func (s *Store) Restore(records []*Record) {
 func (s *Store) put(key Key, record *Record) Commit {
 	s.revision++
 	commit := Commit{Key: key, Revision: s.revision, Before: s.get(key), After: record}
-	for _, what := range commit.Before.reserved() {
-		s.records.Delete(entry{key: Reservation(what)})
+	for _, indexed := range commit.Before.indexKeys() {
+		s.records.Delete(entry{key: indexed})
 	}
-	for _, what := range record.reserved() {
-		s.records.ReplaceOrInsert(entry{Reservation(what), record})
+	for _, indexed := range record.indexKeys() {
+		s.records.ReplaceOrInsert(entry{indexed, record})
 	}
 	if record == nil {
 		s.records.Delete(entry{key: key})
@@ -231,9 +231,25 @@ func (s Snapshot) ListAfter(after Key, namespace string) iter.Seq[*Record] {
 	}
 }
 
-// All yields every object.
-func (s Snapshot) All(yield func(*Record) bool) {
-	s.records.Ascend(func(e entry) bool { return e.key != e.record.Key || yield(e.record) })
+// byOwner is the index of owner references. Its namespaces are the owners' uids.
+var byOwner = schema.GroupResource{Resource: "/owned"}
+
+// Dependents yields the objects that name a uid as an owner.
+func (s Snapshot) Dependents(uid string) iter.Seq[*Record] { return s.List(byOwner, uid) }
+
+// Resources yields each resource that has an object.
+func (s Snapshot) Resources(yield func(schema.GroupResource) bool) {
+	const afterAllNamespaces = "\xff"
+	for from, found := (Key{Resource: schema.GroupResource{Resource: "0"}}), true; found; { // The indexes sort before it.
+		found = false
+		s.records.AscendGreaterOrEqual(entry{key: from}, func(e entry) bool {
+			from, found = Key{Resource: e.key.Resource, Namespace: afterAllNamespaces}, true
+			return false
+		})
+		if found && !yield(from.Resource) {
+			return
+		}
+	}
 }
 
 // Has reports whether a namespace, or if it is empty the store, has an object of a resource.

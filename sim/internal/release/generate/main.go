@@ -71,7 +71,7 @@ func servedResources() ([]mergeschema.Resource, error) {
 	}
 	found := map[string]mergeschema.Resource{}
 	for _, version := range versions {
-		storages, err := registry.NewStorages(version.Group, versions, storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
+		storages, err := registry.NewStorages(version.Group, controlplane.DefaultAPIResourceConfigSource(), storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
 		if err != nil {
 			return nil, err
 		}
