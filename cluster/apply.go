@@ -11,8 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/adoption"
 	"github.com/ssa-sim/ssa-sim/internal/applytrace"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -34,6 +36,9 @@ type Options struct {
 	Subresource string
 	// Syntax says which markers are read, and how keys are escaped.
 	Syntax escape.Syntax
+	// MigrateClientSide does as kubectl does: after the apply it adopts the fields of client-side
+	// apply, and applies again, which deletes those that the object lacks. A dry run does not show it.
+	MigrateClientSide bool
 }
 
 // Progress says how much of an apply reached the cluster.
@@ -73,6 +78,9 @@ var progress = map[applytrace.Progress]Progress{
 func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, options Options) (result Result, err error) {
 	trace := &applytrace.Trace{}
 	stored, err := c.send(ctx, config, options, trace)
+	if err == nil && options.MigrateClientSide && !options.DryRun && options.Subresource == "" {
+		stored, err = c.migrate(ctx, config, stored, options, trace)
+	}
 	result.Progress, result.Previous, result.Warnings = progress[trace.Progress], wrap(trace.Previous), trace.Warnings
 	if trace.Schema != nil {
 		t, _ := trace.Schema.Catalog.Type(config.GroupVersionKind()) // The apply reports a kind that it lacks.
@@ -127,4 +135,35 @@ func sameContent(a, b object) bool {
 		return jsonvalue.With(fieldset.WithManagedFields(o, nil), nil, "metadata", "resourceVersion")
 	}
 	return jsonvalue.Equal(content(a), content(b))
+}
+
+// migrate returns the object as it stands after kubectl's migration from client-side apply.
+func (c *Client) migrate(ctx context.Context, config *unstructured.Unstructured, stored object, options Options, trace *applytrace.Trace) (object, error) {
+	if _, from := adoption.Kubectl(stored, options.Manager); from == nil {
+		return stored, nil
+	}
+	at, err := c.locate(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	trace.Progress = applytrace.PartlyWritten
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := at.Get(ctx)
+		adopted, from := adoption.Kubectl(live, options.Manager)
+		if err != nil || from == nil {
+			return err
+		}
+		patch, _ := json.Marshal(kubeapi.OwnershipPatch(live, adopted)) // It came as JSON.
+		_, err = kubeapi.Send(ctx, at.Request(http.MethodPatch, "").SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", options.Manager).Body(patch))
+		return err
+	})
+	if err == nil {
+		again := wrap(jsonvalue.With(config.Object, nil, "metadata", "resourceVersion")) // The first apply has met it.
+		stored, err = c.send(ctx, again, options, &applytrace.Trace{})
+	}
+	if err == nil {
+		trace.Progress = applytrace.Written
+		trace.Previous, _ = adoption.Kubectl(trace.Previous, options.Manager)
+	}
+	return stored, err
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // Snapshot reads what [plan.Run] needs to plan a batch: the live objects, with
-// the parent and members of its ApplySet, and their schemas. It never writes.
+// the parent and members of its ApplySet, and their schemas. It never writes, and fails
+// if a read does. [Client.Dump] also reads what admission and Helm need.
 func (c *Client) Snapshot(ctx context.Context, batch Batch) (live []plan.Document, schemas [][]byte, err error) {
 	b, err := c.begin(ctx, batch)
 	if err != nil {

@@ -210,7 +210,8 @@ func (s *realServer) build(r sim.Request, collection, url string, current object
 
 // cleanUp deletes what the replay made, the latest first, without waiting for finalizers.
 func (s *realServer) cleanUp(ctx context.Context) (failure error) {
-	for _, url := range slices.Backward(slices.Compact(s.touched)) {
+	webhooks := slices.DeleteFunc(slices.Clone(s.touched), func(url string) bool { return !strings.Contains(url, "webhookconfigurations/") })
+	for _, url := range slices.Backward(slices.Compact(append(s.touched, webhooks...))) { // Webhooks go first, since they may refuse deletes.
 		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 20*time.Second, true, func(ctx context.Context) (bool, error) {
 			found := s.get(ctx, url)
 			if found != nil && !mergeschema.IsCRD(found) && jsonvalue.At(found, "metadata", "finalizers") != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -52,9 +53,9 @@ func (r *run) applySet(inputs []*entry) error {
 	}
 	searched := recorded.Union(current)
 	if r.failed {
-		return r.applyParent(parentKey, parent.Manifest(searched, live), "Nothing is pruned, because a member failed.")
+		return r.applyParent(parent.Manifest(searched, live), "Nothing is pruned, because a member failed.")
 	}
-	if err := r.applyParent(parentKey, parent.Manifest(current, live)); err != nil {
+	if err := r.applyParent(parent.Manifest(current, live)); err != nil {
 		return err
 	}
 	kinds, namespaces, id := searched.Kinds(), parent.Namespaces(searched), parent.ID()
@@ -103,18 +104,22 @@ func (r *run) checkParentType(parent applyset.Parent, exists bool) error {
 	return missing
 }
 
-func (r *run) applyParent(k key, config map[string]any, notes ...string) error {
-	simulator, warnings, err := r.simulatorFor(k)
+func (r *run) applyParent(config map[string]any, notes ...string) error {
+	a, err := r.meet(config)
 	if err != nil {
 		return err
 	}
-	request := sim.Request{Verb: sim.Apply, Object: &unstructured.Unstructured{Object: config}, Manager: applyset.Manager}
-	change := r.do(simulator, request)
-	if change.Outcome == sim.Conflict {
-		warnings = append(warnings, fmt.Sprintf("kubectl warns, and then forces the parent's update: %v", change.Err))
+	request := sim.Request{Verb: sim.Apply, Object: wrap(config), Manager: applyset.Manager}
+	result, err := a.simulator.Do(request)
+	if result.Outcome == sim.Conflict {
+		a.warnings = append(a.warnings, fmt.Sprintf("kubectl warns, and then forces the parent's update: %v", err))
 		request.Force = true
-		change = r.do(simulator, request)
+		result, err = a.simulator.Do(request)
 	}
-	change.Warnings, change.Notes = append(warnings, change.Warnings...), append(change.Notes, notes...)
+	change := Explain(request, result, err, marker.Editor{Syntax: r.Syntax})
+	change.Warnings, change.Notes = append(a.warnings, change.Warnings...), append(change.Notes, notes...)
+	if !r.ShowSecrets {
+		change = change.Masked(request.Object)
+	}
 	return r.report(change)
 }

@@ -25,6 +25,8 @@ type Change struct {
 	Type *typed.Type
 	sim.Result
 	Err error
+	// Attempted is what a plan's failed request would have made of the object, if that can be told.
+	Attempted *unstructured.Unstructured
 	Findings
 }
 
@@ -64,6 +66,10 @@ type Findings struct {
 	GivenUp    []Field `json:"givenUp,omitempty"`
 	Pruned     []Field `json:"pruned,omitempty"`
 	LeftBehind []Field `json:"leftBehind,omitempty"`
+	// Drift is what people have added by hand, as with kubectl edit, and survives the request. Only a plan has it.
+	Drift []Field `json:"drift,omitempty"`
+	// Disagreements are where a server's dry run differs from the plan.
+	Disagreements []string `json:"disagreements,omitempty"`
 }
 
 // Field is a path, spelled as in conflicts, with the other managers concerned.

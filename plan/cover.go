@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/ssa-sim/ssa-sim/internal/adoption"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -60,6 +62,9 @@ type coverage struct {
 
 func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
 	config, err := input.object()
+	if reason := r.dump.whyUnread(input.ref()); err == nil && reason != "" {
+		err = errors.New(reason)
+	}
 	if err != nil || r.dump.objects[input.key()] == nil {
 		return config, err
 	}
@@ -69,11 +74,14 @@ func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	simulator, _, err := r.simulatorFor(input.key())
+	a, err := r.meet(stub(input.ref()))
+	if err == nil && r.helm != nil && r.helm.adopts {
+		_, err = a.adopt(adoption.Updaters(r.Manager), a.live)
+	}
 	if err != nil {
 		return nil, err
 	}
-	live, err := simulator.Get(gvk, namespace, name)
+	live, err := a.simulator.Get(gvk, namespace, name)
 	if err != nil {
 		return nil, err
 	}
@@ -108,8 +116,8 @@ func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
 
 // withDefaults returns what a server would make of the manifest alone.
 func (r *run) withDefaults(config map[string]any, namespace string) (map[string]any, error) {
-	if r.HelmRelease != "" {
-		config = r.asHelmSends(config)
+	if r.tool.Decorate != nil {
+		config = r.tool.Decorate(config)
 	}
 	values, err := marker.Strip(r.Syntax, config)
 	if err != nil {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ func (c Change) Masked(config *unstructured.Unstructured) Change {
 	if c.Outcome == sim.Rejected {
 		c.Err = withoutValues(c.Err, config, c.Previous)
 	}
-	c.Previous, c.Object = maskAgainst(c.Previous, c.Object, " (before)"), maskAgainst(c.Object, c.Previous, " (after)")
+	c.Attempted, c.Object, c.Previous = maskAgainst(c.Attempted, c.Previous, " (after)"), maskAgainst(c.Object, c.Previous, " (after)"), maskAgainst(c.Previous, cmp.Or(c.Object, c.Attempted), " (before)")
 	c.Conflicts = slices.Clone(c.Conflicts)
 	for i, conflict := range c.Conflicts {
 		if slices.ContainsFunc(secretPlaces, func(place []string) bool {

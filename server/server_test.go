@@ -66,8 +66,11 @@ func TestATypedClientUsesEveryVerb(t *testing.T) {
 		types.StrategicMergePatchType: `{"spec": {"template": {"spec": {"containers": [{"name": "more", "image": "i"}]}}}}`,
 		types.ApplyYAMLPatchType:      "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {strategy: {type: Recreate, rollingUpdate: {k8s_io__value: unset}}}",
 	} {
-		force := patchType == types.ApplyYAMLPatchType
-		live, err = deployments.Patch(ctx, "web", patchType, []byte(patch), metav1.PatchOptions{FieldManager: "patcher", Force: &force})
+		options := metav1.PatchOptions{FieldManager: "patcher"}
+		if patchType == types.ApplyYAMLPatchType {
+			options.Force = new(true)
+		}
+		live, err = deployments.Patch(ctx, "web", patchType, []byte(patch), options)
 		require.NoError(t, err, patchType)
 	}
 	assert.Equal(t, []any{int32(4), true, int32(3), 2, true}, []any{*live.Spec.Replicas, live.Spec.Paused, live.Spec.MinReadySeconds, len(live.Spec.Template.Spec.Containers), live.Spec.Strategy.RollingUpdate == nil})
@@ -144,7 +147,7 @@ func TestWhatFailsGetsAStatus(t *testing.T) {
 		{"POST", configMaps + "?dryRun=Some", "", "{}", 422},
 		{"POST", configMaps, "Content-Type: text/csv", "a,b", 415},
 		{"POST", configMaps, "Content-Type: " + runtime.ContentTypeProtobuf, "junk", 400},
-		{"DELETE", configMaps, "", "", 405},
+		{"PUT", configMaps, "", "", 405},
 		{"GET", configMaps, "Accept: text/html", "", 406},
 		{"GET", configMaps + "?fieldSelector=data.a%3Db", "", "", 400},
 		{"GET", configMaps + "?labelSelector=%3D%3D", "", "", 400},

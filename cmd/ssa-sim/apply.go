@@ -34,10 +34,11 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
 	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
 	subresource, asJSON := addChoice(command, "subresource", "", "the subresource to apply to", "", "status"), addOutputFlag(command)
-	require(command, "field-manager")
+	tool := addChoice(command, "tool", "", "migrate from client-side apply as this tool does, and default to its manager", "", "kubectl")
+	command.MarkFlagsOneRequired("field-manager", "tool")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		batch := cluster.Batch{ApplySet: apply.applySet, EnforceNamespace: connection.namespace() != "", Options: cluster.Options{
-			Manager: apply.manager, Force: apply.force, DryRun: dryRun.value == "server" || dryRun.value == "true", Subresource: subresource.value,
+			Manager: cmp.Or(apply.manager, tool.value), MigrateClientSide: tool.value != "", Force: apply.force, DryRun: dryRun.value == "server" || dryRun.value == "true", Subresource: subresource.value,
 		}}
 		if batch.Syntax, err = syntax.syntax(); err != nil {
 			return err

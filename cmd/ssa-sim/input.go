@@ -21,10 +21,15 @@ type inputFlags struct {
 }
 
 func addInputFlags(command *cobra.Command) *inputFlags {
+	f := addOptionalInputFlags(command)
+	require(command, "filename")
+	return f
+}
+
+func addOptionalInputFlags(command *cobra.Command) *inputFlags {
 	f := &inputFlags{}
 	command.Flags().StringSliceVarP(&f.files, "filename", "f", nil, "a file, a folder, or - for standard input")
 	command.Flags().BoolVarP(&f.recursive, "recursive", "R", false, "read the folders within a folder too")
-	require(command, "filename")
 	return f
 }
 
@@ -82,7 +87,7 @@ func (f *inputFlags) schemas() ([][]byte, error) {
 func forPlan(documents []manifest.Document) []plan.Document {
 	converted := make([]plan.Document, len(documents))
 	for i, document := range documents {
-		converted[i] = plan.Document(document)
+		converted[i] = plan.Document{Place: document.Place, JSON: document.JSON}
 	}
 	return converted
 }

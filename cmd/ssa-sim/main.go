@@ -24,17 +24,24 @@ const (
 	exitRefused = 1
 	// exitUsage is for a wrong call or input that cannot be read.
 	exitUsage = 2
+	// exitChanges is for a plan with changes, under --exit-code.
+	exitChanges = 3
 )
 
-// errRefused ends a command that has said why it fails.
-var errRefused = errors.New("failed")
+// An exitStatus ends a command that has said all that there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+const errRefused exitStatus = exitRefused
 
 func main() {
 	heap.Limit()
 	klog.SetLogger(logr.Discard()) // What matters of it reaches the user as an error or a warning.
-	switch command, err := newRoot().ExecuteC(); {
-	case errors.Is(err, errRefused):
-		os.Exit(exitRefused)
+	command, err := newRoot().ExecuteC()
+	switch status := exitStatus(0); {
+	case errors.As(err, &status):
+		os.Exit(int(status))
 	case err != nil:
 		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), printable.Lines(withAdvice(err), "  "))
 		os.Exit(exitUsage)
@@ -43,7 +50,7 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := group("ssa-sim", "Simulate Kubernetes server-side apply, and unset fields",
-		newReplay(), newPlan(), newBlame(), newApply(), newServe(), newMarkers(),
+		newReplay(), newPlan(), newDump(), newBlame(), newApply(), newServe(), newMarkers(),
 		group("crd", "Work with CustomResourceDefinitions", newEmbed()),
 		group("applyset", "Work with ApplySets", newApplySetParent()),
 		group("schemas", "Work with a cluster's schemas", newSchemasPull()),
@@ -58,7 +65,7 @@ own its absence.
 Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
 2 for a wrong call or input that cannot be read.`
 	root.Example = `  ssa-sim replay examples/unset-a-field.yaml
-  helm template shop ./chart | ssa-sim plan -f - --live dump.yaml --helm-release shop
+  ssa-sim plan -k overlay --tool kubectl
   ssa-sim blame deployment/web .spec.replicas`
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.SetOut(os.Stdout)

@@ -1,129 +1,119 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 func newPlan() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "plan -f FILE [--live DUMP] --field-manager NAME",
+		Use:   "plan -f FILE [--live DUMP] (--field-manager NAME | --helm-release NAME | --tool NAME)",
 		Short: "Show what an apply would do, without doing it",
 		Long: `Show, for each manifest, the result of a server-side apply: its diff, its conflicts
-with the ways out, the ownership that moves, and the fields that are pruned or
-left behind. The live objects come from a dump, or else from the current cluster,
-which is only read.
+with the ways out, the ownership that moves, and what is pruned, deleted or left
+behind. The live objects come from a dump, or else from the current cluster,
+which is only read. The plan ends with what it could not check.
 
-Exit status: 0 when all would apply, 1 for a conflict or a refusal, 2 for a wrong
-call or input that cannot be read.`,
-		Example: `  kubectl get deploy,svc,cm,secret -o yaml --show-managed-fields > dump.yaml
-  ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci
-  helm template shop ./chart | ssa-sim plan -f - --helm-release shop
-  kubectl kustomize overlay | ssa-sim plan -f - --field-manager ci --applyset shop --prune`,
+Exit status: 0 when all would apply; 1 for a conflict or a refusal; 2 for a wrong
+call, input that cannot be read or an object that cannot be judged; with
+--exit-code, 3 when all would apply and something changes.`,
+		Example: `  helm template shop ./chart -n shop --is-upgrade --dry-run=server --include-crds | ssa-sim plan -f - -n shop --helm-release shop
+  ssa-sim plan -k overlay --tool kubectl -o markdown
+  ssa-sim dump -f manifests/ > dump.yaml && ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci`,
 		Args: cobra.NoArgs,
 	}
-	source, apply, asJSON := addPlanFlags(command), addApplyFlags(command), addOutputFlag(command)
+	var options plan.Options
+	var out report.Plan
+	source, apply, flags := addPlanFlags(command), addApplyFlags(command), command.Flags()
+	format := addChoice(command, "output", "o", "the format", "text", "text", "json", "markdown")
+	tool := addChoice(command, "tool", "", "add what this tool does around an apply", "", "kubectl", "flux", "argocd")
+	serverSide := addChoice(command, "server-side", "", "as in helm upgrade", "auto", "auto", "true", "false")
+	flags.Lookup("server-side").NoOptDefVal = "true"
+	flags.StringVar(&options.Application, "application", "", "Flux's [NAMESPACE/]NAME of the Kustomization, or Argo CD's Application (default: as the live objects have it)")
+	flags.BoolVar(&options.Helm.TakeOwnership, "take-ownership", false, "as in helm upgrade")
+	flags.BoolVar(&options.Helm.CreateNamespace, "create-namespace", false, "as in helm upgrade")
+	flags.BoolVar(&out.OnlySummary, "summary", false, "list the objects that change, without their diffs")
+	flags.StringArrayVar(&out.Ignored, "ignore-path", nil, "leave this path out of the diffs, unless the object fails")
+	exitCode := flags.Bool("exit-code", false, "exit with 3 if anything would change")
+	askServer := flags.Bool("server-dry-run", false, "also ask the server about each object, and show where it disagrees")
+	command.MarkFlagsMutuallyExclusive("server-dry-run", "live")
+	command.MarkFlagsMutuallyExclusive("selector", "applyset")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		if err := apply.check(); err != nil {
+		if err := errors.Join(apply.check(), checkHelmFlags(command, source.helmRelease), checkPaths(out.Ignored)); err != nil {
 			return err
 		}
-		options := plan.Options{Manager: apply.manager, Force: apply.force, ApplySet: apply.applySet, ShowSecrets: apply.showSecrets}
+		options.Manager, options.Force, options.ApplySet, options.ShowSecrets = apply.manager, apply.force, apply.applySet, apply.showSecrets
+		options.Tool, options.Helm.ServerSide = tool.value, serverSide.value
+		options.NotChecked = func(what string) { out.NotChecked = append(out.NotChecked, what) }
+		out.Out, out.Format, out.Deleted = newPrinter(), format.value, "pruned"
+		if source.helmRelease != "" {
+			out.Deleted = "deleted"
+		}
+		if source.helmRelease != "" || tool.value != "" {
+			options.Syntax.Mode = escape.Off // Unless --markers says otherwise.
+		}
 		manifests, live, err := source.read(command.Context(), &options)
 		if err != nil {
 			return err
 		}
-		printer, tally, bar := newPrinter(), &report.Tally{}, newProgress("planning")
-		bar.enabled = bar.enabled && !isTerminal(os.Stdout) // There the plan itself shows progress.
-		err = plan.Run(manifests, live, options, func(change plan.Change) error {
-			bar.set(change.Step, len(manifests))
-			tally.Add(change)
-			if asJSON() {
-				return printJSON(change)
+		if *askServer {
+			options.ServerDryRun = func(r sim.Request) (sim.Result, error) {
+				answer, err := source.client.Apply(command.Context(), r.Object, cluster.Options{Manager: r.Manager, Force: r.Force, DryRun: true, Syntax: options.Syntax})
+				return answer.Result, err
 			}
-			printer.Planned(change)
-			return nil
-		})
-		bar.clear()
-		if err == nil && !asJSON() {
-			printer.Summary("Plan", tally, "pruned")
 		}
-		if err = errors.Join(err, printer.Flush()); err == nil && tally.Failed() {
-			return errRefused
-		}
-		return err
+		return runPlan(manifests, live, options, &out, *exitCode)
 	}
 	return command
 }
 
-// planFlags say where manifests, live objects and schemas come from.
-type planFlags struct {
-	*inputFlags
-	*clusterFlags
-	simulator   *simulatorFlags
-	dumps       []string
-	helmRelease string
-}
-
-func addPlanFlags(command *cobra.Command) *planFlags {
-	f := &planFlags{inputFlags: addInputFlags(command).withSchemas(command), clusterFlags: addClusterFlags(command), simulator: addSimulatorFlags(command)}
-	command.Flags().StringSliceVar(&f.dumps, "live", nil, "a file or folder from kubectl get -o yaml --show-managed-fields (default: read the cluster)")
-	command.Flags().StringVar(&f.helmRelease, "helm-release", "", "add what Helm adds for this release, and apply as helm")
-	return f
-}
-
-// read returns the manifests and the live objects, and completes the options.
-func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests, live []plan.Document, err error) {
-	options.HelmRelease, options.Namespace, options.EnforceNamespace = f.helmRelease, f.namespace(), f.namespace() != "" && f.helmRelease == ""
-	if options.Manager == "" && f.helmRelease == "" {
-		return nil, nil, errors.New("give --field-manager, or --helm-release")
-	}
-	if err := f.simulator.apply(&options.Options); err != nil {
-		return nil, nil, err
-	}
-	if options.Schemas, err = f.schemas(); err != nil {
-		return nil, nil, err
-	}
-	documents, err := f.inputFlags.read(f.files...)
-	if err != nil {
-		return nil, nil, err
-	}
-	if f.dumps == nil {
-		live, err = f.readCluster(ctx, documents, options)
-		return forPlan(documents), live, err
-	}
-	if options.Namespace, err = f.offlineNamespace(); err != nil {
-		return nil, nil, err
-	}
-	dump, err := f.inputFlags.read(f.dumps...)
-	return forPlan(documents), forPlan(dump), err
-}
-
-func (f *planFlags) readCluster(ctx context.Context, documents []manifest.Document, options *plan.Options) ([]plan.Document, error) {
-	client, namespace, err := f.connect()
-	if err != nil {
-		return nil, fmt.Errorf("without --live, the cluster is read: %w", err)
-	}
-	if options.KubernetesVersion == "" {
-		var warning string
-		if options.KubernetesVersion, warning, err = client.KubernetesVersion(ctx); err != nil {
-			return nil, err
+func checkHelmFlags(command *cobra.Command, release string) error {
+	for _, name := range []string{"server-side", "take-ownership", "create-namespace"} {
+		if release == "" && command.Flags().Changed(name) {
+			return fmt.Errorf("--%s is Helm's, and needs --helm-release", name)
 		}
-		warn(warning)
 	}
-	objects, err := objectsOf(documents)
-	if err != nil {
-		return nil, err
+	return nil
+}
+
+func checkPaths(paths []string) error {
+	for _, path := range paths {
+		if !strings.HasPrefix(path, ".") {
+			return fmt.Errorf("the path %q must start with a dot, as in .metadata.labels.helm.sh/chart", path)
+		}
 	}
-	live, schemas, err := client.Snapshot(ctx, cluster.Batch{Objects: objects, Namespace: namespace, ApplySet: options.ApplySet})
-	options.Schemas, options.Namespace, options.Untracked = append(schemas, options.Schemas...), namespace, true
-	return live, err
+	return nil
+}
+
+func runPlan(manifests, live []plan.Document, options plan.Options, out *report.Plan, exitCode bool) error {
+	bar := newProgress("planning")
+	bar.enabled = bar.enabled && !isTerminal(os.Stdout) // There the plan itself shows progress.
+	err := plan.Run(manifests, live, options, func(change plan.Change) error {
+		bar.set(change.Step, len(manifests))
+		return out.Add(change)
+	})
+	bar.clear()
+	if err == nil || errors.Is(err, plan.ErrUnknown) || errors.Is(err, typed.ErrUnknownKind) {
+		out.Close(os.Stderr)
+	}
+	switch err = errors.Join(err, out.Out.Flush()); {
+	case err != nil:
+		return err
+	case out.Tally.Failed():
+		return errRefused
+	case exitCode && out.Tally.Changed():
+		return exitStatus(exitChanges)
+	}
+	return nil
 }

@@ -74,7 +74,7 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 		if kind != "" {
 			item = withType(item, list.APIVersion, kind)
 		}
-		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", document.Place, i), JSON: item}); err != nil {
+		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", document.Place, i), JSON: item, Source: document.Source}); err != nil {
 			return nil, err
 		}
 	}

@@ -34,6 +34,8 @@ type Document struct {
 	// Place names the file, the line and the item that the object came from.
 	Place string
 	JSON  []byte
+	// Source is the file of a chart that helm template last named before the object, if any.
+	Source string
 }
 
 // Object decodes the document.
@@ -100,10 +102,11 @@ func Join(documents, more []Document) []Document {
 
 // A piece is text that can be decoded on its own.
 type piece struct {
-	name string
-	line int
-	text []byte
-	item bool // the text is a YAML list of one object
+	name   string
+	line   int
+	text   []byte
+	item   bool // the text is a YAML list of one object
+	source string
 }
 
 func place(name string, line int) string {
@@ -125,8 +128,11 @@ func split(name string, input io.Reader) (pieces []piece, err error) {
 		separates := (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
 		if separates && !bytes.HasPrefix(current.text, []byte("%")) { // A directive belongs to what follows it.
 			pieces = append(pieces, splitList(current)...)
-			current = piece{name: name, line: number + 1}
+			current = piece{name: name, line: number + 1, source: current.source}
 		} else {
+			if source, named := bytes.CutPrefix(line, []byte("# Source: ")); named && len(current.text) == 0 {
+				current.source = string(bytes.TrimSpace(source))
+			}
 			current.text = append(current.text, line...)
 		}
 	}
@@ -149,7 +155,7 @@ func (r Reader) decode(p piece) ([]Document, error) {
 	}
 	var documents []Document
 	for _, value := range values {
-		if documents, err = flatten(documents, Document{Place: at, JSON: value}); err != nil {
+		if documents, err = flatten(documents, Document{Place: at, JSON: value, Source: p.source}); err != nil {
 			return nil, err
 		}
 	}

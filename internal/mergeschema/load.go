@@ -55,6 +55,8 @@ func (c *Catalog) add(document openAPISchema) error {
 		parsed, err := parseSMD(document)
 		c.smd = append(c.smd, parsed)
 		return err
+	case IsPartial(document):
+		c.addOpenAPI(opened(document.child("definitions")), nil)
 	case document["definitions"] != nil:
 		c.addOpenAPI(document.child("definitions"), document.child("paths"))
 	default:

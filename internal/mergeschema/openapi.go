@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	smd "sigs.k8s.io/structured-merge-diff/v4/schema"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
 const gvkExtension = "x-kubernetes-group-version-kind"
@@ -97,4 +99,18 @@ func servedResources(paths openAPISchema) map[schema.GroupVersionKind]Resource {
 		}
 	}
 	return served
+}
+
+// IsPartial reports a file of definitions alone, as kustomize's openapi setting takes. It lists only some fields.
+func IsPartial(document map[string]any) bool {
+	return document["definitions"] != nil && document["paths"] == nil && document["swagger"] == nil
+}
+
+// opened returns definitions in which whatever is not listed is untyped.
+func opened(definitions openAPISchema) openAPISchema {
+	open := openAPISchema{}
+	for name := range definitions {
+		open[name] = jsonvalue.With(definitions.child(name), true, "x-kubernetes-preserve-unknown-fields")
+	}
+	return open
 }

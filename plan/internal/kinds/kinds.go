@@ -76,3 +76,15 @@ func jsonField(t reflect.Type, name string) (_ reflect.Type, omitsZero bool) {
 	}
 	return nil, false
 }
+
+// Generated reports a value that differs between two creations of the same object.
+func Generated(kind schema.GroupKind, path fieldpath.Path) bool {
+	spelled := path.String()
+	switch kind.String() {
+	case "Service":
+		return strings.HasPrefix(spelled, ".spec.clusterIP") || strings.HasSuffix(spelled, "odePort")
+	case "Job.batch":
+		return strings.HasSuffix(spelled, "controller-uid")
+	}
+	return false
+}

@@ -16,7 +16,6 @@ import (
 	webhookgeneric "k8s.io/apiserver/pkg/admission/plugin/webhook/generic"
 	mutatingwebhook "k8s.io/apiserver/pkg/admission/plugin/webhook/mutating"
 	validatingwebhook "k8s.io/apiserver/pkg/admission/plugin/webhook/validating"
-	auditinternal "k8s.io/apiserver/pkg/apis/audit"
 	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -140,10 +139,10 @@ type auditing struct {
 	chain *Chain
 }
 
-func (a auditing) AddAnnotationWithLevel(key, value string, level auditinternal.Level) error {
+func (a auditing) AddAnnotation(key, value string) error {
 	var mutation mutatingwebhook.MutationAuditAnnotation
 	if strings.HasPrefix(key, mutatingwebhook.MutationAuditAnnotationPrefix) && json.Unmarshal([]byte(value), &mutation) == nil && mutation.Mutated {
 		a.chain.Note(fmt.Sprintf("The webhook %q of %q changed the object.", mutation.Webhook, mutation.Configuration))
 	}
-	return a.Attributes.AddAnnotationWithLevel(key, value, level)
+	return a.Attributes.AddAnnotation(key, value)
 }

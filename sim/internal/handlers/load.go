@@ -12,6 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
+	"github.com/ssa-sim/ssa-sim/internal/survey"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
@@ -24,7 +25,7 @@ func (s *Server) Load(objects []Object) (warnings []string, err error) {
 		records, warnings = nil, nil
 		for _, definitions := range []bool{true, false} {
 			for _, object := range objects {
-				if mergeschema.IsCRD(object) != definitions {
+				if mergeschema.IsCRD(object) != definitions || survey.Is(object) {
 					continue
 				}
 				what := fmt.Sprintf("%s %q", wrap(object).GetKind(), wrap(object).GetName())

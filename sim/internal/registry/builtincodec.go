@@ -71,6 +71,9 @@ func (c *builtInCodec) fromJSON(content Object) (runtime.Object, error) {
 
 func (c *builtInCodec) toHub(versioned runtime.Object) (runtime.Object, error) {
 	c.scheme.Default(versioned)
+	if c.hub.Version == runtime.APIVersionInternal {
+		return c.scheme.UnsafeConvertToVersion(versioned, runtime.InternalGroupVersioner) // Events have two groups.
+	}
 	return c.scheme.UnsafeConvertToVersion(versioned, c.hub)
 }
 

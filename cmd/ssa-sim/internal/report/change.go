@@ -6,14 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 var outcomeStyles = map[sim.Outcome]style{
-	sim.Created: green, sim.Configured: yellow, sim.Unchanged: faint, sim.Deleted: red, sim.Conflict: red, sim.Rejected: red,
+	sim.Created: green, sim.Configured: yellow, sim.Unchanged: faint, sim.Deleted: red, sim.Conflict: red, sim.Rejected: red, plan.Unknown: red,
 }
 
 var doing = map[sim.Verb]string{
@@ -44,19 +43,6 @@ func (p *Printer) Step(c plan.Change, name string, unmet []string) {
 	p.raw()
 }
 
-// Planned writes what would become of one object. A new one is shown in full.
-func (p *Printer) Planned(c plan.Change) {
-	if c.Outcome == sim.Deleted {
-		p.raw(p.paint(bold, printable.Text(c.Target.String())+":"), " ", p.paint(red, "pruned"))
-		return
-	}
-	p.heading(c.Target.String(), c)
-	p.details(c, "--force-conflicts", true)
-	if c.Outcome != sim.Unchanged {
-		p.raw()
-	}
-}
-
 // Applied writes what became of one object on a cluster, with a remark on what was written.
 func (p *Printer) Applied(c plan.Change, remark string) {
 	if c.Outcome == sim.Deleted {
@@ -71,19 +57,19 @@ func (p *Printer) Applied(c plan.Change, remark string) {
 }
 
 func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
-	var root *mergeschema.Node
-	if c.Type != nil {
-		root = (*mergeschema.Type)(c.Type).Root()
-	}
 	switch {
 	case c.Conflicts != nil:
 		p.conflicts(c, forceOption)
+	case c.Outcome == plan.Unknown:
+		p.labelled(red, "cannot tell", c.Err.Error())
 	case c.Err != nil:
 		p.labelled(red, fmt.Sprintf("error %d", sim.StatusOf(c.Err).Code), c.Err.Error())
-	case c.Object != nil && c.Previous != nil:
-		p.diff(root, c.Previous.Object, c.Object.Object)
-	case c.Object != nil && showNew:
-		p.diff(root, nil, c.Object.Object)
+	}
+	if c.Previous != nil || showNew {
+		p.diff(c)
+	}
+	for _, disagreement := range c.Disagreements {
+		p.labelled(red, "dry run", disagreement)
 	}
 	p.findings(c, forceOption)
 	for _, warning := range c.Warnings {
@@ -116,7 +102,10 @@ func (p *Printer) conflicts(c plan.Change, forceOption string) {
 			match = "set the same empty value, or unset it too, to share it"
 		}
 		if conflict.Live != nil {
-			live = brief(conflict.Live)
+			from := firstDifference(flow(conflict.Live), flow(conflict.Wanted))
+			if live = cut(flow(conflict.Live), from); conflict.Wanted != nil {
+				wanted = cut(flow(conflict.Wanted), from)
+			}
 			match = "match the value, " + live + ", to share it"
 		}
 		p.line(plain, "    live:     %s", live)
@@ -130,7 +119,7 @@ func (p *Printer) conflicts(c plan.Change, forceOption string) {
 	}
 }
 
-// mostListed is how many gained fields are named before they are only counted.
+// mostListed is how many gained or pruned fields are named before they are only counted.
 const mostListed = 6
 
 func (p *Printer) findings(c plan.Change, forceOption string) {
@@ -161,8 +150,12 @@ func (p *Printer) findings(c plan.Change, forceOption string) {
 			p.line(plain, "  %s gives up %s", manager, f.Path)
 		}
 	}
-	for _, f := range c.Pruned {
-		p.line(plain, "  %s gives up %s, which is pruned", manager, f.Path)
+	if len(c.Pruned) > mostListed {
+		p.line(plain, "  %s gives up %s, which are pruned", manager, count(len(c.Pruned), "field"))
+	} else {
+		for _, f := range c.Pruned {
+			p.line(plain, "  %s gives up %s, which is pruned", manager, f.Path)
+		}
 	}
 	for _, f := range c.LeftBehind {
 		p.line(yellow, "  %s gives up %s, which is left behind: %s still owns it", manager, f.Path, others(f))
@@ -170,44 +163,9 @@ func (p *Printer) findings(c plan.Change, forceOption string) {
 			p.line(plain, "    to remove it, add this and use %s:  %s", forceOption, fragment(f.Marker))
 		}
 	}
-}
-
-// Tally counts changes for a summary. The zero value is ready to use.
-type Tally struct {
-	outcomes   map[sim.Outcome]int
-	conflicts  int
-	leftBehind int
-}
-
-// Add counts a change.
-func (t *Tally) Add(c plan.Change) {
-	if t.outcomes == nil {
-		t.outcomes = map[sim.Outcome]int{}
-	}
-	t.outcomes[c.Outcome]++
-	t.conflicts += len(c.Conflicts)
-	t.leftBehind += len(c.LeftBehind)
-}
-
-// Failed reports whether any change was a conflict or a refusal.
-func (t *Tally) Failed() bool { return t.outcomes[sim.Conflict]+t.outcomes[sim.Rejected] > 0 }
-
-// Summary writes a tally on one line. deleted is the word for objects that go.
-func (p *Printer) Summary(title string, t *Tally, deleted string) {
-	var parts []string
-	add := func(n int, text string) {
-		if n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, text))
+	for _, f := range c.Drift {
+		if !told[f.Path] {
+			p.line(yellow, "  drift: %s was set by %s, and stays", f.Path, others(f))
 		}
 	}
-	for _, outcome := range []sim.Outcome{sim.Created, sim.Configured, sim.Unchanged} {
-		add(t.outcomes[outcome], string(outcome))
-	}
-	add(t.outcomes[sim.Deleted], deleted)
-	add(t.outcomes[sim.Conflict], "in conflict ("+count(t.conflicts, "field")+")")
-	add(t.outcomes[sim.Rejected], "rejected")
-	if t.leftBehind > 0 {
-		parts = append(parts, count(t.leftBehind, "field")+" left behind")
-	}
-	p.line(bold, "%s: %s.", title, cmp.Or(strings.Join(parts, ", "), "nothing to do"))
 }

@@ -1,16 +1,20 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pmezard/go-difflib/difflib"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // content returns an object without the metadata that every write changes.
@@ -64,6 +68,12 @@ func (d *differ) value(depth int, label string, node *mergeschema.Node, before, 
 		head.text += " |"
 		d.rows = append(d.rows, head)
 		d.lines(depth+1, textLines(before), textLines(after))
+	case jsonvalue.Len(before) == 0 && jsonvalue.Len(after) == 0 && len(flow(before)) > longValue && textLines(after) == nil:
+		from := firstDifference(flow(before), flow(after))
+		d.rows = append(d.rows, row{sign: '-', depth: depth, text: label + " " + cut(flow(before), from)}, row{sign: '+', depth: depth, text: label + " " + cut(flow(after), from)})
+		if tail := func(v any) []rune { return []rune(flow(v))[min(from+70, utf8.RuneCountInString(flow(v))):] }; !strings.HasSuffix(flow(before), string(tail(after))) {
+			d.rows = append(d.rows, row{sign: '~', depth: depth, text: "# the rest differs too"})
+		}
 	default:
 		d.whole('-', depth, label, before)
 		d.whole('+', depth, label, after)
@@ -188,10 +198,34 @@ func (d *differ) lines(depth int, before, after []string) {
 	})
 }
 
-func (p *Printer) diff(root *mergeschema.Node, before, after map[string]any) {
+// diffOf returns the rows for what a change does or, if it fails, would have done.
+func diffOf(c plan.Change) []row {
+	after := cmp.Or(c.Object, c.Attempted)
+	if after == nil {
+		return nil
+	}
+	var root *mergeschema.Node
+	if c.Type != nil {
+		root = (*mergeschema.Type)(c.Type).Root()
+	}
 	var d differ
-	d.fields(0, root, content(before), content(after))
-	for _, r := range d.rows {
+	d.fields(0, root, content(cmp.Or(c.Previous, &unstructured.Unstructured{}).Object), content(after.Object))
+	return d.rows
+}
+
+func (p *Printer) diff(c plan.Change) {
+	for _, r := range diffOf(c) {
 		p.line(map[byte]style{'+': green, '-': red, '~': yellow, ' ': faint}[r.sign], "  %c %v", r.sign, r)
 	}
 }
+
+// firstDifference counts the characters that two texts start with alike.
+func firstDifference(a, b string) (n int) {
+	for x, y := []rune(a), []rune(b); n < len(x) && n < len(y) && x[n] == y[n]; {
+		n++
+	}
+	return n
+}
+
+// longValue is the length from which a changed value is cut around its difference.
+const longValue = 240

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+// ignoring returns a change without the paths that are noise. A failure stays whole.
+func ignoring(c plan.Change, paths []string) plan.Change {
+	if paths == nil || c.Err != nil || c.Object == nil || c.Previous == nil {
+		return c
+	}
+	before, after := c.Previous.Object, c.Object.Object
+	for _, spelled := range paths {
+		before, after = withoutPath(before, spelled), withoutPath(after, spelled)
+	}
+	hidden := len(diffOf(c)) > 0
+	c.Previous, c.Object = &unstructured.Unstructured{Object: before}, &unstructured.Unstructured{Object: after}
+	moves := 0
+	for _, fields := range []*[]plan.Field{&c.Drift, &c.Gained, &c.Taken, &c.Shared, &c.Unset, &c.GivenUp, &c.Pruned, &c.LeftBehind} {
+		*fields = slices.DeleteFunc(slices.Clone(*fields), func(f plan.Field) bool {
+			return slices.ContainsFunc(paths, func(path string) bool {
+				return f.Path == path || strings.HasPrefix(f.Path, path+".") || strings.HasPrefix(f.Path, path+"[")
+			})
+		})
+		moves += len(*fields)
+	}
+	if hidden && moves == len(c.Drift) && diffOf(c) == nil {
+		c.Outcome = sim.Unchanged
+	}
+	return c
+}
+
+func withoutPath(object map[string]any, spelled string) map[string]any {
+	path, found := fieldset.Resolve(object, spelled)
+	if !found || len(path) == 0 {
+		return object
+	}
+	return jsonvalue.MapAt(remove(object, path))
+}
+
+// remove returns nil in place of a map or list that it empties.
+func remove(value any, path fieldpath.Path) any {
+	if len(path) == 0 {
+		return nil
+	}
+	if name := path[0].FieldName; name != nil {
+		value = jsonvalue.With(jsonvalue.MapAt(value), remove(jsonvalue.At(value, *name), path[1:]), *name)
+	} else if i := fieldset.NewFinder(value).Index(path[0]); i >= 0 {
+		items := slices.Clone(jsonvalue.ListAt(value))
+		if items[i] = remove(items[i], path[1:]); items[i] == nil {
+			items = slices.Delete(items, i, i+1)
+		}
+		value = items
+	}
+	if jsonvalue.Len(value) == 0 {
+		return nil
+	}
+	return value
+}
