@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/transport"
 )
 
 // A remote is a server, with our client for it.
@@ -121,6 +123,31 @@ func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 		})
 	})
 }
+
+func TestTheTransportEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
+	onBothServers(t, func(t *testing.T, config *rest.Config) {
+		eachScenario(t, "markers", func(t *testing.T, _ string, s *scenario.Scenario) {
+			if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Requests[0].Verb == sim.Mutate }) {
+				t.Skip("a server has no request that mutates")
+			}
+			wrapped := rest.CopyConfig(config)
+			wrapped.Wrap(transport.Wrapper(transport.Options{Syntax: s.Options.Syntax}))
+			client, err := connect(wrapped)
+			require.NoError(t, err)
+			defer func() { require.NoError(t, client.cleanUp(context.Background())) }()
+			require.NoError(t, client.prepare(t.Context(), s))
+			for _, e := range replay(t, s) {
+				got, err := client.do(t.Context(), s.Steps[e.Step-1].Requests[0])
+				require.NoError(t, err)
+				got.Warnings = slices.DeleteFunc(got.Warnings, ourOwnWarning.MatchString)
+				require.Empty(t, differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v", e.Step, got.Status)
+			}
+		})
+	})
+}
+
+// ourOwnWarning matches what the transport adds to a server's answer.
+var ourOwnWarning = regexp.MustCompile(`^the claim on|^only a server-side apply reads markers|has a value again`)
 
 // answer sends an apply through package cluster, and any other request as it is.
 func (r remote) answer(stock *realServer, request sim.Request, syntax escape.Syntax) answer {

@@ -145,7 +145,7 @@ func (a *interruptedApply) check() (reached bool) {
 	if a.owner == "them" {
 		a.setters = []string{"them"}
 	}
-	sent, applied := 0, false
+	sent := 0
 	err := a.applyWith(newRemote(a.T, a.config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if strings.HasSuffix(request.URL.Path, a.name) {
 			sent++
@@ -157,14 +157,12 @@ func (a *interruptedApply) check() (reached bool) {
 		if reached && a.event == "crash" {
 			return nil, errors.New("crashed")
 		}
-		response, err := next.RoundTrip(request)
-		applied = applied || err == nil && response.StatusCode < 300 && strings.Contains(request.Header.Get("Content-Type"), "apply")
-		return response, err
+		return next.RoundTrip(request)
 	}), a.force)
 	forced := a.force
 	if reached && a.event == "crash" {
 		// What the forced apply had not done for good, one without force may not finish.
-		forced = applied && a.force
+		forced = a.force && jsonvalue.At(a.read("deployments", a.name), "spec", "template", "spec", "securityContext", "runAsUser") == nil
 		if forced {
 			a.named = append(a.named, a.setters...) // The crash took the output with it.
 		}

@@ -231,6 +231,11 @@ func (a *attempt) warnOfKubectl(applied map[string]any) {
 func (a *attempt) explain(request sim.Request, result sim.Result, err error) Change {
 	t, _ := a.simulator.Type(request.Object.GroupVersionKind()) // Do has reported an unknown kind.
 	change := Explain(request, result, err, marker.Editor{Syntax: a.Syntax, Type: t})
+	if a.Syntax.Mode == escape.Off && a.tool.Name != "" && len(change.Conflicts)+len(change.LeftBehind) > 0 {
+		advised := Explain(request, result, err, marker.Editor{Syntax: escape.Syntax{Prefix: a.Syntax.Prefix}, Type: t})
+		change.Conflicts, change.LeftBehind = advised.Conflicts, advised.LeftBehind
+		change.Notes = append(change.Notes, a.tool.Name+" does not read markers. A command that runs under ssa-sim exec does.")
+	}
 	if err == nil {
 		change.Drift = drift(result.Object.Object, a.Manager)
 		return change

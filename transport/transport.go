@@ -54,8 +54,11 @@ var objectPath = regexp.MustCompile(`^(.*?)/(?:api|apis/([^/]+))/(v[^/]+)/(?:nam
 var inEveryMarker = []byte("k8s_io")
 
 func (t *roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Method != http.MethodPatch || r.Body == nil || mediaType(r) != string(types.ApplyYAMLPatchType) {
+	if r.Body == nil {
 		return t.next.RoundTrip(r)
+	}
+	if r.Method != http.MethodPatch || mediaType(r) != string(types.ApplyYAMLPatchType) {
+		return t.warnOfStoredMarkers(r)
 	}
 	r, body, err := withBodyRead(r)
 	if err != nil {

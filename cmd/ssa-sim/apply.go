@@ -31,14 +31,13 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 		Args: cobra.NoArgs,
 	}
 	input, apply, connection, syntax := addInputFlags(command), addApplyFlags(command), addClusterFlags(command), addSyntaxFlags(command)
-	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
-	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
+	dryRun := addDryRunFlag(command)
 	subresource, asJSON := addChoice(command, "subresource", "", "the subresource to apply to", "", "status"), addOutputFlag(command)
 	tool := addChoice(command, "tool", "", "migrate from client-side apply as this tool does, and default to its manager", "", "kubectl")
 	command.MarkFlagsOneRequired("field-manager", "tool")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		batch := cluster.Batch{ApplySet: apply.applySet, EnforceNamespace: connection.namespace() != "", Options: cluster.Options{
-			Manager: cmp.Or(apply.manager, tool.value), MigrateClientSide: tool.value != "", Force: apply.force, DryRun: dryRun.value == "server" || dryRun.value == "true", Subresource: subresource.value,
+			Manager: cmp.Or(apply.manager, tool.value), MigrateClientSide: tool.value != "", Force: apply.force, DryRun: dryRun(), Subresource: subresource.value,
 		}}
 		if batch.Syntax, err = syntax.syntax(); err != nil {
 			return err

@@ -101,3 +101,10 @@ func (f *applyFlags) check() error {
 func addShowSecrets(command *cobra.Command, show *bool) {
 	command.Flags().BoolVar(show, "show-secrets", false, "print the values of Secrets")
 }
+
+// addDryRunFlag returns a function that reports whether a dry run was asked for.
+func addDryRunFlag(command *cobra.Command) func() bool {
+	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
+	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
+	return func() bool { return dryRun.value == "server" || dryRun.value == "true" }
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,8 @@ type inputFlags struct {
 	files, schemaFiles []string
 	recursive          bool
 	usedStdin          bool
+	// keepSpelling is set by the commands that print their input again.
+	keepSpelling bool
 }
 
 func addInputFlags(command *cobra.Command) *inputFlags {
@@ -43,7 +46,7 @@ func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
 func (f *inputFlags) read(files ...string) (documents []manifest.Document, err error) {
 	for _, name := range files {
 		bar := newProgress("reading " + name)
-		reader := manifest.Reader{Recursive: f.recursive, Progress: bar.set}
+		reader := manifest.Reader{Recursive: f.recursive, KeepSpelling: f.keepSpelling && slices.Contains(f.files, name), Progress: bar.set}
 		var found []manifest.Document
 		switch {
 		case name != "-":

@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/internal/survey"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -45,6 +47,7 @@ func newMarkers() *cobra.Command {
 func newRewrite(name, short, example string, edit func(marker.Editor, object) (object, error)) *cobra.Command {
 	command := &cobra.Command{Use: name + " -f FILE", Short: short, Example: "  ssa-sim markers " + name + " -f app.yaml" + example, Args: cobra.NoArgs}
 	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
+	input.keepSpelling = true
 	command.RunE = func(*cobra.Command, []string) error {
 		documents, err := input.read(input.files...)
 		if err != nil {
@@ -117,6 +120,7 @@ fields of --keep-manager managers are left alone.`,
 	command.Flags().StringVar(&options.Under, "under", "", "add markers only beneath this path")
 	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
 	source := addPlanFlags(command)
+	source.input.keepSpelling = true
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		manifests, live, err := source.read(command.Context(), &options.Options)
 		if err != nil {
@@ -126,7 +130,21 @@ fields of --keep-manager managers are left alone.`,
 		if err != nil {
 			return err
 		}
-		return printYAML(covered...)
+		return printCovered(source.manifests, covered)
 	}
 	return command
+}
+
+// printCovered also prints the documents that Cover leaves out, such as Helm's hooks.
+func printCovered(documents []manifest.Document, covered []object) error {
+	waiting := map[survey.Ref][]object{}
+	for _, o := range covered {
+		waiting[survey.RefTo(o)] = append(waiting[survey.RefTo(o)], o)
+	}
+	return rewrite(documents, func(o object) (object, error) {
+		if ref := survey.RefTo(o); len(waiting[ref]) > 0 {
+			o, waiting[ref] = waiting[ref][0], waiting[ref][1:]
+		}
+		return o, nil
+	})
 }

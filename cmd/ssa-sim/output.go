@@ -57,7 +57,11 @@ func rewrite(documents []manifest.Document, edit func(map[string]any) (map[strin
 			return fmt.Errorf("%s: %w", documents[i].Place, err)
 		}
 	}
-	return printYAML(objects...)
+	text, err := manifest.Rewrite(documents, objects)
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	return err
 }
 
 // A progress line appears on a terminal once a job has taken a while.

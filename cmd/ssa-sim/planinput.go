@@ -103,6 +103,8 @@ type planFlags struct {
 	*manifestFlags
 	simulator *simulatorFlags
 	dumps     []string
+	// manifests are what read has read.
+	manifests []manifest.Document
 }
 
 func addPlanFlags(command *cobra.Command) *planFlags {
@@ -131,6 +133,7 @@ func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests,
 	if err != nil {
 		return nil, nil, err
 	}
+	f.manifests = documents
 	for i, document := range forPlan(documents) {
 		if f.helmRelease != "" && crdsFolder.MatchString(documents[i].Source) {
 			options.Helm.CRDs = append(options.Helm.CRDs, document)

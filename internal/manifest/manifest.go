@@ -36,6 +36,8 @@ type Document struct {
 	JSON  []byte
 	// Source is the file of a chart that helm template last named before the object, if any.
 	Source string
+	// spelling is how the object was written, if a Reader was asked to keep that.
+	spelling *spelling
 }
 
 // Object decodes the document.
@@ -66,6 +68,8 @@ type Reader struct {
 	// KeepDuplicates keeps repeated YAML keys in the JSON, for a server to
 	// judge. Otherwise the last one counts, as in kubectl.
 	KeepDuplicates bool
+	// KeepSpelling keeps the comments and the form of YAML, for [Rewrite].
+	KeepSpelling bool
 	// Recursive includes the folders within a folder.
 	Recursive bool
 	// Progress, if set, is called from several goroutines as pieces are read.
@@ -88,6 +92,9 @@ func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	var documents []Document
 	for _, group := range groups {
 		documents = Join(documents, group)
+	}
+	if r.KeepSpelling && err == nil {
+		keepSpelling(pieces, groups, documents)
 	}
 	return documents, err
 }

@@ -123,6 +123,7 @@ func (x indexer) GetByKey(key string) (item any, exists bool, err error) {
 	}
 	for _, class := range schedulinghelpers.SystemPriorityClasses() {
 		if x.resource == schedulingv1.Resource("priorityclasses") && class.Name == name {
+			class.PreemptionPolicy = new(corev1.PreemptLowerPriority) // The default that a stored one has.
 			return class, true, err
 		}
 	}

@@ -71,6 +71,8 @@ func (a *application) plan(ctx context.Context, live, start object) (*plan, erro
 	p.onlyClaims = sameValuesApplied && sameContent(live, p.foreseen)
 	if a.hasOtherVersions(start) {
 		conflicts = a.restoreVersions(p, start, conflicts)
+		// Pruning converts between the versions, which fills in defaults, and then keeps the old value of a field that has one.
+		p.unprunable = p.unprunable || p.handOver != nil && !fieldset.Equal(fieldset.Absent(p.targets, p.foreseen), p.targets)
 	}
 	if p.handOver != nil {
 		p.handOver = a.withUndo(p.handOver, start)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -119,7 +121,7 @@ func (p *Printer) conflicts(c plan.Change, forceOption string) {
 	}
 }
 
-// mostListed is how many gained or pruned fields are named before they are only counted.
+// mostListed is how many gained, shared or pruned fields are named before they are only counted.
 const mostListed = 6
 
 func (p *Printer) findings(c plan.Change, forceOption string) {
@@ -138,8 +140,12 @@ func (p *Printer) findings(c plan.Change, forceOption string) {
 			p.line(plain, "  %s gains %s", manager, f.Path)
 		}
 	}
-	for _, f := range c.Shared {
-		p.line(plain, "  %s shares %s with %s", manager, f.Path, others(f))
+	if len(c.Shared) > mostListed {
+		p.line(plain, "  %s shares %s with %s", manager, count(len(c.Shared), "field"), othersOf(c.Shared))
+	} else {
+		for _, f := range c.Shared {
+			p.line(plain, "  %s shares %s with %s", manager, f.Path, others(f))
+		}
 	}
 	told := map[string]bool{}
 	for _, f := range slices.Concat(c.Pruned, c.LeftBehind) {
@@ -163,9 +169,21 @@ func (p *Printer) findings(c plan.Change, forceOption string) {
 			p.line(plain, "    to remove it, add this and use %s:  %s", forceOption, fragment(f.Marker))
 		}
 	}
+	if i := slices.IndexFunc(slices.Concat(c.Shared, c.LeftBehind), func(f plan.Field) bool { return len(f.Managers) > 0 }); i >= 0 && p.suggestsOwners {
+		from := slices.Concat(c.Shared, c.LeftBehind)[i].Managers[0]
+		p.line(plain, "  if %s replaces %s, first run:  %s", manager, from, command(c.Target, plan.Reassignment{From: from, To: manager}))
+	}
 	for _, f := range c.Drift {
 		if !told[f.Path] {
 			p.line(yellow, "  drift: %s was set by %s, and stays", f.Path, others(f))
 		}
 	}
+}
+
+func othersOf(fields []plan.Field) string {
+	managers := sets.New[string]()
+	for _, f := range fields {
+		managers.Insert(f.Managers...)
+	}
+	return strings.Join(sets.List(managers), " and ")
 }

@@ -78,6 +78,7 @@ func (p *Plan) write(out *Printer, c plan.Change) {
 	} else {
 		out.heading(c.Target.String(), c)
 	}
+	out.suggestsOwners = true
 	if c.Previous == nil {
 		c.Gained = nil // The diff shows them all.
 	}

@@ -27,10 +27,12 @@ const (
 type Printer struct {
 	out    *bufio.Writer
 	colour bool
+	// suggestsOwners is set for plans, which are about a cluster that the owners commands can mend.
+	suggestsOwners bool
 }
 
 // New returns a printer, which must be flushed.
-func New(w io.Writer, colour bool) *Printer { return &Printer{bufio.NewWriter(w), colour} }
+func New(w io.Writer, colour bool) *Printer { return &Printer{out: bufio.NewWriter(w), colour: colour} }
 
 // Flush writes what is buffered, and returns the first error of any write.
 func (p *Printer) Flush() error { return p.out.Flush() }

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/plan"
+)
+
+// annotations hold the owners of a value and of its parts. They may be nil.
+type annotations struct {
+	finder *fieldset.Finder
+	owners string
+	// whole is set if nothing beneath has owners of its own, so that these own it all.
+	whole  bool
+	fields map[string]*annotations
+	items  map[int]*annotations
+	claims []row
+}
+
+func newAnnotations(value any) *annotations {
+	return &annotations{finder: fieldset.NewFinder(value), whole: true, fields: map[string]*annotations{}, items: map[int]*annotations{}}
+}
+
+func (a *annotations) add(path fieldpath.Path, owners, absence string) {
+	if len(path) == 0 {
+		a.owners = owners
+		return
+	}
+	a.whole = false
+	value, present := a.finder.Find(path[0])
+	switch {
+	case !present:
+		a.claims = append(a.claims, row{text: "# " + strings.TrimPrefix(path.String(), ".") + " is " + absence, remark: owners})
+	case path[0].FieldName != nil:
+		childOf(a.fields, *path[0].FieldName, value).add(path[1:], owners, absence)
+	default:
+		childOf(a.items, a.finder.Index(path[0]), value).add(path[1:], owners, absence)
+	}
+}
+
+func childOf[K comparable](children map[K]*annotations, key K, value any) *annotations {
+	if children[key] == nil {
+		children[key] = newAnnotations(value)
+	}
+	return children[key]
+}
+
+func (a *annotations) remark() string {
+	if a == nil {
+		return ""
+	}
+	return a.owners
+}
+
+func (a *annotations) field(name string) *annotations {
+	if a == nil || a.whole {
+		return a
+	}
+	return a.fields[name]
+}
+
+func (a *annotations) item(i int) *annotations {
+	if a == nil || a.whole {
+		return a
+	}
+	return a.items[i]
+}
+
+func (a *annotations) appendClaims(rows []row, depth int) []row {
+	for i := 0; a != nil && i < len(a.claims); i++ {
+		rows = append(rows, row{sign: '!', depth: depth, text: a.claims[i].text, remark: a.claims[i].remark})
+	}
+	return rows
+}
+
+// absence describes a path that is owned and not there.
+func absence(dropped bool) string {
+	if dropped {
+		return "owned, but not stored: an empty or zero value, or unset"
+	}
+	return "absent, and claimed"
+}
+
+func names(owners []plan.Owner) string {
+	spelled := make([]string, len(owners))
+	for i, owner := range owners {
+		spelled[i] = owner.String()
+	}
+	return strings.Join(spelled, ", ")
+}
+
+// annotated writes an object with its owners beside each line. With onlyOwned it leaves out the lines that lead to nothing owned.
+func (p *Printer) annotated(object *unstructured.Unstructured, ownership []plan.Ownership, onlyOwned bool) {
+	const widestColumn = 40
+	shown := jsonvalue.With(object.Object, nil, "metadata", "managedFields")
+	notes := newAnnotations(shown)
+	for _, o := range ownership {
+		notes.add(o.Path, names(o.Owners), absence(o.Dropped))
+	}
+	rows, width := appendContent(nil, ' ', 0, shown, notes), 0
+	for i, deeper := len(rows)-1, 0; onlyOwned && i >= 0; i-- {
+		if rows[i].remark != "" || rows[i].depth < deeper {
+			deeper = rows[i].depth
+		} else {
+			rows = slices.Delete(rows, i, i+1)
+		}
+	}
+	for _, r := range rows {
+		width = max(width, min(utf8.RuneCountInString(printable.Text(r.remark)), widestColumn))
+	}
+	for _, r := range rows {
+		p.raw(p.paint(cyan, fmt.Sprintf("%-*s", width, printable.Text(r.remark))), p.paint(faint, " | "), p.paint(map[byte]style{'!': yellow}[r.sign], printable.Text(r.String())))
+	}
+}
+
+// provenance writes who owns a path of an object, and what would remove it.
+func (p *Printer) provenance(object *unstructured.Unstructured, asked string, found *plan.Provenance) {
+	value, _ := fieldset.Lookup(object.Object, found.Path)
+	p.line(bold, "%s %s: %v", object.GetKind(), object.GetName(), found.Path)
+	if path, ok := fieldset.Resolve(object.Object, asked); ok && len(path) > len(found.Path) {
+		p.line(plain, "  %s is part of this value, which is owned as a whole.", asked)
+	}
+	if found.Dropped {
+		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.", absence(true), names(found.Owners))
+		return
+	}
+	if found.Absent {
+		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.", names(found.Owners))
+		p.line(plain, "  The claim ends when each of them applies without its marker, or an update or a forced apply sets the field.")
+		return
+	}
+	p.line(plain, "  value:    %s", brief(value))
+	all := slices.Concat(found.Owners, found.Beneath)
+	if len(found.Owners) > 0 {
+		p.line(plain, "  owned by: %s", names(found.Owners))
+	}
+	if len(found.Beneath) > 0 {
+		p.line(plain, "  parts of it are owned by: %s", names(found.Beneath))
+	}
+	updated := slices.ContainsFunc(all, func(o plan.Owner) bool { return o.Operation == metav1.ManagedFieldsOperationUpdate })
+	switch {
+	case len(all) == 0:
+		p.line(plain, "  Nobody owns it, so no apply prunes it. If the server filled it in, it will come back. To remove it:")
+	case updated:
+		p.line(plain, "  Leaving it out of an apply does not remove it, because an updater owns it. To remove it:")
+	default:
+		p.line(plain, "  To remove it:")
+		p.line(plain, "    leave it out of the next apply by: %s", names(all))
+	}
+	if found.Marker != nil {
+		p.line(plain, "    apply this marker, with --force-conflicts:  %s", fragment(found.Marker))
+	}
+	pointer, _ := json.Marshal(found.Pointer) // A string always encodes.
+	p.line(plain, `    send this JSON patch:  [{"op": "remove", "path": %s}]`, pointer)
+}
