@@ -50,7 +50,7 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := group("ssa-sim", "Simulate Kubernetes server-side apply, and unset fields",
-		newReplay(), newPlan(), newDump(), newBlame(), newApply(), newExec(), newOwners(), newAudit(), newServe(), newMarkers(),
+		newReplay(), newPlan(), newDump(), newBlame(), newApply(), newExec(), newOwners(), newAudit(), newServe(), newEnvtest(), newEtcd(), newAPIServer(), newMarkers(),
 		group("crd", "Work with CustomResourceDefinitions", newEmbed()),
 		group("applyset", "Work with ApplySets", newApplySetParent()),
 		group("schemas", "Work with a cluster's schemas", newSchemasPull()),

@@ -37,8 +37,7 @@ when it stops. The state is in memory only, and no controllers run unless a flag
 	command.Flags().StringSliceVar(&input.files, "load", nil, "a file or folder of objects to start with, such as a dump with managedFields")
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
 	command.Flags().BoolVar(&flags.bootstrap, "bootstrap", false, "start as a new cluster does, and require namespaces")
-	command.Flags().BoolVar(&flags.garbageCollection, "garbage-collection", false, "delete what has lost its owners, and what is in a deleted namespace")
-	command.Flags().BoolVar(&flags.readyWorkloads, "ready-workloads", false, "have workloads report themselves ready, and Jobs complete")
+	flags.withControllers(command)
 	require(command, "write-kubeconfig")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := untilSignal(command)

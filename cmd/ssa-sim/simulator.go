@@ -19,7 +19,7 @@ type simulatorFlags struct {
 	version                         string
 	plugins                         []string
 	requireNamespaces, callWebhooks bool
-	// Only serve has these.
+	// Only the commands that serve have these.
 	bootstrap, garbageCollection, readyWorkloads bool
 }
 
@@ -34,6 +34,12 @@ func (f *simulatorFlags) withAdmission(command *cobra.Command) *simulatorFlags {
 	flags.BoolVar(&f.requireNamespaces, "require-namespaces", false, "refuse to create an object in a namespace that does not exist")
 	flags.StringSliceVar(&f.plugins, "admission-plugins", nil, "also run these: "+strings.Join(sim.OptionalAdmissionPlugins(), ", "))
 	flags.BoolVar(&f.callWebhooks, "call-webhooks", false, "call the webhooks whose URL is on loopback; no other is ever called")
+	return f
+}
+
+func (f *simulatorFlags) withControllers(command *cobra.Command) *simulatorFlags {
+	command.Flags().BoolVar(&f.garbageCollection, "garbage-collection", false, "delete what has lost its owners, and what is in a deleted namespace")
+	command.Flags().BoolVar(&f.readyWorkloads, "ready-workloads", false, "have workloads report themselves ready, and Jobs complete")
 	return f
 }
 

@@ -1,0 +1,2 @@
+// Package flux compares plans for Flux with what Flux's own ssa library does.
+package flux
