@@ -19,6 +19,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/server"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/simtest"
 	"github.com/ssa-sim/ssa-sim/transport"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -55,7 +56,7 @@ func TestNothingPanicsOnNil(t *testing.T) {
 	}
 	for i, receiver := range []reflect.Value{
 		reflect.ValueOf(simulator), reflect.ValueOf((*sim.Simulator)(nil)), reflect.ValueOf(client), reflect.ValueOf((*cluster.Client)(nil)),
-		reflect.ValueOf((*typed.Schemas)(nil)), reflect.ValueOf((*scenario.Scenario)(nil)), reflect.ValueOf(marker.Editor{}), reflect.ValueOf(escape.Syntax{}),
+		reflect.ValueOf((*simtest.Cluster)(nil)), reflect.ValueOf(&simtest.Cluster{}), reflect.ValueOf((*typed.Schemas)(nil)), reflect.ValueOf((*scenario.Scenario)(nil)), reflect.ValueOf(marker.Editor{}), reflect.ValueOf(escape.Syntax{}),
 		reflect.ValueOf(&scenario.Scenario{Objects: []*unstructured.Unstructured{nil}}), reflect.ValueOf(plan.Change{Result: sim.Result{Outcome: sim.Rejected}, Target: plan.Target{APIVersion: "v1", Kind: "Secret"}}),
 	} {
 		for method, f := range receiver.Methods() {
