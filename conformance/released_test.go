@@ -49,7 +49,7 @@ func TestNothingPanicsOnNil(t *testing.T) {
 		reflect.ValueOf(merge.Apply), reflect.ValueOf(merge.Update), reflect.ValueOf(merge.Mutate), reflect.ValueOf(sim.StatusOf),
 		reflect.ValueOf(marker.Embed), reflect.ValueOf(marker.Expand), reflect.ValueOf(marker.Strip), reflect.ValueOf(marker.FromApplyConfiguration),
 		reflect.ValueOf(marker.Read), reflect.ValueOf(marker.IsValue), reflect.ValueOf(marker.IsItem), reflect.ValueOf(marker.IsSilent),
-		reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace), reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
+		reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover), reflect.ValueOf(plan.Audit), reflect.ValueOf(plan.Reassign), reflect.ValueOf(simtest.Start), reflect.ValueOf(simtest.New), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace), reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
 		reflect.ValueOf(transport.Wrapper(transport.Options{})),
 	} {
 		functions[goruntime.FuncForPC(f.Pointer()).Name()] = f

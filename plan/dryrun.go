@@ -22,7 +22,7 @@ func (a *attempt) askServer(request sim.Request, change *Change) {
 	switch {
 	case apierrors.IsNotFound(err) && change.Err == nil:
 		a.gaps.add("the server's dry run, which needs a namespace or CRD that is yet to be created", change.Target.String())
-	case kubeapi.Unanswered(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
+	case err != nil && kubeapi.Unanswered(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
 		a.gaps.add("the server's dry run, which was forbidden or not answered", change.Target.String())
 	case err != nil && change.Err == nil:
 		change.Disagreements = []string{"the server refuses what the simulator accepts"}

@@ -105,7 +105,7 @@ def story_ownership_in_other_versions_and_the_last_entry(w):
     def autoscaler(version, **spec):
         return {"apiVersion": f"autoscaling/{version}", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web", "labels": {"app": "web"}}, "spec": spec}
     w.write("old.yaml", autoscaler("v1", maxReplicas=3, targetCPUUtilizationPercentage=50, scaleTargetRef={"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}))
-    w.write("new.yaml", autoscaler("v2", minReplicas=1))
+    w.write("new.yaml", autoscaler("v2", minReplicas=2))
     w.must("$SIM apply -n $NS -f old.yaml --field-manager old && $SIM apply -n $NS -f new.yaml --field-manager new")
     assert "has no such path" in w.run("$SIM owners transfer hpa/web -n $NS --from old --to new").stdout
     assert "the next apply by new deletes" in w.must("$SIM owners transfer -f old.yaml .spec.maxReplicas -n $NS --from old --to new")
