@@ -139,72 +139,124 @@ func (e Editor) Unset(config map[string]any, paths ...fieldpath.Path) (map[strin
 		if len(path) == 0 || path[0].FieldName == nil {
 			return nil, fmt.Errorf("cannot unset %q: a path must begin with a field", path)
 		}
-		marked, err := e.unset(config, path, e.root())
-		if err != nil {
-			return nil, fmt.Errorf("cannot unset %v: %w", path, err)
+	}
+	if len(paths) == 0 {
+		return config, nil
+	}
+	marked, err := e.unset(config, paths, 0, e.root())
+	return jsonvalue.MapAt(marked), err
+}
+
+// unset marks paths that are alike up to a depth, at which they reach parent. It copies parent once for them all.
+func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position) (any, error) {
+	inList := paths[0][depth].FieldName == nil
+	fields, isMap := jsonvalue.Decoded(parent).(map[string]any)
+	items, isList := jsonvalue.Decoded(parent).([]any)
+	for _, path := range paths {
+		switch named := path[depth].FieldName != nil; {
+		case named && (inList || !isMap && parent != nil):
+			return nil, fmt.Errorf("cannot unset %v: what holds %v is not a map", path, path[depth])
+		case !named && (!inList || !isList && parent != nil):
+			return nil, fmt.Errorf("cannot unset %v: what holds %v is not a list", path, path[depth])
+		case !named && path[depth].Key == nil && (path[depth].Value == nil || len(path) > depth+1):
+			return nil, fmt.Errorf("cannot unset %v: %v: name a list item by its keys, and a set member, which has no parts, by its value", path, path[depth])
 		}
-		config = jsonvalue.MapAt(marked)
 	}
-	return config, nil
-}
-
-func (e Editor) unset(parent any, path fieldpath.Path, p position) (any, error) {
-	if path[0].FieldName == nil {
-		return e.unsetInList(parent, path, p)
+	if inList {
+		return e.unsetItems(slices.Clone(items), branchesOf(paths, depth), depth, p)
 	}
-	fields, ok := jsonvalue.Decoded(parent).(map[string]any)
-	if !ok && parent != nil {
-		return nil, fmt.Errorf("what holds %v is not a map", path[0])
-	}
-	name := *path[0].FieldName
-	key, object := e.Syntax.EscapeKey(name), make(map[string]any, len(fields)+1)
+	object := make(map[string]any, len(fields)+1)
 	maps.Copy(object, fields)
-	if IsValue(e.Syntax, object[key]) || holds(e.Syntax, object, escape.FieldPrefix+name, UnsetsField) {
-		return parent, nil
+	for _, b := range branchesOf(paths, depth) {
+		name := *b.element.FieldName
+		var err error
+		switch key := e.Syntax.EscapeKey(name); {
+		case IsValue(e.Syntax, object[key]) || holds(e.Syntax, object, escape.FieldPrefix+name, UnsetsField):
+		case b.ends:
+			delete(object, key)
+			markField(object, name, p, e.Syntax, e.Syntax.Mode)
+		default:
+			object[key], err = e.unset(object[key], b.paths, depth+1, p.field(name))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if len(path) == 1 {
-		delete(object, key)
-		markField(object, name, p, e.Syntax, e.Syntax.Mode)
-		return object, nil
-	}
-	child, err := e.unset(object[key], path[1:], p.field(name))
-	object[key] = child
-	return object, err
+	return object, nil
 }
 
-func (e Editor) unsetInList(parent any, path fieldpath.Path, p position) (any, error) {
-	items, ok := jsonvalue.Decoded(parent).([]any)
-	if !ok && parent != nil {
-		return nil, fmt.Errorf("what holds %v is not a list", path[0])
+// A branch is the paths that go through one element. ends is set if one of them stops there.
+type branch struct {
+	element fieldpath.PathElement
+	paths   []fieldpath.Path
+	ends    bool
+}
+
+func branchesOf(paths []fieldpath.Path, depth int) (branches []*branch) {
+	byKey := map[string]*branch{}
+	for _, path := range paths {
+		key := fieldset.KeyOf(path[depth])
+		if byKey[key] == nil {
+			byKey[key] = &branch{element: path[depth]}
+			branches = append(branches, byKey[key])
+		}
+		byKey[key].paths, byKey[key].ends = append(byKey[key].paths, path), byKey[key].ends || len(path) == depth+1
+	}
+	return branches
+}
+
+func (e Editor) unsetItems(items []any, branches []*branch, depth int, p position) (_ any, err error) {
+	// holding finds the items that have a scalar, or are one, without a search of the list for each branch.
+	holding := map[string][]int{}
+	index := func(i int) {
+		scalars := []any{items[i]}
+		if fields := jsonvalue.MapAt(items[i]); fields != nil {
+			scalars = slices.Collect(maps.Values(fields))
+		}
+		for _, scalar := range scalars {
+			if jsonvalue.Len(scalar) == 0 {
+				holding[fmt.Sprint(scalar)] = append(holding[fmt.Sprint(scalar)], i)
+			}
+		}
+	}
+	for i := range items {
+		index(i)
+	}
+	for _, b := range branches {
+		keys := keysOf(b.element)
+		i := len(items)
+		for _, key := range keys {
+			for _, candidate := range holding[fmt.Sprint(key)] {
+				isMember := b.element.Value != nil && !IsItem(e.Syntax, items[candidate])
+				if candidate < i && (isMember && jsonvalue.Equal(items[candidate], key) || !isMember && p.hasKeys(items[candidate], keys)) {
+					i = candidate
+				}
+			}
+		}
+		if i == len(items) {
+			items = append(items, keys)
+			index(i)
+		}
+		switch {
+		case IsItem(e.Syntax, items[i]):
+		case b.ends:
+			items[i] = markItem(keys, e.Syntax.Mode)
+		default:
+			if items[i], err = e.unset(items[i], b.paths, depth+1, p.item()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return items, nil
+}
+
+func keysOf(element fieldpath.PathElement) map[string]any {
+	if element.Key == nil {
+		return map[string]any{SetMember: fieldset.Plain(*element.Value)}
 	}
 	keys := map[string]any{}
-	switch element := path[0]; {
-	case element.Key != nil:
-		for _, key := range *element.Key {
-			keys[key.Name] = fieldset.Plain(key.Value)
-		}
-	case element.Value != nil && len(path) == 1:
-		keys[SetMember] = fieldset.Plain(*element.Value)
-	default:
-		return nil, fmt.Errorf("%v: name a list item by its keys, and a set member, which has no parts, by its value", element)
+	for _, key := range *element.Key {
+		keys[key.Name] = fieldset.Plain(key.Value)
 	}
-	items = slices.Clone(items)
-	i := slices.IndexFunc(items, func(item any) bool {
-		if path[0].Value != nil && !IsItem(e.Syntax, item) {
-			return jsonvalue.Equal(item, keys[SetMember])
-		}
-		return p.hasKeys(item, keys)
-	})
-	if i < 0 {
-		i, items = len(items), append(items, keys)
-	}
-	var err error
-	switch {
-	case IsItem(e.Syntax, items[i]):
-	case len(path) == 1:
-		items[i] = markItem(keys, e.Syntax.Mode)
-	default:
-		items[i], err = e.unset(items[i], path[1:], p.item())
-	}
-	return items, err
+	return keys
 }
