@@ -243,17 +243,20 @@ func (c *converter) scalar(node *yamltree.Node) error {
 }
 
 var (
+	words     = []string{"~", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 	plainJSON = regexp.MustCompile(`^(?:0|-?[1-9]\d{0,17}|true|false|null)$`)
 	// doubtful covers every plain scalar that YAML 1.1 reads as something other than a string.
-	doubtful = regexp.MustCompile(`^(?i:|~|y|n|yes|no|on|off|true|false|null|[-+]?\.(?:inf|nan)|[-+.\d][-+.\da-fxo_]*)$`)
+	doubtful = regexp.MustCompile(`^(?i:|` + strings.Join(words, "|") + `|[-+]?\.(?:inf|nan)|[-+.\d][-+.\da-fxo_]*)$`)
 )
 
 func isText(node *yamltree.Node) bool {
 	switch {
 	case node.Style&yamltree.TaggedStyle != 0:
 		return false
-	case node.Style != 0 || len(node.Value) > len("false") && node.Value[0] > '9':
+	case node.Style != 0 || node.Value == ".": // managedFields are full of dots.
 		return true
+	case node.Value != "" && node.Value[0] > '9':
+		return len(node.Value) > len("false") || !slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, node.Value) })
 	}
 	return !doubtful.MatchString(node.Value)
 }

@@ -84,7 +84,12 @@ def story_apply_migrates_as_kubectl_does(w):
 def story_the_server_disagrees(w):
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"type": "NodePort", "ports": [{"port": 80, "nodePort": 99}]}}
     w.write("app.yaml", deployment("A"), service)
-    assert "warning: " in w.must("$SIM plan -f app.yaml -n $NS --field-manager ci")
+    w.write("hook.yaml", {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": w.ns}, "webhooks": [{
+        "name": "down.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "clientConfig": {"url": w.must("kubectl config view --minify -o jsonpath={.clusters[0].cluster.server}")},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": w.ns}},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["services"]}]}]})
+    planned = w.must("kubectl create -f hook.yaml && sleep 1 && $SIM plan -f app.yaml -n $NS --field-manager ci")
+    assert "warning: the node port 99" in planned and 'not checked: webhooks, which match but are not called: "down.example.com"' in planned, planned[-400:]
     planned = w.run("$SIM plan -f app.yaml -n $NS --field-manager ci --server-dry-run")
     assert planned.returncode == 1 and planned.stdout.count("dry run: ") == 1 and "1 created, 1 rejected" in planned.stdout, planned.stdout[-400:]
 
