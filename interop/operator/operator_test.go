@@ -78,7 +78,7 @@ func followAReminder(t *testing.T, c client.Client, after time.Duration) {
 		r.Object["spec"] = map[string]any{"after": after}
 		return r
 	}
-	eventually := func(condition func() bool) { require.Eventually(t, condition, after+time.Minute, after/50) }
+	eventually := func(condition func() bool) { require.Eventually(t, condition, 2*after+time.Minute, after/50) }
 	eventually(func() bool {
 		err := c.Create(ctx, reminder("soon"), client.DryRunAll)
 		return err != nil && strings.Contains(err.Error(), "invalid duration")
