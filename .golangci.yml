@@ -3,6 +3,8 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, revive, unconvert, unparam, usetesting]
   settings:
+    misspell:
+      ignore-rules: [creater] # Kubernetes' name for an interface.
     revive:
       rules:
         - name: exported

@@ -173,10 +173,10 @@ func (a *attempt) sendAsHelm() (Change, error) {
 	if !inRelease {
 		original = a.config
 	}
-	return a.patchClientSide(original)
+	return a.patchClientSide(original), nil
 }
 
-func (a *attempt) patchClientSide(original map[string]any) (Change, error) {
+func (a *attempt) patchClientSide(original map[string]any) Change {
 	if a.ServerDryRun != nil {
 		a.gaps.add("the server's dry run, since Helm patches client-side", "")
 	}
@@ -184,9 +184,9 @@ func (a *attempt) patchClientSide(original map[string]any) (Change, error) {
 	if live, err := a.simulator.Get(a.input.ref().GVK(), a.input.Metadata.Namespace, a.input.Metadata.Name); err == nil {
 		request.Verb = sim.Patch
 		if request.Body, request.PatchType, err = tools.HelmPatch(original, a.config, live.Object, a.helm.installs && a.Helm.TakeOwnership); err != nil {
-			return a.without(sim.Rejected, apierrors.NewBadRequest("Helm cannot make its patch: "+err.Error())), nil
+			return a.without(sim.Rejected, apierrors.NewBadRequest("Helm cannot make its patch: "+err.Error()))
 		}
 	}
 	result, err := a.simulator.Do(request)
-	return a.explain(request, result, err), nil
+	return a.explain(request, result, err)
 }

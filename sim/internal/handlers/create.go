@@ -14,7 +14,7 @@ import (
 
 // create mirrors upstream's createHandler. It also serves the subresources and kinds that are not stored.
 func (c *call) create(ctx context.Context) (runtime.Object, error) {
-	creater, creates := c.endpoint.Storage.(apirest.Creater)
+	creator, creates := c.endpoint.Storage.(apirest.Creater)
 	namedCreater, createsNamed := c.endpoint.Storage.(apirest.NamedCreater)
 	if !creates && !createsNamed {
 		return nil, c.unsupported()
@@ -47,7 +47,7 @@ func (c *call) create(ctx context.Context) (runtime.Object, error) {
 	if createsNamed {
 		return namedCreater.Create(ctx, c.Name, d.object, c.validateCreation, &metav1.CreateOptions{})
 	}
-	return creater.Create(ctx, d.object, c.validateCreation, &metav1.CreateOptions{})
+	return creator.Create(ctx, d.object, c.validateCreation, &metav1.CreateOptions{})
 }
 
 // generateName returns a name that no object has. It follows from the simulator's state, so that runs repeat.

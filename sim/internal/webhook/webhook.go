@@ -61,19 +61,19 @@ func Uncalled(name string) string {
 // Resolver returns what gives upstream's webhook clients their transport.
 // uncalled is told of each call to a URL from Uncalled.
 func (c Caller) Resolver(uncalled func(ctx context.Context, name string)) webhookutil.AuthenticationInfoResolverWrapper {
-	config := func() (*rest.Config, error) {
+	config := func() *rest.Config {
 		return &rest.Config{
 			Dial:  (&net.Dialer{Control: onlyLoopback}).DialContext,
 			Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
 			WrapTransport: func(network http.RoundTripper) http.RoundTripper {
 				return router{Caller: c, network: network, uncalled: uncalled}
 			},
-		}, nil
+		}
 	}
 	return func(webhookutil.AuthenticationInfoResolver) webhookutil.AuthenticationInfoResolver {
 		return &webhookutil.AuthenticationInfoResolverDelegator{
-			ClientConfigForFunc:        func(string) (*rest.Config, error) { return config() },
-			ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) { return config() },
+			ClientConfigForFunc:        func(string) (*rest.Config, error) { return config(), nil },
+			ClientConfigForServiceFunc: func(string, string, int) (*rest.Config, error) { return config(), nil },
 		}
 	}
 }
