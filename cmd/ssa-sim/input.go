@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -46,7 +47,7 @@ func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
 func (f *inputFlags) read(files ...string) (documents []manifest.Document, err error) {
 	for _, name := range files {
 		bar := newProgress("reading " + name)
-		reader := manifest.Reader{Recursive: f.recursive, KeepSpelling: f.keepSpelling && slices.Contains(f.files, name), Progress: bar.set}
+		reader := manifest.Reader{Recursive: f.recursive, KeepSpelling: f.keepSpelling && slices.Contains(f.files, name), Progress: func(objects int) { bar.show(strconv.Itoa(objects)) }}
 		var found []manifest.Document
 		switch {
 		case name != "-":

@@ -78,12 +78,14 @@ func newProgress(label string) *progress {
 	return &progress{label: printable.Text(label), enabled: isTerminal(os.Stderr), next: time.Now().Add(time.Second / 2)}
 }
 
-func (p *progress) set(done, total int) {
+func (p *progress) set(done, total int) { p.show(fmt.Sprintf("%d of %d", done, total)) }
+
+func (p *progress) show(count string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.enabled && time.Now().After(p.next) {
 		p.next, p.shown = time.Now().Add(time.Second/10), true
-		fmt.Fprintf(os.Stderr, "\r%s: %d of %d\x1b[K", p.label, done, total)
+		fmt.Fprintf(os.Stderr, "\r%s: %s\x1b[K", p.label, count)
 	}
 }
 

@@ -3,7 +3,6 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -72,31 +71,43 @@ type Reader struct {
 	KeepSpelling bool
 	// Recursive includes the folders within a folder.
 	Recursive bool
-	// Progress, if set, is called from several goroutines as pieces are read.
-	Progress func(done, total int)
+	// Progress, if set, is told now and then how many objects have been read.
+	Progress func(objects int)
 }
 
 // Read returns the objects in a stream, with Lists flattened and empty
 // documents left out. The result is nil only if there was not even an empty List.
 // The name is for errors.
 func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
-	pieces, err := split(name, transform.NewReader(input, unicode.BOMOverride(encoding.UTF8Validator)))
-	if err != nil {
+	q := queue{Reader: r}
+	stream := newStream(transform.NewReader(input, unicode.BOMOverride(encoding.UTF8Validator)))
+	for source := ""; stream.nextDocument(); {
+		p := piece{name: name, line: stream.line}
+		text, err := io.ReadAll(io.LimitReader(stream, MaxObjectSize+1))
+		if named, ok := bytes.CutPrefix(text, []byte("# Source: ")); ok {
+			named, _, _ = bytes.Cut(named, []byte("\n"))
+			source = string(bytes.TrimSpace(named))
+		}
+		p.text, p.source = text, source
+		if err == nil && len(text) > MaxObjectSize {
+			err = q.addLarge(p, stream)
+		} else if err == nil {
+			err = q.add(splitList(p)...)
+		}
+		if failure := stream.failure(); failure != nil {
+			err = fmt.Errorf("%s: %w", place(name, stream.line), failure)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := q.flush(); err != nil {
 		return nil, err
 	}
-	tick := parallel.Counter(len(pieces), r.Progress)
-	groups, err := parallel.Map(pieces, func(p piece) ([]Document, error) {
-		defer tick()
-		return r.decode(p)
-	})
-	var documents []Document
-	for _, group := range groups {
-		documents = Join(documents, group)
+	if r.KeepSpelling {
+		keepSpelling(q.pieces, q.groups, q.documents)
 	}
-	if r.KeepSpelling && err == nil {
-		keepSpelling(pieces, groups, documents)
-	}
-	return documents, err
+	return q.documents, nil
 }
 
 // Join appends documents, and gives nil only if both are nil.
@@ -123,38 +134,13 @@ func place(name string, line int) string {
 	return fmt.Sprintf("%s:%d", name, line)
 }
 
-// split cuts a stream at each line that ends a YAML document or begins one.
-func split(name string, input io.Reader) (pieces []piece, err error) {
-	reader, current := bufio.NewReader(input), piece{name: name, line: 1}
-	for number := 1; err == nil; number++ {
-		var line []byte
-		line, err = reader.ReadBytes('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%s: %w", place(name, number), err)
-		}
-		separates := (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
-		if separates && !bytes.HasPrefix(current.text, []byte("%")) { // A directive belongs to what follows it.
-			pieces = append(pieces, splitList(current)...)
-			current = piece{name: name, line: number + 1, source: current.source}
-		} else {
-			if source, named := bytes.CutPrefix(line, []byte("# Source: ")); named && len(current.text) == 0 {
-				current.source = string(bytes.TrimSpace(source))
-			}
-			current.text = append(current.text, line...)
-		}
-	}
-	return append(pieces, splitList(current)...), nil
-}
-
-var separator = regexp.MustCompile(`^...[ \t]*(?:#[^\r]*)?\r?\n?$`)
-
 func (r Reader) decode(p piece) ([]Document, error) {
 	at := place(p.name, p.line)
 	values, err := r.toJSON(p)
 	if err == nil && p.item {
-		err = json.Unmarshal(values[0], &values)
+		values[0] = values[0][len("[") : len(values[0])-len("]")]
 	}
-	if err == nil && helmPulled.Match(p.text) {
+	if err == nil && bytes.HasPrefix(p.text, []byte("Pulled: ")) && helmPulled.Match(p.text) {
 		err = errors.New("this is Helm's report of pulling a chart, not a manifest: render a chart that helm pull has saved, or drop these lines with sed '/^Pulled: /d; /^Digest: /d'")
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -116,5 +117,37 @@ func TestWhatIsPrintedReadsBackTheSame(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal(printed, &read))
 		assert.Equal(t, object, read, "%s", printed)
 		assert.NotContains(t, string(printed), "\x1b")
+	}
+}
+
+func TestAListLargerThanAnObjectIsReadInAnyLayout(t *testing.T) {
+	const count = 70
+	value := strings.Repeat("x", 1<<20)
+	yamlList := func(indent, newline string) string {
+		item := "# an item\n" + indent + "- kind: A\n\n" + indent + "  items:\n" + indent + "  - " + value + "\n"
+		return strings.ReplaceAll("apiVersion: v1\nitems: # all\n"+strings.Repeat(item, count)+"kind: List\n", "\n", newline)
+	}
+	item := `{"kind": "A", "items": ["` + value + `"]}`
+	items := strings.Repeat(item+",", count-1) + item
+	for name, text := range map[string]func() string{
+		"as kubectl prints it": func() string { return yamlList("", "\n") },
+		"indented, with CRLF":  func() string { return yamlList("  ", "\r\n") },
+		"JSON":                 func() string { return "# a dump\n{\n  \"items\": [" + items + "],\n  \"kind\": \"List\"\n}\n" },
+		"JSON Lines":           func() string { return strings.Repeat(item+"\n", count) },
+	} {
+		documents, err := Reader{}.Read("in", strings.NewReader("kind: First\n---\n"+text()+"---\nkind: Last\n"))
+		require.NoError(t, err, name)
+		require.Len(t, documents, count+2, name)
+		objects, err := Objects([]Document{documents[0], documents[count], documents[count+1]})
+		require.NoError(t, err)
+		assert.True(t, reflect.DeepEqual([]map[string]any{{"kind": "First"}, {"kind": "A", "items": []any{value}}, {"kind": "Last"}}, objects), name)
+		assert.Equal(t, fmt.Sprint("in:", strings.Count(text(), "\n")+4), documents[count+1].Place, name)
+	}
+	for want, text := range map[string]func() string{
+		"unexpected EOF": func() string { return `{"kind": "List", "items": [` + items },
+		"64 MiB":         func() string { return strings.Replace(yamlList("", "\n"), "kind: List", "kind: Basket", 1) },
+	} {
+		_, err := Reader{}.Read("in", strings.NewReader(text()))
+		require.ErrorContains(t, err, want)
 	}
 }

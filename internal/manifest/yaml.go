@@ -20,7 +20,7 @@ import (
 // The decoder's errors never quote the text, but for the name of an alias.
 func parseYAML(text []byte, firstLine int) (documents []*yamltree.Node, err error) {
 	if len(text) > MaxObjectSize {
-		return nil, fmt.Errorf("%w (a larger List must be laid out as kubectl prints it)", errTooLarge)
+		return nil, errTooLarge
 	}
 	for decoder := yamltree.NewDecoder(bytes.NewReader(text)); ; {
 		document := &yamltree.Node{}

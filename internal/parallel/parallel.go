@@ -31,14 +31,3 @@ func Map[In, Out any](inputs []In, f func(In) (Out, error)) ([]Out, error) {
 	}
 	return outputs, nil
 }
-
-// Counter returns a function to call as each of total jobs ends. It passes the
-// count on to report, which may be nil.
-func Counter(total int, report func(done, total int)) func() {
-	var done atomic.Int64
-	return func() {
-		if report != nil {
-			report(int(done.Add(1)), total)
-		}
-	}
-}
