@@ -36,11 +36,16 @@ type write struct {
 }
 
 func (w write) by(t *typed.Type, live object) (object, error) {
+	return w.byOptions(t, live, merge.Options{})
+}
+
+func (w write) byOptions(t *typed.Type, live object, options merge.Options) (object, error) {
 	verb := merge.Apply
 	if w.Update {
 		verb = merge.Update
 	}
-	return unwrap(verb(t, wrap(live), wrap(w.Object), merge.Options{Manager: w.Manager, Force: w.Force}))
+	options.Manager, options.Force = w.Manager, w.Force
+	return unwrap(verb(t, wrap(live), wrap(w.Object), options))
 }
 
 func (w write) byFieldManager(e *engines, live object) (object, error) {
@@ -65,7 +70,7 @@ func outcome(result object, err error) object {
 // checkAgainstFieldManager returns the next live object.
 func checkAgainstFieldManager(t require.TestingT, e *engines, live object, w write) object {
 	liveCopy, objectCopy := runtime.DeepCopyJSON(live), runtime.DeepCopyJSON(w.Object)
-	ours, err := w.by(e.ours, live)
+	ours, err := w.byOptions(e.ours, live, e.options)
 	require.Equal(t, []object{liveCopy, objectCopy}, []object{live, w.Object}, "the inputs changed")
 	theirs, stockErr := write{w.Manager, w.Update, w.Force, objectCopy}.byFieldManager(e, liveCopy)
 	require.Empty(t, differences("", outcome(theirs, stockErr), outcome(ours, err)), "live: %s\nwrite: %s\nerrors: %v | %v", mustEncode(live), mustEncode(w), stockErr, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
@@ -29,6 +30,8 @@ type engines struct {
 	ours         *typed.Type
 	fieldManager *managedfields.FieldManager
 	converter    managedfields.TypeConverter
+	// options tell our merge what fieldManager was made with.
+	options merge.Options
 }
 
 const objectMetaName = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
@@ -41,8 +44,12 @@ func builtinDefinitions(names ...string) map[string]object {
 
 // thingEngines are for a kind, in versions v1 and v2, whose spec has the given schema.
 func thingEngines(t require.TestingT, specSchema object, more ...object) *engines {
+	return versionedEngines(t, specSchema, specSchema, more...)
+}
+
+func versionedEngines(t require.TestingT, v1, v2 object, more ...object) *engines {
 	definitions := builtinDefinitions(objectMetaName)
-	for _, version := range []string{"v1", "v2"} {
+	for version, specSchema := range map[string]object{"v1": v1, "v2": v2} {
 		definitions["com.example."+version+".Thing"] = object{
 			"type":                            "object",
 			"x-kubernetes-group-version-kind": []any{object{"group": thingKind.Group, "version": version, "kind": thingKind.Kind}},
@@ -120,6 +127,9 @@ func unwrap(o runtime.Object, err error) (object, error) {
 
 // ownMetadata returns an object whose metadata the FieldManager may write to. A nil one is empty.
 func (e *engines) ownMetadata(o object) *unstructured.Unstructured {
+	if o == nil && e.options.Empty != nil {
+		return e.options.Empty.DeepCopy()
+	}
 	if o == nil {
 		return wrap(object{"apiVersion": e.gvk.GroupVersion().String(), "kind": e.gvk.Kind})
 	}

@@ -68,7 +68,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 		self.SetFields(owned)
 	}
 
-	pruned, err := r.prune(merged.value.(map[string]any), config, owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
+	pruned, err := r.prune(merged.value.(map[string]any), config, merged.owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
 	if err != nil {
 		return nil, fmt.Errorf("failed to prune fields: %w", err)
 	}

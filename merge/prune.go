@@ -12,8 +12,8 @@ import (
 // prune removes what the applier owned last time, in lastVersion, and nobody
 // owns now. It takes a server's three steps, because their side effects are
 // visible: an emptied map or list becomes null, and an unowned field goes only
-// with a pruned parent.
-func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set, lastVersion string) (map[string]any, error) {
+// with a pruned parent. applied is what the configuration gives values to.
+func (r *request) prune(merged, config map[string]any, applied, last fieldset.Set, lastVersion string) (map[string]any, error) {
 	if last == nil {
 		return merged, nil
 	}
@@ -23,8 +23,13 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 			versions = append(versions, r.managers[i].APIVersion)
 		}
 	}
-	if len(versions) == 1 && !r.mayPrune && fieldset.Contains(owned, last) {
-		return merged, nil
+	if len(versions) == 1 && !r.mayPrune {
+		if fieldset.Contains(applied, last) {
+			return merged, nil
+		}
+		if len(applied) > 0 {
+			return r.pruneFields(r.t.Root().Map, merged, scope{last: last, applied: applied, owners: r.ownersIn(lastVersion, config)}), nil
+		}
 	}
 	whole, err := r.convert(versioned{r.t, merged}, lastVersion)
 	if err != nil {
@@ -37,7 +42,7 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 	// 2. Put back what anybody owns now, in each version that somebody uses.
 	source := whole
 	for _, version := range versions {
-		owners := r.ownedIn(version, config)
+		owners := fieldset.Union(r.ownersIn(version, config)...)
 		if owners == nil && version != r.t.APIVersion() {
 			continue
 		}
@@ -58,19 +63,19 @@ func (r *request) prune(merged, config map[string]any, owned, last fieldset.Set,
 	return pruned.content, err
 }
 
-// ownedIn returns what the managers of one version own. That includes what the
+// ownersIn returns what the managers of one version own. That includes what the
 // configuration sets of neverOwned, such as the name that keeps metadata alive.
-func (r *request) ownedIn(version string, config map[string]any) fieldset.Set {
-	var sets []fieldset.Set
+func (r *request) ownersIn(version string, config map[string]any) []fieldset.Set {
+	sets := make([]fieldset.Set, 0, len(r.managers)+1)
 	if version == r.t.APIVersion() {
-		sets = append(sets, fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)))
+		sets = append(sets, fieldset.Without(fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)), r.resetFields(version)))
 	}
 	for i := range r.managers {
 		if r.managers[i].APIVersion == version {
 			sets = append(sets, r.managers[i].Fields)
 		}
 	}
-	return fieldset.Union(sets...)
+	return sets
 }
 
 // A remover drops each path that a reference object lacks, and that is or is not in a set.

@@ -1,0 +1,101 @@
+package merge
+
+import (
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+)
+
+// A scope is a path beneath which the applier still applies something, so that
+// pruning cannot remove the path itself. While all managers use one version, pruning
+// follows such paths down, and takes its three steps only on the fields that lost something.
+type scope struct {
+	last, applied fieldset.Set
+	// owners are the sets here of all who own anything now.
+	owners []fieldset.Set
+	// removed is set if the first step would have taken away the path, or one above it.
+	removed bool
+}
+
+// narrows reports whether the child under a key is a scope too.
+func (s scope) narrows(key string) bool { return len(s.applied.Child(key)) > 0 }
+
+// settled reports whether the applier applies all that it did under a key.
+func (s scope) settled(key string, last fieldset.Set) bool {
+	return fieldset.Contains(s.applied.Child(key), last)
+}
+
+func (s scope) child(key string, named bool) scope {
+	child := scope{last: s.last.Child(key), applied: s.applied.Child(key)}
+	child.removed = s.removed || named || child.last.IsMember()
+	for _, owner := range s.owners {
+		if set := owner.Child(key); set != nil {
+			child.owners = append(child.owners, set)
+		}
+	}
+	return child
+}
+
+func (r *request) pruneFields(t *mergeschema.Map, object map[string]any, s scope) map[string]any {
+	out := jsonvalue.EditMap(object)
+	for key, last := range s.last.Children {
+		name, isField := fieldset.FieldName(key)
+		value, present := object[name]
+		if !isField || !present || s.settled(key, last) {
+			continue
+		}
+		field := t.Field(name)
+		child := s.child(key, field.Named())
+		rest, stays := r.pruneWithin(field.Node, value, child)
+		if !stays {
+			rest, stays = r.pruneField(t, name, value, child, s.removed)
+		}
+		if !stays {
+			out.Delete(name)
+		} else if !jsonvalue.Same(rest, value) {
+			out.Set(name, rest)
+		}
+	}
+	return out.Map()
+}
+
+// pruneWithin returns false, and does nothing, unless s is a scope and, if it is a list, so is each item that lost something.
+func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest any, done bool) {
+	if len(s.applied) == 0 {
+		return nil, false
+	}
+	if object, isMap := value.(map[string]any); isMap {
+		return r.pruneFields(node.Map, object, s), true
+	}
+	for key, last := range s.last.Children {
+		if !s.narrows(key) && !s.settled(key, last) {
+			return nil, false
+		}
+	}
+	items := value.([]any)
+	index := r.lists.open(node.List, items, nil, nil)
+	defer r.lists.close(index)
+	out := jsonvalue.EditList(value, len(items))
+	for i, item := range items {
+		key := index.left(i).key
+		if !fieldset.Contains(s.applied.ChildAt(key), s.last.ChildAt(key)) {
+			item = r.pruneFields(node.List.Item.Map, item.(map[string]any), s.child(string(key), false))
+		}
+		out.Append(item)
+	}
+	return out.List(), true
+}
+
+// pruneField takes the three steps on one field of a map, which the first step may have removed whole.
+func (r *request) pruneField(t *mergeschema.Map, name string, value any, s scope, mapRemoved bool) (rest any, stays bool) {
+	key := fieldset.FieldKey(name)
+	whole, last, owners := map[string]any{name: value}, fieldset.Set(nil).Put(key, s.last), fieldset.Set(nil).Put(key, fieldset.Union(s.owners...))
+	var kept map[string]any
+	if !mapRemoved {
+		kept, _ = remover{r, dropListed}.withinMap(t, whole, nil, last)
+	}
+	kept, _ = remover{r, dropUnlisted}.withinMap(t, whole, kept, owners)
+	kept, _ = remover{r, dropListed}.withinMap(t, whole, kept, last)
+	rest, stays = kept[name]
+	return rest, stays
+}
