@@ -111,7 +111,7 @@ func findings(request sim.Request, before, after map[string]any, editor marker.E
 	var unset fieldset.Set
 	if request.Verb == sim.Apply {
 		claims := fieldset.Intersection(is.ours, markedIn(request.Object.Object, editor))
-		unset = fieldset.Difference(claims, fieldset.Absent(was.ours, before))
+		unset = fieldset.Difference(claims, fieldset.Absent(fieldset.Intersection(claims, was.ours), before))
 	}
 	lost := owned(losses)
 	shared := fieldset.Intersection(gained, owned(is.others))

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -40,7 +39,7 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 	}
 	answer, err := s.server.Do(ctx, internal)
 	s.controllers.Settle(ctx, answer.Commits)
-	result := Result{Previous: handOut(answer.Previous), Warnings: answer.Warnings, Notes: answer.Notes}
+	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings, Notes: answer.Notes}
 	switch {
 	case errors.As(err, new(*merge.ConflictError)):
 		result.Outcome = Conflict
@@ -55,7 +54,7 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 var errNil = apierrors.NewBadRequest("the simulator or the context is nil")
 
 func (s *Simulator) complete(result *Result, request Request, answer handlers.Result) {
-	result.Object, result.Response = handOut(answer.Object), handOut(answer.Response)
+	result.Object, result.Response = s.handOut(answer.Object), s.handOut(answer.Response)
 	switch {
 	case request.Verb == Delete:
 		result.Outcome = Deleted
@@ -135,12 +134,15 @@ func userOf(info authenticationv1.UserInfo) user.Info {
 	return who
 }
 
-// handOut returns a copy that is the caller's own, or nil.
-func handOut(object map[string]any) *unstructured.Unstructured {
+// handOut returns a copy that is the caller's own, unless results are to be shared, or nil.
+func (s *Simulator) handOut(object map[string]any) *unstructured.Unstructured {
 	if object == nil {
 		return nil
 	}
-	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(object)}
+	if !s.shareResults {
+		object = jsonvalue.Clone(object).(map[string]any)
+	}
+	return &unstructured.Unstructured{Object: object}
 }
 
 // StatusOf returns the Status that a server sends for an error of this package.

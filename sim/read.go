@@ -19,7 +19,7 @@ func (s *Simulator) Get(gvk schema.GroupVersionKind, namespace, name string) (*u
 		return nil, errNil
 	}
 	object, err := s.server.Get(gvk, namespace, name)
-	return handOut(object), err
+	return s.handOut(object), err
 }
 
 // GetScale returns an object as its scale subresource shows it.
@@ -31,7 +31,7 @@ func (s *Simulator) GetScale(gvk schema.GroupVersionKind, namespace, name string
 	if err != nil {
 		return nil, err
 	}
-	return handOut(scale), nil
+	return s.handOut(scale), nil
 }
 
 // List returns the objects of a kind in a namespace, or in all if it is empty,
@@ -51,7 +51,7 @@ func (s *Simulator) List(gvk schema.GroupVersionKind, namespace string, options 
 	list.SetContinue(metadata.Continue)
 	list.SetRemainingItemCount(metadata.RemainingItemCount)
 	for i, item := range items {
-		list.Items[i] = *handOut(item)
+		list.Items[i] = *s.handOut(item)
 	}
 	return list, nil
 }

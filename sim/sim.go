@@ -33,6 +33,9 @@ type Options struct {
 	Clock func() time.Time
 	// KubernetesVersion is one of [KubernetesVersions], such as "1.36".
 	KubernetesVersion string
+	// ShareResults spares the copies of the objects that writes, Get and List return. They are then the
+	// simulator's own, and the caller must not change them or any part of them.
+	ShareResults bool
 
 	// RequireNamespaces refuses to create an object in a namespace that does not
 	// exist. Those that every cluster has, such as default, need not.
@@ -71,12 +74,13 @@ func KubernetesVersions() (versions []string) {
 func OptionalAdmissionPlugins() []string { return admission.Optional() }
 
 // Simulator is an API server in memory. It is safe for concurrent use, and
-// shares no object with its callers.
+// shares no object with its callers, unless [Options.ShareResults] is set.
 type Simulator struct {
 	server      *handlers.Server
 	controllers *controllers.Controllers
 	// propagation is the policy of a delete that names none, or "" for the kind's own.
-	propagation metav1.DeletionPropagation
+	propagation  metav1.DeletionPropagation
+	shareResults bool
 }
 
 // New returns a simulator that holds no objects, unless it is to bootstrap.
@@ -101,7 +105,7 @@ func New(options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{server: handlers.New(config, kinds)}
+	s := &Simulator{server: handlers.New(config, kinds), shareResults: options.ShareResults}
 	s.controllers = &controllers.Controllers{Server: s.server, GarbageCollection: options.GarbageCollection, ReadyWorkloads: options.ReadyWorkloads}
 	if options.Bootstrap {
 		return s, s.controllers.Bootstrap()
@@ -116,7 +120,7 @@ func (s *Simulator) Fork() *Simulator {
 		return nil
 	}
 	server := s.server.Fork()
-	return &Simulator{server: server, controllers: s.controllers.For(server), propagation: s.propagation}
+	return &Simulator{server: server, controllers: s.controllers.For(server), propagation: s.propagation, shareResults: s.shareResults}
 }
 
 // Version returns what the simulator's /version says.

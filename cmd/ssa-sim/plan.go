@@ -54,7 +54,7 @@ call, input that cannot be read or an object that cannot be judged; with
 			return err
 		}
 		options.Manager, options.Force, options.ApplySet, options.ShowSecrets = apply.manager, apply.force, apply.applySet, apply.showSecrets
-		options.Tool, options.Helm.ServerSide = tool.value, serverSide.value
+		options.Tool, options.Helm.ServerSide, options.ShareResults = tool.value, serverSide.value, true
 		options.NotChecked = func(what string) { out.NotChecked = append(out.NotChecked, what) }
 		out.Out, out.Format, out.Deleted = newPrinter(), format.value, "pruned"
 		if source.helmRelease != "" {

@@ -181,7 +181,7 @@ func subtract(a, b Set, beneathToo bool) Set {
 	if a == nil || b == nil {
 		return a
 	}
-	if b.IsMember() && (beneathToo || a.IsLeaf()) {
+	if same(a, b) || b.IsMember() && (beneathToo || a.IsLeaf()) {
 		return nil
 	}
 	out := jsonvalue.EditMap(a)
@@ -251,6 +251,9 @@ func Leaves(s Set) Set {
 func Untouched(a, b Set) Set {
 	if b == nil {
 		return a
+	}
+	if same(a, b) {
+		return nil
 	}
 	var out Set
 	for key, child := range a.Children {

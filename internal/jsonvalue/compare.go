@@ -1,7 +1,10 @@
 // Package jsonvalue compares and edits decoded JSON without changing it.
 package jsonvalue
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+)
 
 // Same reports, in constant time, whether a and b are one and the same map or
 // list, or equal scalars of one type. Copy-on-write edits keep it true for
@@ -30,6 +33,28 @@ func SameMap(a, b map[string]any) bool {
 
 // Equal compares as server-side apply does, to which 1 and 1.0 are one value.
 func Equal(a, b any) bool { return equal(a, b, true) }
+
+// EqualExcept is Equal for two maps, apart from what they have under some keys.
+func EqualExcept(a, b map[string]any, keys ...string) bool {
+	unmatched := len(b) - len(a)
+	for _, key := range keys {
+		if _, ok := a[key]; ok {
+			unmatched++
+		}
+		if _, ok := b[key]; ok {
+			unmatched--
+		}
+	}
+	if unmatched != 0 {
+		return false
+	}
+	for key, x := range a {
+		if y, ok := b[key]; !slices.Contains(keys, key) && (!ok || !Equal(x, y)) {
+			return false
+		}
+	}
+	return true
+}
 
 // Identical is Equal, except that numbers of different types differ.
 func Identical(a, b any) bool { return equal(a, b, false) }

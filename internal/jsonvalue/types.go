@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -43,6 +44,31 @@ func TypeName(value any) string {
 	return "a number"
 }
 
+// Clone returns a deep copy of decoded JSON.
+func Clone(value any) any {
+	switch given := value.(type) {
+	case map[string]any:
+		if len(given) == 0 && given != nil {
+			return map[string]any{}
+		}
+		out := maps.Clone(given)
+		for key, child := range given {
+			switch child.(type) {
+			case map[string]any, []any:
+				out[key] = Clone(child)
+			}
+		}
+		return out
+	case []any:
+		out := slices.Clone(given)
+		for i, item := range given {
+			out[i] = Clone(item)
+		}
+		return out
+	}
+	return value
+}
+
 // Copy returns a deep copy of a Go value, as a server would decode its JSON: every
 // whole number is an int64, and every map a map[string]any.
 func Copy(value any) (any, error) { return copyAt(value, 0) }
@@ -58,7 +84,8 @@ func copyAt(value any, depth int) (_ any, err error) {
 	case map[string]any:
 		out := maps.Clone(given)
 		for key, child := range given {
-			if _, isText := child.(string); isText {
+			switch child.(type) {
+			case string, bool, int64:
 				continue
 			}
 			if out[key], err = copyAt(child, depth+1); err != nil {

@@ -199,6 +199,9 @@ func (c *converter) pairs(node *yamltree.Node) ([]pair, error) {
 }
 
 func lastOfEach(pairs []pair) []pair {
+	if len(pairs) < 2 {
+		return pairs
+	}
 	last := make(map[string]int, len(pairs))
 	for i, p := range pairs {
 		last[p.key] = i

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
@@ -60,7 +59,7 @@ func (c *call) merge(live, config Object) (_ Object, err error) {
 // withDefaults returns the merged object for the storage. A server keeps the old one if no value has changed.
 func (c *call) withDefaults(live Object, old runtime.Object) (runtime.Object, error) {
 	switch {
-	case live != nil && jsonvalue.Equal(fieldset.WithManagedFields(c.sent, nil), fieldset.WithManagedFields(live, nil)):
+	case live != nil && jsonvalue.EqualExcept(c.sent, live, "metadata") && jsonvalue.EqualExcept(jsonvalue.MapAt(c.sent, "metadata"), jsonvalue.MapAt(live, "metadata"), "managedFields"):
 		return old.DeepCopyObject(), nil
 	case c.kind.Definition != nil && c.Subresource == registry.Scale && c.Verb == Apply:
 		return nil, fmt.Errorf("%w: %s", registry.ErrRemovedVersion, c.body.Type.APIVersion()) // See explain.

@@ -241,7 +241,7 @@ func (c *call) respond(response runtime.Object) (err error) {
 		status.TypeMeta = statusType
 		c.result.Response, err = runtime.DefaultUnstructuredConverter.ToUnstructured(status)
 	} else if c.endpoint.Body != nil || c.result.Object == nil {
-		c.result.Response, err = c.body.Codec.Encode(&c.transaction.Fields, response)
+		c.result.Response, err = c.body.Codec.Encode(&c.transaction.Fields, response, nil)
 	}
 	return err
 }

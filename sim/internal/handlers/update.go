@@ -57,7 +57,7 @@ func (u change) UpdatedObject(ctx context.Context, old runtime.Object) (_ runtim
 	case live == nil:
 		old = nil
 	case c.endpoint.Body != nil:
-		if live, err = c.body.Codec.Encode(&c.transaction.Fields, old); err != nil {
+		if live, err = c.body.Codec.Encode(&c.transaction.Fields, old, nil); err != nil {
 			return nil, err
 		}
 	}

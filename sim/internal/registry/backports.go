@@ -73,9 +73,12 @@ func typeAt(s *structuralschema.Structural, path string) string {
 	return ""
 }
 
-// restoreNulls puts back what 1.34 writes as null, and the Go types have since come to omit.
-func restoreNulls(t *mergeschema.Type, content Object) {
+// withNulls puts back what 1.34 writes as null, and the Go types have since come to omit.
+func withNulls(t *mergeschema.Type, content Object) Object {
 	if spec := jsonvalue.MapAt(content, "spec"); t.GVK().Kind == "ResourceSlice" && t.Catalog() == release.All[0].Schemas() && spec["devices"] == nil {
-		spec["devices"] = nil
+		edit := jsonvalue.EditMap(spec)
+		edit.Set("devices", nil)
+		return jsonvalue.With(content, edit.Map(), "spec")
 	}
+	return content
 }

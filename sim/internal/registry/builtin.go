@@ -95,7 +95,7 @@ func (b *builtIn) kind(gvk schema.GroupVersionKind) *Kind {
 	if deprecation.IsDeprecated(zero, 1, int(b.release.Minor)) {
 		k.Deprecation = deprecation.WarningMessage(zero)
 	}
-	k.Empty, _ = codec.toJSON(nil, zero) // A zero value always encodes.
+	k.Empty, _ = codec.toJSON(nil, zero, nil) // A zero value always encodes.
 	k.FieldLabel = func(label, value string) (string, string, error) {
 		return codec.scheme.ConvertFieldLabel(gvk, label, value)
 	}

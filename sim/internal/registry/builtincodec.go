@@ -13,6 +13,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -62,7 +63,7 @@ func (c *builtInCodec) fromJSON(content Object) (runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, versioned); err != nil {
+	if err := gotype.FromJSON(content, versioned); err != nil {
 		_, located := c.unmarshal(content)
 		return nil, cmp.Or(located, err)
 	}
@@ -85,30 +86,30 @@ func (c *builtInCodec) toVersioned(object runtime.Object) (runtime.Object, error
 	return c.scheme.UnsafeConvertToVersion(object, c.t.GVK().GroupVersion())
 }
 
-func (c *builtInCodec) Encode(fields *storage.FieldsCache, object runtime.Object) (Object, error) {
+func (c *builtInCodec) Encode(fields *storage.FieldsCache, object runtime.Object, like Object) (Object, error) {
 	versioned, err := c.toVersioned(object)
 	if err != nil {
 		return nil, err
 	}
-	return c.toJSON(fields, versioned)
+	return c.toJSON(fields, versioned, like)
 }
 
 // toJSON leaves out the fields that the Go types have gained since the release. It takes versioned's managedFields.
-func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Object) (Object, error) {
+func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Object, like Object) (Object, error) {
 	var entries []metav1.ManagedFieldsEntry
 	if metadata, ok := versioned.(metav1.Object); ok {
 		entries = metadata.GetManagedFields()
 		metadata.SetManagedFields(nil)
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(versioned)
+	content, err := gotype.ToJSON(versioned, like)
 	if err != nil {
 		return nil, err
 	}
 	content, _ = Prune(c.t, content)
-	restoreNulls(c.t, content)
+	content = withNulls(c.t, content)
 	managedFields, err := fields.JSON(entries)
 	if managedFields != nil {
-		jsonvalue.MapAt(content, "metadata")["managedFields"] = managedFields
+		content = jsonvalue.With(content, managedFields, "metadata", "managedFields")
 	}
 	return content, err
 }
@@ -130,7 +131,7 @@ func (c *builtInCodec) Convert(object Object, apiVersion string) (Object, error)
 		if err != nil {
 			return nil, err
 		}
-		return (&builtInCodec{t: t, scheme: c.scheme, hub: c.hub}).Encode(nil, hub)
+		return (&builtInCodec{t: t, scheme: c.scheme, hub: c.hub}).Encode(nil, hub, content)
 	})
 }
 
@@ -140,7 +141,7 @@ func (c *builtInCodec) Read(stored Object) (Object, error) {
 
 // ToRecord goes through the bytes that etcd would hold: protobuf knows no empty
 // lists or parts of a second, and reading fills in the defaults once more.
-func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Object) (*storage.Record, error) {
+func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Object, like Object) (*storage.Record, error) {
 	versioned, err := c.toVersioned(object)
 	if err != nil {
 		return nil, err
@@ -155,7 +156,7 @@ func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Obje
 	}
 	record := &storage.Record{Size: size}
 	record.Internal.Set(hub)
-	record.Content, err = c.Encode(fields, hub)
+	record.Content, err = c.Encode(fields, hub, like)
 	record.Reserves = reservations(record.Content)
 	return record, err
 }

@@ -77,7 +77,7 @@ func (v *version) Default(merged Object) (runtime.Object, error) {
 	return &unstructured.Unstructured{Object: content}, CheckMetadata(content)
 }
 
-func (*version) Encode(_ *storage.FieldsCache, object runtime.Object) (Object, error) {
+func (*version) Encode(_ *storage.FieldsCache, object runtime.Object, _ Object) (Object, error) {
 	return runtime.DeepCopyJSON(object.(*unstructured.Unstructured).Object), nil
 }
 
@@ -124,7 +124,7 @@ func (d *Definition) newConverter(caller webhook.Caller) (runtime.ObjectConverto
 	return safe, err
 }
 
-func (v *version) ToRecord(_ *storage.FieldsCache, object runtime.Object) (*storage.Record, error) {
+func (v *version) ToRecord(_ *storage.FieldsCache, object runtime.Object, _ Object) (*storage.Record, error) {
 	stored := v.definition.storage
 	content, err := v.Convert(object.(*unstructured.Unstructured).Object, stored.apiVersion)
 	if err != nil {

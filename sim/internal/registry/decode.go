@@ -24,7 +24,7 @@ func (k *Kind) Decode(body Object) (object runtime.Object, content Object, unkno
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	if content, err = k.Codec.Encode(nil, object); err != nil {
+	if content, err = k.Codec.Encode(nil, object, nil); err != nil {
 		return nil, nil, nil, err
 	}
 	if _, hasGoType := k.Codec.(*builtInCodec); hasGoType {
@@ -63,7 +63,7 @@ func (k *Kind) Read(record *storage.Record) (Object, error) {
 	if reflect.DeepEqual(before, object) {
 		return content, nil
 	}
-	decorated, err := codec.Encode(&fields, object)
+	decorated, err := codec.Encode(&fields, object, content)
 	return k.Covering(record).withNewer(decorated, content), err
 }
 
@@ -81,7 +81,7 @@ func (k *Kind) Restore(object Object) (record *storage.Record, newer []string, e
 	if err != nil {
 		return nil, nil, err
 	}
-	content, err := k.Codec.Encode(nil, decoded)
+	content, err := k.Codec.Encode(nil, decoded, object)
 	if err != nil {
 		return nil, nil, err
 	}

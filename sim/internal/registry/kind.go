@@ -3,10 +3,10 @@ package registry
 import (
 	"bytes"
 	"cmp"
-	"k8s.io/apimachinery/pkg/fields"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -37,8 +37,8 @@ type Codec interface {
 	Decode(body Object) (object runtime.Object, unknown []string, err error)
 	// Default is Decode for the result of an apply, which fits the schema.
 	Default(merged Object) (runtime.Object, error)
-	// Encode is the inverse of Decode.
-	Encode(fields *storage.FieldsCache, object runtime.Object) (Object, error)
+	// Encode is the inverse of Decode. The result may share parts with like, which may be nil.
+	Encode(fields *storage.FieldsCache, object runtime.Object, like Object) (Object, error)
 	// Convert returns an object of any version in another, for the field manager.
 	Convert(object Object, apiVersion string) (Object, error)
 	// Read returns a stored object in the codec's version.

@@ -91,6 +91,9 @@ func (k *Kind) hideNewer(object Object) Object {
 }
 
 func (k *Kind) withNewer(result, whole Object) Object {
+	if k.known == nil {
+		return result
+	}
 	whole = fieldset.WithManagedFields(whole, nil)
 	return graft(result, whole, k.hideNewer(whole)).(Object)
 }

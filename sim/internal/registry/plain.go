@@ -154,7 +154,7 @@ func (c plainCodec) Default(merged Object) (runtime.Object, error) {
 	return &unstructured.Unstructured{Object: runtime.DeepCopyJSON(c.t.Root().WithDefaults(merged).(Object))}, CheckMetadata(merged)
 }
 
-func (plainCodec) Encode(_ *storage.FieldsCache, object runtime.Object) (Object, error) {
+func (plainCodec) Encode(_ *storage.FieldsCache, object runtime.Object, _ Object) (Object, error) {
 	return runtime.DeepCopyJSON(object.(*unstructured.Unstructured).Object), nil
 }
 
@@ -173,7 +173,7 @@ func (c plainCodec) Convert(object Object, apiVersion string) (Object, error) {
 
 func (c plainCodec) Read(stored Object) (Object, error) { return c.Convert(stored, c.t.APIVersion()) }
 
-func (plainCodec) ToRecord(_ *storage.FieldsCache, object runtime.Object) (*storage.Record, error) {
+func (plainCodec) ToRecord(_ *storage.FieldsCache, object runtime.Object, _ Object) (*storage.Record, error) {
 	return throughJSON(object.(*unstructured.Unstructured).Object)
 }
 

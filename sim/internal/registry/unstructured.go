@@ -13,6 +13,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -37,11 +38,9 @@ func throughJSON(content Object) (*storage.Record, error) {
 
 // CheckMetadata refuses metadata that does not fit its Go type, and names the field.
 func CheckMetadata(object Object) error {
-	var holder struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-	}
-	source := Object{"metadata": fieldset.WithManagedFields(object, nil)["metadata"]}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(source, &holder); err != nil {
+	var holder metav1.PartialObjectMetadata
+	source := fieldset.WithManagedFields(Object{"metadata": object["metadata"]}, nil)
+	if err := gotype.FromJSON(source, &holder); err != nil {
 		encoded, _ := json.Marshal(source) // Only this decoder names the field.
 		return cmp.Or(json.Unmarshal(encoded, &holder), err)
 	}

@@ -18,8 +18,8 @@ import (
 
 // A Codec converts between records and the objects of upstream's storages.
 type Codec interface {
-	// ToRecord returns an object as it is read back from etcd. The record needs no key.
-	ToRecord(fields *FieldsCache, object runtime.Object) (*Record, error)
+	// ToRecord returns an object as it is read back from etcd. The record needs no key, and may share parts with like.
+	ToRecord(fields *FieldsCache, object runtime.Object, like map[string]any) (*Record, error)
 	// FromRecord returns an object that the caller may change.
 	FromRecord(fields *FieldsCache, record *Record) (runtime.Object, error)
 }
@@ -85,7 +85,11 @@ func (b *Backend) read(t *Transaction, record *Record, into runtime.Object) erro
 }
 
 func (b *Backend) write(t *Transaction, key Key, object, out runtime.Object) error {
-	record, err := b.codec().ToRecord(&t.Fields, object)
+	var like map[string]any
+	if before := t.Get(key); before != nil {
+		like = before.Content
+	}
+	record, err := b.codec().ToRecord(&t.Fields, object, like)
 	if err != nil {
 		return err
 	}

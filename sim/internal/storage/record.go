@@ -99,8 +99,6 @@ func (r *Record) indexKeys() (keys []Key) {
 // SameButForTimes reports whether two objects differ at most in their
 // resourceVersion, and in when their managers wrote.
 func SameButForTimes(a, b map[string]any) bool {
-	content := func(object map[string]any) map[string]any {
-		return jsonvalue.With(fieldset.WithManagedFields(object, nil), nil, "metadata", "resourceVersion")
-	}
-	return jsonvalue.Equal(content(a), content(b)) && fieldset.SameOwnership(a, b)
+	return jsonvalue.EqualExcept(a, b, "metadata") &&
+		jsonvalue.EqualExcept(jsonvalue.MapAt(a, "metadata"), jsonvalue.MapAt(b, "metadata"), "managedFields", "resourceVersion") && fieldset.SameOwnership(a, b)
 }

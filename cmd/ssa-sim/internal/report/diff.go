@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,10 +18,14 @@ import (
 
 // content returns an object without the metadata that every write changes.
 func content(object map[string]any) map[string]any {
+	metadata := jsonvalue.EditMap(jsonvalue.MapAt(object, "metadata"))
 	for _, name := range []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"} {
-		object = jsonvalue.With(object, nil, "metadata", name)
+		metadata.Delete(name)
 	}
-	return object
+	if !metadata.Changed() {
+		return object
+	}
+	return jsonvalue.With(object, metadata.Map(), "metadata")
 }
 
 // A differ lists what differs between two objects, under the keys that lead to it.
@@ -33,10 +36,18 @@ func (d *differ) whole(sign byte, depth int, label string, value any) {
 }
 
 func (d *differ) fields(depth int, node *mergeschema.Node, before, after map[string]any) {
-	both := map[string]any{}
-	maps.Copy(both, before)
-	maps.Copy(both, after)
-	for _, key := range sortedKeys(both) {
+	differing := map[string]any{}
+	for key, old := range before {
+		if value, stays := after[key]; !stays || !jsonvalue.Equal(old, value) {
+			differing[key] = nil
+		}
+	}
+	for key := range after {
+		if _, was := before[key]; !was {
+			differing[key] = nil
+		}
+	}
+	for _, key := range sortedKeys(differing) {
 		old, was := before[key]
 		value, is := after[key]
 		switch label := flow(key) + ":"; {

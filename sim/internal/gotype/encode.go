@@ -1,0 +1,137 @@
+package gotype
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+)
+
+// ToJSON returns an object as JSON. The result shares with like, which may be nil, every part that is the same in both.
+func ToJSON(object runtime.Object, like map[string]any) (map[string]any, error) {
+	v := reflect.ValueOf(object).Elem()
+	var e encoder
+	content := e.structure(layoutOf(v.Type()), v, like)
+	return content, e.err
+}
+
+// An encoder keeps the first error.
+type encoder struct{ err error }
+
+func (e *encoder) value(l *layout, v reflect.Value, like any) any {
+	switch kind := v.Kind(); {
+	case l.ownJSON:
+		content, err := l.entry.ToUnstructured(v)
+		e.err = cmp.Or(e.err, err)
+		if jsonvalue.Identical(content, like) {
+			return like
+		}
+		return content
+	case kind == reflect.String:
+		return reuse(like, v.String())
+	case kind == reflect.Struct:
+		return e.structure(l, v, jsonvalue.MapAt(like))
+	case kind == reflect.Bool:
+		return v.Bool()
+	case v.CanInt():
+		return reuse(like, v.Int())
+	case v.CanFloat():
+		return v.Float()
+	case l.element == nil:
+		e.err = cmp.Or(e.err, fmt.Errorf("the API has no values of the type %v", v.Type()))
+		return nil
+	case v.IsNil():
+		return nil
+	case kind == reflect.Pointer:
+		return e.value(l.element, v.Elem(), like)
+	case kind == reflect.Map:
+		return e.entries(l.element, v, jsonvalue.MapAt(like))
+	case isBytes(v):
+		return reuse(like, base64.StdEncoding.EncodeToString(v.Bytes()))
+	}
+	return e.items(l.element, v, like)
+}
+
+// reuse spares the allocation of putting a scalar in an interface.
+func reuse[T comparable](like any, scalar T) any {
+	if old, ok := like.(T); ok && old == scalar {
+		return like
+	}
+	return scalar
+}
+
+// A mapBuilder makes a map from an earlier one.
+type mapBuilder struct {
+	like map[string]any
+	out  jsonvalue.MapEdit
+	size int
+}
+
+func (e *encoder) put(b *mapBuilder, name string, l *layout, v reflect.Value) {
+	old, had := b.like[name]
+	if content := e.value(l, v, old); !had || !jsonvalue.Same(content, old) {
+		b.out.Set(name, content)
+	}
+	b.size++
+}
+
+// finish drops the keys of the earlier map that have not been put.
+func (b *mapBuilder) finish(wasPut func(name string) bool) map[string]any {
+	if b.out.Map() == nil {
+		return map[string]any{}
+	}
+	if len(b.out.Map()) > b.size {
+		for name := range b.like {
+			if !wasPut(name) {
+				b.out.Delete(name)
+			}
+		}
+	}
+	return b.out.Map()
+}
+
+func (e *encoder) structure(l *layout, v reflect.Value, like map[string]any) map[string]any {
+	b := mapBuilder{like: like, out: jsonvalue.EditMap(like)}
+	for _, f := range l.fields {
+		if child := f.entry.GetFrom(v); !f.entry.CanOmit(child) {
+			e.put(&b, f.entry.JsonName, f.layout, child)
+		}
+	}
+	return b.finish(func(name string) bool {
+		f, known := l.byName[name]
+		return known && !f.entry.CanOmit(f.entry.GetFrom(v))
+	})
+}
+
+func (e *encoder) entries(l *layout, v reflect.Value, like map[string]any) map[string]any {
+	b := mapBuilder{like: like, out: jsonvalue.EditMap(like)}
+	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+	for entries := v.MapRange(); entries.Next(); {
+		key.SetIterKey(entries)
+		element.SetIterValue(entries)
+		e.put(&b, key.String(), l, element)
+	}
+	return b.finish(func(name string) bool {
+		key.SetString(name)
+		return v.MapIndex(key).IsValid()
+	})
+}
+
+func (e *encoder) items(l *layout, v reflect.Value, like any) any {
+	if v.Len() == 0 {
+		return []any{}
+	}
+	old, out := jsonvalue.ListAt(like), jsonvalue.EditList(like, v.Len())
+	for i := range v.Len() {
+		var counterpart any
+		if i < len(old) {
+			counterpart = old[i]
+		}
+		out.Append(e.value(l, v.Index(i), counterpart))
+	}
+	return out.List()
+}

@@ -1,0 +1,66 @@
+// Package gotype converts between the Go types of Kubernetes' API and JSON values, with the results of
+// runtime.DefaultUnstructuredConverter. Unlike that, it builds the JSON from the object's earlier JSON, so
+// that a write copies, keeps and later compares only what it has changed.
+package gotype
+
+import (
+	"reflect"
+	"sync"
+
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// A layout is what the tags and methods of a Go type say about its JSON.
+type layout struct {
+	entry *value.TypeReflectCacheEntry
+	// ownJSON is set for a type that spells itself, such as a quantity or a time.
+	ownJSON bool
+	// element is that of a pointer, a slice or a map.
+	element *layout
+	fields  []field
+	byName  map[string]field
+}
+
+type field struct {
+	entry  *value.FieldCacheEntry
+	layout *layout
+}
+
+var (
+	// finished has the layouts of the types that have been asked for.
+	finished sync.Map
+	building sync.Mutex
+	layouts  = map[reflect.Type]*layout{}
+)
+
+func layoutOf(t reflect.Type) *layout {
+	if known, ok := finished.Load(t); ok {
+		return known.(*layout)
+	}
+	building.Lock()
+	defer building.Unlock()
+	l := build(t)
+	finished.Store(t, l)
+	return l
+}
+
+func build(t reflect.Type) *layout {
+	if l := layouts[t]; l != nil {
+		return l
+	}
+	l := &layout{entry: value.TypeReflectEntryOf(t)}
+	layouts[t] = l
+	switch kind := t.Kind(); {
+	case kind != reflect.Pointer && (l.entry.CanConvertToUnstructured() || l.entry.CanConvertFromUnstructured()):
+		l.ownJSON = true
+	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
+		l.element = build(t.Elem())
+	case kind == reflect.Struct:
+		l.byName = map[string]field{}
+		for _, entry := range l.entry.OrderedFields() {
+			f := field{entry, build(entry.GetFrom(reflect.Zero(t)).Type())}
+			l.fields, l.byName[entry.JsonName] = append(l.fields, f), f
+		}
+	}
+	return l
+}
