@@ -7,6 +7,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 
@@ -89,6 +93,33 @@ func BenchmarkMerge(b *testing.B) {
 			measure(b, w.name, "walk", w.runWalk())
 		}
 	}
+}
+
+// BenchmarkTyped is for a caller who holds Go types. Our merge needs upstream's converter on both sides of it, and the FieldManager takes them as they are.
+func BenchmarkTyped(b *testing.B) {
+	w, converter := deploymentWorkloads(b)[1], runtime.DefaultUnstructuredConverter
+	var live appsv1.Deployment
+	require.NoError(b, converter.FromUnstructured(w.live, &live))
+	fieldManager, err := managedfields.NewDefaultFieldManager(w.converter, scheme.Scheme, bareScheme{}, scheme.Scheme, w.gvk, w.gvk.GroupVersion(), "", nil)
+	require.NoError(b, err)
+	byOurs := func() *appsv1.Deployment {
+		before, err := converter.ToUnstructured(&live)
+		require.NoError(b, err)
+		after, err := w.by(w.ours, before)
+		require.NoError(b, err)
+		result := &appsv1.Deployment{}
+		require.NoError(b, converter.FromUnstructured(after, result))
+		return result
+	}
+	byFieldManager := func() *appsv1.Deployment {
+		own := live // It writes to the metadata.
+		result, err := fieldManager.Apply(&own, w.ownMetadata(w.Object), w.Manager, false)
+		require.NoError(b, err)
+		return result.(*appsv1.Deployment)
+	}
+	require.Equal(b, byFieldManager().Spec, byOurs().Spec)
+	measure(b, w.name, "ours", func() { byOurs() })
+	measure(b, w.name, "FieldManager", func() { byFieldManager() })
 }
 
 // BenchmarkGrowth has no peer, which would take hours. Its check is that the one change arrives.

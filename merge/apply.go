@@ -77,12 +77,19 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 		return live, nil
 	}
 
-	conflicts, err := r.takeOwnership(&edit{before: live, pruned: pruned, after: after, targets: merged.targets}, self)
+	e := edit{before: live, pruned: pruned, after: after, targets: merged.targets}
+	if jsonvalue.Same(pruned, merged.value) { // Otherwise an item may have lost its keys, which only a whole comparison finds.
+		e.audience = r.others(self)
+	}
+	conflicts, err := r.takeOwnership(&e, self)
 	if err == nil && !r.Force {
 		err = r.refuseConflicts(live, conflicts)
 	}
+	if err != nil {
+		return nil, err
+	}
 	self.SetTime(r.now())
-	return after, err
+	return after, nil
 }
 
 // mergeConfig walks a configuration, and refuses it or the live object with the

@@ -23,33 +23,52 @@ func (d *difference) put(key string, child difference) {
 
 func (d difference) none() bool { return d.written == nil && d.removed == nil }
 
+// An audience is the sets, at one path, of the managers for whom values are compared.
+// What none of them owns may be left out of the difference.
+type audience struct {
+	sets []fieldset.Set
+	// chosen is false for a comparison that leaves out nothing.
+	chosen bool
+}
+
+// under returns the audience of a child, and false if there is none.
+func (a audience) under(key string) (audience, bool) {
+	child := audience{chosen: a.chosen}
+	for _, set := range a.sets {
+		if beneath := set.Child(key); beneath != nil {
+			child.sets = append(child.sets, beneath)
+		}
+	}
+	return child, !a.chosen || child.sets != nil
+}
+
 // compare returns how two values that are both present differ. It skips the
 // subtrees that they share, so after a merge it visits only changed paths.
-func (r *request) compare(node *mergeschema.Node, before, after any) difference {
+func (r *request) compare(node *mergeschema.Node, before, after any, a audience) difference {
 	if jsonvalue.Same(before, after) {
 		return difference{}
 	}
 	was, is := node.FormOf(before), node.FormOf(after)
-	d := r.compareAs(node, is, before, after)
+	d := r.compareAs(node, is, before, after, a)
 	if was != is { // An untyped value has changed its form.
-		old := r.compareAs(node, was, before, after)
+		old := r.compareAs(node, was, before, after, a)
 		d = difference{fieldset.Union(d.written, old.written), fieldset.Union(d.removed, old.removed)}
 	}
 	return d
 }
 
 // compareAs compares two values in one form, in which a value of another is empty.
-func (r *request) compareAs(node *mergeschema.Node, form mergeschema.Form, before, after any) difference {
+func (r *request) compareAs(node *mergeschema.Node, form mergeschema.Form, before, after any, a audience) difference {
 	if node.Granular(form) {
 		beforeMap, _ := before.(map[string]any)
 		afterMap, _ := after.(map[string]any)
 		beforeList, _ := before.([]any)
 		afterList, _ := after.([]any)
 		if form == mergeschema.AsMap && len(beforeMap)+len(afterMap) > 0 {
-			return r.compareMaps(node.Map, beforeMap, afterMap)
+			return r.compareMaps(node.Map, beforeMap, afterMap, a)
 		}
 		if form == mergeschema.AsList && len(beforeList)+len(afterList) > 0 {
-			return r.compareLists(node.List, beforeList, afterList)
+			return r.compareLists(node.List, beforeList, afterList, a)
 		}
 	}
 	if jsonvalue.Equal(before, after) {
@@ -58,7 +77,7 @@ func (r *request) compareAs(node *mergeschema.Node, form mergeschema.Form, befor
 	return difference{written: fieldset.Leaf()}
 }
 
-func (r *request) compareMaps(t *mergeschema.Map, before, after map[string]any) (d difference) {
+func (r *request) compareMaps(t *mergeschema.Map, before, after map[string]any, a audience) (d difference) {
 	shared := 0
 	for name, value := range after {
 		old, present := before[name]
@@ -70,15 +89,16 @@ func (r *request) compareMaps(t *mergeschema.Map, before, after map[string]any) 
 		}
 		var child difference
 		field, mark := t.Field(name), len(r.faults)
-		if present {
-			child = r.compare(field.Node, old, value)
-		} else {
+		key := keyOf(field, name)
+		switch beneath, wanted := a.under(key); {
+		case !wanted:
+		case present:
+			child = r.compare(field.Node, old, value, beneath)
+		default:
 			child.written = r.allPaths(field.Node, value)
 		}
 		r.locateField(mark, name)
-		if !child.none() {
-			d.put(keyOf(field, name), child)
-		}
+		d.put(key, child)
 	}
 	if shared == len(before) {
 		return d
@@ -100,7 +120,7 @@ func keyOf(field *mergeschema.Field, name string) string {
 }
 
 // compareLists treats the duplicates of a key as one value without parts.
-func (r *request) compareLists(t *mergeschema.List, before, after []any) (d difference) {
+func (r *request) compareLists(t *mergeschema.List, before, after []any, a audience) (d difference) {
 	index := r.lists.open(t, before, after, nil)
 	defer r.lists.close(index)
 	if err := cmp.Or(index.err, index.rightErr); err != nil {
@@ -121,8 +141,13 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any) (d diff
 		var child difference
 		switch item, mark := &index.items[i], len(r.faults); {
 		case item.lefts == 1 && item.rights == 1:
-			child = r.compare(t.Item, before[item.firstLeft], after[item.firstRight])
-			r.locateItem(mark, item.key)
+			if jsonvalue.Same(before[item.firstLeft], after[item.firstRight]) {
+				continue
+			}
+			if beneath, wanted := a.under(string(item.key)); wanted {
+				child = r.compare(t.Item, before[item.firstLeft], after[item.firstRight], beneath)
+				r.locateItem(mark, item.key)
+			}
 		case item.lefts > 1 && item.rights > 1:
 			if duplicates == nil {
 				duplicates = groupByKey(&index, before, after)
@@ -160,7 +185,7 @@ func (r *request) allPaths(node *mergeschema.Node, value any) fieldset.Set {
 	}
 	var parts difference
 	if form := node.FormOf(value); node.Granular(form) {
-		parts = r.compareAs(node, form, nil, value)
+		parts = r.compareAs(node, form, nil, value, audience{})
 	}
 	return parts.written.PutSelf()
 }

@@ -30,7 +30,7 @@ func (r *request) clientSideFields(live map[string]any) fieldset.Set {
 	}
 	stock := request{Options: Options{Syntax: escape.Syntax{Mode: escape.Off}}}
 	applied := stock.mergeMap(r.t.Root().Map, nil, config, position{root: true}).owned
-	drift := stock.compareMaps(r.t.Root().Map, config, live)
+	drift := stock.compareMaps(r.t.Root().Map, config, live, audience{})
 	return fieldset.Difference(applied, fieldset.Union(drift.written, drift.removed))
 }
 

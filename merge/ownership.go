@@ -13,6 +13,8 @@ type edit struct {
 	// targets are those of an apply's markers, and pruned is its result before they were removed.
 	targets fieldset.Set
 	pruned  map[string]any
+	// audience is whom the edit may concern.
+	audience audience
 
 	changes []*change
 }
@@ -31,11 +33,11 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 			return known, nil
 		}
 	}
-	d, err := r.compareIn(apiVersion, e.before, e.after)
+	d, err := r.compareIn(apiVersion, e.before, e.after, e.audience)
 	if err == nil && e.targets != nil && apiVersion != r.t.APIVersion() {
 		// What a target is called in this version shows only in the effect of removing it.
 		var unset difference
-		if unset, err = r.compareIn(apiVersion, e.pruned, e.after); err == nil {
+		if unset, err = r.compareIn(apiVersion, e.pruned, e.after, e.audience); err == nil {
 			var here *change
 			if here, err = r.changeIn(e, r.t.APIVersion()); err == nil {
 				d.written = fieldset.Union(d.written, fieldset.Difference(unset.removed, here.removed))
@@ -55,7 +57,7 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 	return found, nil
 }
 
-func (r *request) compareIn(apiVersion string, before, after map[string]any) (difference, error) {
+func (r *request) compareIn(apiVersion string, before, after map[string]any, a audience) (difference, error) {
 	was, err := r.convert(versioned{r.t, before}, apiVersion)
 	if err != nil {
 		return difference{}, fmt.Errorf("failed to convert old object: %w", err)
@@ -64,12 +66,25 @@ func (r *request) compareIn(apiVersion string, before, after map[string]any) (di
 	if err != nil {
 		return difference{}, fmt.Errorf("failed to convert new object: %w", err)
 	}
-	d := r.compareMaps(is.t.Root().Map, was.content, is.content)
+	d := r.compareMaps(is.t.Root().Map, was.content, is.content, a)
 	if _, err := r.takeFaults(); err != nil {
 		return d, fmt.Errorf("failed to compare objects: %w", err)
 	}
 	reset := r.resetFields(apiVersion)
 	return difference{fieldset.Without(d.written, reset), fieldset.Without(d.removed, reset)}, nil
+}
+
+// others returns every manager but the applier, unless one uses another version, in which paths may differ.
+func (r *request) others(applier *fieldset.Entry) audience {
+	sets := make([]fieldset.Set, 0, len(r.managers))
+	for i := range r.managers {
+		if owner := &r.managers[i]; owner.APIVersion != r.t.APIVersion() {
+			return audience{}
+		} else if owner != applier {
+			sets = append(sets, owner.Fields)
+		}
+	}
+	return audience{sets: sets, chosen: true}
 }
 
 // A managerConflict is the paths over which a request conflicts with one manager.

@@ -123,6 +123,11 @@ func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at p
 			next.last = at.last.ChildAt(entryKey)
 		}
 		existing, present := live[name]
+		if ownable && field.Scalar.Allows(given) && existing == given { // Most of most applies.
+			r.sets.Add(&owned, field.Key, entryKey, r.sets.Leaf(next.last), next.last)
+			void, visited = false, visited+1
+			continue
+		}
 		child := r.merge(field.Node, existing, given, next)
 		if present {
 			visited++

@@ -4,13 +4,18 @@ package fieldset
 // set that it is expected to be, the builder returns that and allocates nothing.
 type Builder struct {
 	children []child
-	keys     []byte
+	// used is the most children that there have been at once.
+	used int
+	keys []byte
 	// leaf is shared by all that the builder makes until it is reset.
 	leaf Set
 }
 
 // Reset returns a builder with the same buffers, whose sets share nothing with earlier ones.
-func (b *Builder) Reset() Builder { return Builder{children: b.children, keys: b.keys} }
+func (b *Builder) Reset() Builder {
+	clear(b.children[:b.used])
+	return Builder{children: b.children, keys: b.keys}
+}
 
 // Leaf returns a leaf: expected, if that is one.
 func (b *Builder) Leaf(expected Set) Set {
@@ -65,7 +70,7 @@ func (b *Builder) Add(level *Level, key string, buffered []byte, set, expected S
 func (b *Builder) Close(level Level, member bool) Set {
 	children := b.children[level.children:]
 	set := b.build(level, children, member)
-	clear(children)
+	b.used = max(b.used, len(b.children))
 	b.children, b.keys = b.children[:level.children], b.keys[:level.keys]
 	return set
 }

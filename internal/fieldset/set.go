@@ -100,7 +100,20 @@ func (s Set) PutSelf() Set {
 func same(a, b Set) bool { return jsonvalue.SameMap(a, b) }
 
 // Equal reports whether two sets have the same members.
-func Equal(a, b Set) bool { return Contains(a, b) && Contains(b, a) }
+func Equal(a, b Set) bool {
+	if len(a) != len(b) || (a == nil) != (b == nil) {
+		return false
+	}
+	if len(a) == 0 || same(a, b) {
+		return true
+	}
+	for key, child := range a {
+		if !Equal(asSet(child), b.Child(key)) {
+			return false
+		}
+	}
+	return true
+}
 
 // Contains reports whether every member of b is in a.
 func Contains(a, b Set) bool {

@@ -28,7 +28,7 @@ func Same(a, b any) bool {
 
 // SameMap reports whether a and b are one map.
 func SameMap(a, b map[string]any) bool {
-	return len(a) == len(b) && reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer()
+	return len(a) == len(b) && reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 // Equal compares as server-side apply does, to which 1 and 1.0 are one value.
