@@ -1,34 +1,32 @@
-//go:build linux
-
 package conformance
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"syscall"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/yaml"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/server"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/transport"
 )
 
-// alternating returns a function that gives the Deployment with another image each time.
-func alternating(b *testing.B) func() object {
+// alternating returns a function that gives a Deployment with another image each time.
+func alternating(b *testing.B, name string) func() object {
 	_, config, _ := deployment(b)
-	config = jsonvalue.With(config, "default", "metadata", "namespace")
+	config = jsonvalue.With(jsonvalue.With(config, "default", "metadata", "namespace"), name, "metadata", "name")
 	versions, calls := []object{config, edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })}, 0
 	return func() object {
 		calls++
@@ -36,36 +34,98 @@ func alternating(b *testing.B) func() object {
 	}
 }
 
-// BenchmarkRequest is a whole apply that changes the Deployment: defaults, validation and storage included.
-func BenchmarkRequest(b *testing.B) {
-	stock, next := testcluster.Config(b), alternating(b)
+func newSimulator(b *testing.B) *sim.Simulator {
 	simulator, err := sim.New(sim.Options{})
 	require.NoError(b, err)
-	overHTTP := func(config *rest.Config) func() {
-		s, err := connect(config)
-		require.NoError(b, err)
-		return func() {
-			require.NoError(b, s.request(http.MethodPatch, "/apis/apps/v1/namespaces/default/deployments/shop").Param("fieldManager", "helm").
-				SetHeader("Content-Type", "application/apply-patch+yaml").Body(mustEncode(next())).Do(b.Context()).Error())
+	return simulator
+}
+
+func applyTo(b *testing.B, simulator *sim.Simulator, config object) {
+	result, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "helm", Object: wrap(config)})
+	assert.NoError(b, err)
+	assert.True(b, result.Outcome != sim.Unchanged)
+}
+
+func applierOverHTTP(b *testing.B, config *rest.Config, next func() object) func() {
+	s, err := connect(config)
+	require.NoError(b, err)
+	return func() {
+		require.NoError(b, s.request(http.MethodPatch, "/apis/apps/v1/namespaces/default/deployments/shop").Param("fieldManager", "helm").
+			SetHeader("Content-Type", "application/apply-patch+yaml").Body(mustEncode(next())).Do(b.Context()).Error())
+	}
+}
+
+// BenchmarkRequest is a whole apply that changes the Deployment: defaults, validation and storage included.
+func BenchmarkRequest(b *testing.B) {
+	stock, simulator, next := testcluster.Config(b), newSimulator(b), alternating(b, "shop")
+	defer deleteAll(b, stock, next())
+	measure(b, "library", "sim", func() { applyTo(b, simulator, next()) })
+	onStock := applierOverHTTP(b, stock, alternating(b, "shop"))
+	measure(b, "library", "kube-apiserver", onStock)
+	measure(b, "http", "server", applierOverHTTP(b, stockSimulator(b), next))
+	measure(b, "http", "kube-apiserver", onStock)
+}
+
+// BenchmarkTransport is that apply on the real server. The sides take turns, since they differ by less than the server's noise.
+func BenchmarkTransport(b *testing.B) {
+	stock, next := testcluster.Config(b), alternating(b, "shop")
+	defer deleteAll(b, stock, next())
+	wrapped := rest.CopyConfig(stock)
+	wrapped.Wrap(transport.Wrapper(transport.Options{}))
+	sides := [2]func(){applierOverHTTP(b, stock, next), applierOverHTTP(b, wrapped, next)}
+	var spent [2]time.Duration
+	for b.Loop() {
+		for _, side := range slices.Repeat([]int{0, 1, 1, 0}, 50) {
+			began := time.Now()
+			sides[side]()
+			spent[side] += time.Since(began)
 		}
 	}
-	defer deleteAll(b, stock, next())
-	measure(b, "library", "sim", func() {
-		_, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "helm", Object: wrap(next())})
-		require.NoError(b, err)
-	})
-	measure(b, "library", "kube-apiserver", overHTTP(stock))
-	measure(b, "http", "server", overHTTP(stockSimulator(b)))
-	measure(b, "http", "kube-apiserver", overHTTP(stock))
+	b.ReportMetric(spent[1].Seconds()/spent[0].Seconds(), "wrapped/direct")
+}
+
+// BenchmarkWriters times 200 such applies, shared among writers who each have an object.
+func BenchmarkWriters(b *testing.B) {
+	objects := []func() object{alternating(b, "first"), alternating(b, "second")}
+	for _, writers := range []int{2, 1} {
+		simulator := newSimulator(b)
+		measure(b, "deployments", fmt.Sprint(writers), func() {
+			var group sync.WaitGroup
+			for _, next := range objects[:writers] {
+				group.Go(func() {
+					for range 200 / writers {
+						applyTo(b, simulator, next())
+					}
+				})
+			}
+			group.Wait()
+		})
+	}
+}
+
+// BenchmarkHistory reports what stays in memory after 1,000 writes to an object of 500 kB.
+func BenchmarkHistory(b *testing.B) {
+	inUse := func() float64 {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		return float64(memory.HeapAlloc) / (1 << 20)
+	}
+	for b.Loop() {
+		simulator, before := newSimulator(b), inUse()
+		for i := range 1000 {
+			applyTo(b, simulator, jsonvalue.With(configMap("large", "{}"), fmt.Sprint(i, strings.Repeat("x", 500_000)), "data", "text"))
+		}
+		b.ReportMetric(inUse()-before, "kept-MiB")
+		runtime.KeepAlive(simulator)
+	}
 }
 
 // BenchmarkStart lasts until a first answer, and includes stopping.
 func BenchmarkStart(b *testing.B) {
 	testcluster.Binaries(b)
 	measure(b, "ready", "server", func() {
-		simulator, err := sim.New(sim.Options{})
-		require.NoError(b, err)
-		listening := httptest.NewServer(server.New(simulator, server.Options{}))
+		listening := httptest.NewServer(server.New(newSimulator(b), server.Options{}))
 		defer listening.Close()
 		s, err := connect(&rest.Config{Host: listening.URL})
 		require.NoError(b, err)
@@ -75,51 +135,4 @@ func BenchmarkStart(b *testing.B) {
 		state := b.TempDir()
 		require.NoError(b, errors.Join(testcluster.Start(state), testcluster.Stop(state)))
 	})
-}
-
-func buildCommand(b *testing.B) string {
-	binary := filepath.Join(b.TempDir(), "ssa-sim")
-	output, err := exec.Command("go", "build", "-o", binary, fixture.Path("cmd/ssa-sim")).CombinedOutput()
-	require.NoError(b, err, "%s", output)
-	return binary
-}
-
-func BenchmarkProcess(b *testing.B) {
-	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
-	b.Setenv("KUBECONFIG", filepath.Join(b.TempDir(), "none"))
-	measure(b, "start", "replay", func() {
-		require.NoError(b, exec.Command(binary, "replay", fixture.Path("examples/unset-a-field.yaml")).Run())
-	})
-	measure(b, "start", "kubectl-version", func() { require.NoError(b, exec.Command(kubectl, "version", "--client").Run()) })
-}
-
-// BenchmarkPlan plans a new image for every Deployment of a dump, which is one YAML List as kubectl writes it.
-func BenchmarkPlan(b *testing.B) {
-	binary, folder := buildCommand(b), b.TempDir()
-	_, config, live := deployment(b)
-	firstContainer(config)["image"] = "shop:1.5.0"
-	save := func(name, head string, item any, count int, separator string) string {
-		text, err := yaml.Marshal(item)
-		require.NoError(b, err)
-		file, err := os.Create(filepath.Join(folder, name))
-		require.NoError(b, err)
-		_, err = file.WriteString(head)
-		for i := 0; i < count && err == nil; i++ {
-			_, err = fmt.Fprintf(file, "%s%s", separator, bytes.ReplaceAll(text, []byte("namespace: prod\n"), fmt.Appendf(nil, "namespace: prod-%d\n", i)))
-		}
-		require.NoError(b, errors.Join(err, file.Close()))
-		return file.Name()
-	}
-	for _, count := range []int{5000, 50_000} {
-		dump, manifests := save("dump.yaml", "apiVersion: v1\nkind: List\nitems:\n", []any{live}, count, ""), save("manifests.yaml", "", config, count, "---\n")
-		b.Run(fmt.Sprintf("case=deployments/side=%d", count), func(b *testing.B) {
-			for b.Loop() {
-				command := exec.Command(binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
-				output, err := command.Output()
-				require.NoError(b, err)
-				require.True(b, bytes.HasSuffix(output, fmt.Appendf(nil, "Plan: %d configured.\n", count)))
-				b.ReportMetric(float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
-			}
-		})
-	}
 }

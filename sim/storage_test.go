@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	clientfeatures "k8s.io/client-go/features"
 
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
@@ -140,4 +144,21 @@ func TestConcurrentServicesShareNoNodePort(t *testing.T) {
 func TestTheImportersClientKeepsItsOwnFeatureGates(t *testing.T) {
 	start(t, sim.Options{}).must(sim.Create, fixture.ConfigMap("a", "{}"))
 	assert.True(t, clientfeatures.FeatureGates().Enabled(clientfeatures.WatchListClient), "it is off in 1.34")
+}
+
+func TestTheHistoryIsBoundedByBytes(t *testing.T) {
+	watchFromTheFirst := func(valueSize int) watch.Event {
+		h, first := start(t, sim.Options{}), ""
+		for i := range 100 {
+			object := fixture.ConfigMap("a", "{}")
+			object.Object["data"] = map[string]any{"a": fmt.Sprint(i, strings.Repeat("x", valueSize))}
+			first = cmp.Or(first, h.must(sim.Apply, object).Object.GetResourceVersion())
+		}
+		watcher, err := h.Watch(fixture.ConfigMap("a", "{}").GroupVersionKind(), "", metav1.ListOptions{ResourceVersion: first})
+		require.NoError(t, err)
+		defer watcher.Stop()
+		return <-watcher.ResultChan()
+	}
+	assert.Equal(t, watch.Modified, watchFromTheFirst(5000).Type)
+	assert.True(t, apierrors.IsResourceExpired(apierrors.FromObject(watchFromTheFirst(500_000).Object)))
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/transport"
 )
 
-// The package's tests are in package conformance, where they run against a real server too.
 func ExampleWrapper() {
 	// A stand-in for a stock cluster, which knows nothing of markers.
 	simulator, _ := sim.New(sim.Options{Syntax: escape.Syntax{Mode: escape.Off}})

@@ -57,6 +57,7 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 		"deep YAML":       {"a: " + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "depth"},
 		"deep JSON":       {strings.Repeat(`{"a":`, 10_001) + "1" + strings.Repeat("}", 10_001), "depth"},
 		"runaway aliases": {laughs, "alias"},
+		"long aliases":    {"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1500) + "]", "aliases expand past"},
 		"too large":       {`{"a": "` + strings.Repeat("x", MaxObjectSize) + `"}`, "64 MiB"},
 	} {
 		documents, err := Reader{}.Read("in.yaml", strings.NewReader(c.text))

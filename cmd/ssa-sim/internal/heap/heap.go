@@ -12,7 +12,7 @@ import (
 var ballast = make([]byte, 32<<20)
 
 // softLimit has the collector work harder, rather than let the heap double, once a dump is large.
-const softLimit = 1700 << 20
+const softLimit = 850 << 20
 
 // Limit sets a soft limit on memory, unless GOMEMLIMIT has.
 func Limit() {

@@ -1,0 +1,130 @@
+//go:build linux
+
+package conformance
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+// buildCommand also hides the user's kubeconfig from what the benchmark runs.
+func buildCommand(b *testing.B) string {
+	binary := filepath.Join(b.TempDir(), "ssa-sim")
+	output, err := exec.Command("go", "build", "-o", binary, fixture.Path("cmd/ssa-sim")).CombinedOutput()
+	require.NoError(b, err, "%s", output)
+	b.Setenv("KUBECONFIG", filepath.Join(b.TempDir(), "none"))
+	return binary
+}
+
+// measureProcess reports the CPU time and the peak memory of a command, which must exit with a status and print a text.
+func measureProcess(b *testing.B, name, side string, status int, want string, args ...string) {
+	b.Run(fmt.Sprintf("case=%s/side=%s", name, side), func(b *testing.B) {
+		printed := filepath.Join(b.TempDir(), "output")
+		for b.Loop() {
+			output, err := os.Create(printed)
+			require.NoError(b, err)
+			command := exec.Command(args[0], args[1:]...)
+			command.Stdout, command.Stderr = output, output
+			require.Equal(b, status != 0, errors.Join(command.Run(), output.Close()) != nil)
+			ended := command.ProcessState
+			require.Equal(b, status, ended.ExitCode())
+			require.NoError(b, exec.Command("grep", "-qF", want, printed).Run(), "it did not print %q", want) // Memory of ours would count towards the next peak.
+			b.ReportMetric((ended.UserTime() + ended.SystemTime()).Seconds(), "cpu-s")
+			b.ReportMetric(float64(ended.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
+		}
+	})
+}
+
+func BenchmarkProcess(b *testing.B) {
+	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
+	measure(b, "start", "replay", func() {
+		require.NoError(b, exec.Command(binary, "replay", fixture.Path("examples/unset-a-field.yaml")).Run())
+	})
+	measure(b, "start", "kubectl-version", func() { require.NoError(b, exec.Command(kubectl, "version", "--client").Run()) })
+}
+
+// A layout is a way to save many objects in one file.
+type layout struct {
+	name, head, separator, tail string
+	encode                      func(object) ([]byte, error)
+}
+
+var (
+	yamlDocuments = layout{name: "documents", separator: "---\n", encode: func(o object) ([]byte, error) { return yaml.Marshal(o) }}
+	yamlList      = layout{name: "yaml", head: "apiVersion: v1\nkind: List\nitems:\n", encode: func(o object) ([]byte, error) { return yaml.Marshal([]object{o}) }}
+	indentedList  = layout{name: "indented-yaml", head: yamlList.head, encode: func(o object) ([]byte, error) {
+		text, err := yamlList.encode(o)
+		return append(bytes.ReplaceAll(append([]byte("  "), bytes.TrimSpace(text)...), []byte("\n"), []byte("\n  ")), '\n'), err
+	}}
+	jsonList = layout{name: "json", head: `{"apiVersion": "v1", "items": [`, separator: ",\n", tail: `], "kind": "List"}`, encode: func(o object) ([]byte, error) {
+		return json.MarshalIndent(o, "        ", "    ")
+	}}
+)
+
+// save writes copies of an object, each in a namespace of its own.
+func (l layout) save(b *testing.B, path string, o object, count int) string {
+	text, err := l.encode(jsonvalue.With(o, "NAMESPACE", "metadata", "namespace"))
+	require.NoError(b, err)
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	for i, before := 0, l.head; i < count && err == nil; i, before = i+1, l.separator {
+		_, err = fmt.Fprintf(file, "%s%s", before, bytes.Replace(text, []byte("NAMESPACE"), fmt.Appendf(nil, "prod-%d", i), 1))
+	}
+	_, tailErr := file.WriteString(l.tail)
+	require.NoError(b, errors.Join(err, tailErr, file.Close()))
+	return path
+}
+
+// changedDeployments saves manifests that give a new image to each of so many Deployments, and returns the live one too.
+func changedDeployments(b *testing.B, count int) (manifests string, live object) {
+	_, config, _ := deployment(b)
+	created, err := newSimulator(b).Do(sim.Request{Verb: sim.Apply, Manager: "helm", Object: wrap(config)})
+	require.NoError(b, err)
+	firstContainer(config)["image"] = "shop:1.5.0"
+	return yamlDocuments.save(b, filepath.Join(b.TempDir(), "manifests.yaml"), config, count), created.Object.Object
+}
+
+// BenchmarkPlan has as its peer kubectl, which only reads the same files and labels the objects.
+func BenchmarkPlan(b *testing.B) {
+	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
+	manifests, live := changedDeployments(b, 2000)
+	dump := yamlList.save(b, filepath.Join(b.TempDir(), "dump.yaml"), live, 2000)
+	measureProcess(b, "2000", "plan", 0, "Plan: 2000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
+	measureProcess(b, "2000", "kubectl-label", 0, "deployment.apps/shop", kubectl, "label", "--local", "-f", manifests, "-f", dump, "a=b", "-o", "name")
+}
+
+func BenchmarkLargeDump(b *testing.B) {
+	binary, dump := buildCommand(b), filepath.Join(b.TempDir(), "dump")
+	manifests, live := changedDeployments(b, 50_000)
+	for _, l := range []layout{yamlList, indentedList, jsonList} {
+		l.save(b, dump, live, 50_000)
+		measureProcess(b, "plan", l.name, 0, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
+	}
+	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(deploymentWorkloads(b)[0].ours, live)
+	require.NoError(b, err)
+	measureProcess(b, "audit", yamlList.name, 1, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
+}
+
+// BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.
+func BenchmarkAliases(b *testing.B) {
+	binary, file := buildCommand(b), filepath.Join(b.TempDir(), "aliases.yaml")
+	require.NoError(b, os.WriteFile(file, []byte("a: &a "+strings.Repeat("x", 100_000)+"\nb: ["+strings.Repeat("*a, ", 1500)+"]"), 0o600))
+	measureProcess(b, "refusal", "markers-strip", 2, "aliases expand", binary, "markers", "strip", "-f", file)
+	measureProcess(b, "refusal", "version", 0, "ssa-sim", binary, "version")
+}
