@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +63,10 @@ func BenchmarkRequest(b *testing.B) {
 	measure(b, "library", "sim", func() { applyTo(b, simulator, next()) })
 	onStock := applierOverHTTP(b, stock, alternating(b, "shop"))
 	measure(b, "library", "kube-apiserver", onStock)
+	sharing, err := sim.New(sim.Options{ShareResults: true})
+	require.NoError(b, err)
+	measure(b, "shared-results", "sim", func() { applyTo(b, sharing, next()) })
+	measure(b, "shared-results", "kube-apiserver", onStock)
 	measure(b, "http", "server", applierOverHTTP(b, stockSimulator(b), next))
 	measure(b, "http", "kube-apiserver", onStock)
 }
@@ -85,21 +90,29 @@ func BenchmarkTransport(b *testing.B) {
 }
 
 // BenchmarkWriters times 200 such applies, shared among writers who each have an object.
+// On two cores a lone writer has the collector on the other, so there is also a case in which that seldom runs.
 func BenchmarkWriters(b *testing.B) {
-	objects := []func() object{alternating(b, "first"), alternating(b, "second")}
-	for _, writers := range []int{2, 1} {
-		simulator := newSimulator(b)
-		measure(b, "deployments", fmt.Sprint(writers), func() {
-			var group sync.WaitGroup
-			for _, next := range objects[:writers] {
-				group.Go(func() {
-					for range 200 / writers {
-						applyTo(b, simulator, next())
-					}
-				})
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	for _, percent := range []int{100, 800} {
+		debug.SetGCPercent(percent)
+		for _, writers := range []int{2, 1} {
+			simulator, objects := newSimulator(b), []func() object{alternating(b, "first"), alternating(b, "second")}
+			write := func() {
+				var group sync.WaitGroup
+				for _, next := range objects[:writers] {
+					group.Go(func() {
+						for range 200 / writers {
+							applyTo(b, simulator, next())
+						}
+					})
+				}
+				group.Wait()
 			}
-			group.Wait()
-		})
+			for range 25 { // Until the history is full, the heap grows.
+				write()
+			}
+			measure(b, fmt.Sprint("GOGC-", percent), fmt.Sprint(writers), write)
+		}
 	}
 }
 

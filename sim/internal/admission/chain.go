@@ -87,9 +87,18 @@ func (c *Chain) Validate(ctx context.Context, a apiadmission.Attributes, scheme 
 	return c.each(ctx, a, false, scheme)
 }
 
+// Validates reports whether Validate would run a plugin. It does not look at the objects.
+func (c *Chain) Validates(a apiadmission.Attributes) bool {
+	return slices.ContainsFunc(plugins, func(p plugin) bool { return p.validates && c.needs(p, a) })
+}
+
+func (c *Chain) needs(p plugin, a apiadmission.Attributes) bool {
+	return (!p.optional || slices.Contains(c.Config.Optional, p.name)) && p.concerns(c, a)
+}
+
 func (c *Chain) each(ctx context.Context, a apiadmission.Attributes, mutating bool, scheme apiadmission.ObjectInterfaces) error {
 	for _, p := range plugins {
-		if mutating && !p.mutates || !mutating && !p.validates || p.optional && !slices.Contains(c.Config.Optional, p.name) || !p.concerns(c, a) {
+		if mutating && !p.mutates || !mutating && !p.validates || !c.needs(p, a) {
 			continue
 		}
 		if err := c.run(context.WithValue(ctx, chainKey{}, c), p, a, mutating, scheme); err != nil {

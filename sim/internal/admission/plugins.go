@@ -37,7 +37,7 @@ import (
 type plugin struct {
 	name                         string
 	mutates, validates, optional bool
-	// concerns is a quick test that may be true for requests which the plugin then ignores.
+	// concerns is a quick test, without the objects, that may be true for requests which the plugin then ignores.
 	concerns func(*Chain, apiadmission.Attributes) bool
 	// Either register makes upstream's plugin, or run drives the parts of it that need no informer's events.
 	register func(*apiadmission.Plugins)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
@@ -24,6 +25,12 @@ type encoder struct{ err error }
 
 func (e *encoder) value(l *layout, v reflect.Value, like any) any {
 	switch kind := v.Kind(); {
+	case l.ownJSON && v.Type() == reflect.TypeFor[intstr.IntOrString](): // It would go through a JSON decoder.
+		either, _ := reflect.TypeAssert[intstr.IntOrString](v)
+		if either.Type == intstr.String {
+			return reuse(like, either.StrVal)
+		}
+		return reuse(like, int64(either.IntVal))
 	case l.ownJSON:
 		content, err := l.entry.ToUnstructured(v)
 		e.err = cmp.Or(e.err, err)

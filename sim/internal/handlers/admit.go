@@ -15,6 +15,7 @@ import (
 	apiadmission "k8s.io/apiserver/pkg/admission"
 	apihandlers "k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/handlers/fieldmanager"
+	apirest "k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 )
 
@@ -92,8 +93,14 @@ func (c *call) validateCreation(ctx context.Context, object runtime.Object) erro
 	return c.admission.Validate(ctx, c.attributes(apiadmission.Create, object, nil), c.scheme())
 }
 
-func (c *call) validateUpdate(ctx context.Context, object, old runtime.Object) error {
-	return c.admission.Validate(ctx, c.attributes(apiadmission.Update, object, old), c.scheme())
+// updateValidation is nil if there is nothing to run, which spares the storage a copy of both objects. A Scale's storage takes no nil.
+func (c *call) updateValidation() apirest.ValidateObjectUpdateFunc {
+	if c.endpoint.Body == nil && !c.admission.Validates(c.attributes(apiadmission.Update, nil, nil)) {
+		return nil
+	}
+	return func(ctx context.Context, object, old runtime.Object) error {
+		return c.admission.Validate(ctx, c.attributes(apiadmission.Update, object, old), c.scheme())
+	}
 }
 
 // dedupeOwners does what upstream's dedupOwnerReferencesAndAddWarning does.

@@ -43,7 +43,7 @@ func (c *call) write(ctx context.Context, change change) (runtime.Object, error)
 		return nil, c.unsupported()
 	}
 	change.call = c
-	object, _, err := updater.Update(ctx, c.Name, change, c.validateCreation, c.validateUpdate, c.Verb == Apply, &metav1.UpdateOptions{})
+	object, _, err := updater.Update(ctx, c.Name, change, c.validateCreation, c.updateValidation(), c.Verb == Apply, &metav1.UpdateOptions{})
 	return object, err
 }
 

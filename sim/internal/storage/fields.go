@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"encoding/json"
 	"time"
 
@@ -16,21 +17,21 @@ import (
 type FieldsCache struct{ known []knownFields }
 
 type knownFields struct {
-	text string
+	text []byte
 	set  map[string]any
 }
 
-// Learn takes the two forms of one object's managedFields.
+// Learn takes the two forms of one object's managedFields, neither of which may change afterwards.
 func (c *FieldsCache) Learn(entries []metav1.ManagedFieldsEntry, content map[string]any) {
 	listed := jsonvalue.ListAt(fieldset.ManagedFields(content))
 	for i := 0; len(listed) == len(entries) && i < len(entries); i++ {
 		if entries[i].FieldsV1 != nil {
-			c.learn(entries[i].FieldsV1.GetRawString(), jsonvalue.MapAt(listed[i], "fieldsV1"))
+			c.learn(entries[i].FieldsV1.GetRawBytes(), jsonvalue.MapAt(listed[i], "fieldsV1"))
 		}
 	}
 }
 
-func (c *FieldsCache) learn(text string, set map[string]any) {
+func (c *FieldsCache) learn(text []byte, set map[string]any) {
 	const mostKept = 64
 	if c != nil && len(c.known) < mostKept {
 		c.known = append(c.known, knownFields{text, set})
@@ -60,11 +61,11 @@ func (c *FieldsCache) Typed(content map[string]any) (entries []metav1.ManagedFie
 		if set := jsonvalue.MapAt(item, "fieldsV1"); set != nil {
 			known, ok := c.find(func(k knownFields) bool { return jsonvalue.SameMap(k.set, set) })
 			if !ok {
-				encoded, _ := json.Marshal(set) // It came from JSON.
-				known.text = string(encoded)
+				known.text, _ = json.Marshal(set) // It came from JSON.
 				c.learn(known.text, set)
 			}
-			entry.FieldsV1 = metav1.NewFieldsV1(known.text)
+			entry.FieldsV1 = &metav1.FieldsV1{}
+			entry.FieldsV1.SetRawBytes(known.text)
 		}
 		entries = append(entries, entry)
 	}
@@ -86,10 +87,10 @@ func (c *FieldsCache) JSON(entries []metav1.ManagedFieldsEntry) (listed []any, e
 			item["time"] = entry.Time.UTC().Format(time.RFC3339)
 		}
 		if entry.FieldsV1 != nil {
-			text := entry.FieldsV1.GetRawString()
-			known, ok := c.find(func(k knownFields) bool { return k.text == text })
+			text := entry.FieldsV1.GetRawBytes()
+			known, ok := c.find(func(k knownFields) bool { return bytes.Equal(k.text, text) })
 			if !ok {
-				if err := json.Unmarshal([]byte(text), &known.set); err != nil {
+				if err := json.Unmarshal(text, &known.set); err != nil {
 					return nil, err
 				}
 			}

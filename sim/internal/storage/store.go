@@ -150,6 +150,9 @@ func (s *Store) put(key Key, record *Record) Commit {
 	} else {
 		s.records.ReplaceOrInsert(entry{key, record})
 	}
+	if commit.Before != nil {
+		commit.Before.Internal.object.Store(nil) // The history needs only the JSON, most of which it shares.
+	}
 	s.remember(commit)
 	if s.changed != nil {
 		close(s.changed)
