@@ -118,7 +118,7 @@ func BenchmarkLargeDump(b *testing.B) {
 	}
 	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(deploymentWorkloads(b)[0].ours, live)
 	require.NoError(b, err)
-	measureProcess(b, "audit", yamlList.name, 1, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
+	measureProcess(b, "audit", yamlList.name, 0, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
 }
 
 // BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.

@@ -2,129 +2,71 @@ package registry
 
 import (
 	"context"
-	"fmt"
-	"hash/crc32"
-	"net"
 	"net/netip"
 	"slices"
-	"strconv"
+	"sync"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
-	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
-	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 	servicestore "k8s.io/kubernetes/pkg/registry/core/service/storage"
-
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
-)
-
-const (
-	firstNodePort, nodePortCount = 30000, 2768
-	// A server keeps the first addresses of a range for those who ask for them.
-	keptAddresses = 257
-)
-
-var (
-	defaultIPv4  = netip.MustParsePrefix("10.0.0.0/16")
-	exampleIPv6  = netip.MustParsePrefix("fd00::/112")
-	serviceCIDRs = networkingv1.Resource("servicecidrs")
 )
 
 // services is upstream's storage of Services. Its allocators take no context, so
-// each write gets a storage of its own, whose allocators read that simulator's store.
+// each write borrows a storage of its own, whose allocators read that simulator's store.
 type services struct {
 	*servicestore.REST
 	options generic.RESTOptionsGetter
+	// idle has *allocatingStorage values, since making one costs a fifth of a write.
+	idle *sync.Pool
+}
+
+type allocatingStorage struct {
+	allocation *allocation
+	rest       *servicestore.REST
+}
+
+func (s services) borrow(wanted *allocation) (*allocatingStorage, error) {
+	if own, ok := s.idle.Get().(*allocatingStorage); ok && slices.Equal(own.allocation.ranges, wanted.ranges) {
+		*own.allocation = *wanted
+		return own, nil
+	}
+	rest, _, err := wanted.storage(s.options)
+	return &allocatingStorage{wanted, rest}, err
+}
+
+func (s services) giveBack(own *allocatingStorage) {
+	*own.allocation = allocation{ranges: own.allocation.ranges}
+	s.idle.Put(own)
 }
 
 func newServiceStorages(options generic.RESTOptionsGetter) (main, status apirest.Storage, err error) {
 	shared, status, err := (&allocation{ranges: []netip.Prefix{defaultIPv4}}).storage(options)
-	return services{shared, options}, status, err
+	return services{shared, options, &sync.Pool{}}, status, err
 }
 
 func (s services) Create(ctx context.Context, object runtime.Object, validate apirest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	own, _, err := newAllocation(ctx, object.(metav1.Object).GetName()).storage(s.options)
+	own, err := s.borrow(newAllocation(ctx, object.(metav1.Object).GetName()))
 	if err != nil {
 		return nil, err
 	}
-	return own.Create(ctx, object, validate, options)
+	defer s.giveBack(own)
+	return own.rest.Create(ctx, object, validate, options)
 }
 
 func (s services) Update(ctx context.Context, name string, info apirest.UpdatedObjectInfo, validateCreate apirest.ValidateObjectFunc,
 	validateUpdate apirest.ValidateObjectUpdateFunc, allowCreate bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
-	own, _, err := newAllocation(ctx, name).storage(s.options)
+	own, err := s.borrow(newAllocation(ctx, name))
 	if err != nil {
 		return nil, false, err
 	}
-	return own.Update(ctx, name, info, validateCreate, validateUpdate, allowCreate, options)
-}
-
-// reservations returns the addresses and node ports that an object holds, if it is a Service.
-func reservations(content Object) (held []string) {
-	if content["kind"] != "Service" || content["apiVersion"] != "v1" {
-		return nil
-	}
-	spec := content["spec"]
-	for _, address := range append(slices.Clip(jsonvalue.ListAt(spec, "clusterIPs")), jsonvalue.At(spec, "clusterIP")) {
-		if parsed, err := netip.ParseAddr(jsonvalue.TextAt(address)); err == nil {
-			held = append(held, parsed.String())
-		}
-	}
-	ports := []any{jsonvalue.At(spec, "healthCheckNodePort")}
-	for _, port := range jsonvalue.ListAt(spec, "ports") {
-		ports = append(ports, jsonvalue.At(port, "nodePort"))
-	}
-	for _, port := range ports {
-		if port != nil {
-			held = append(held, fmt.Sprint(port))
-		}
-	}
-	return held
-}
-
-// An allocation chooses for one write. Nothing is held until the Service is stored,
-// and the store refuses that if another has taken the same in the meantime.
-type allocation struct {
-	ctx   context.Context
-	store *storage.Store
-	// ranges has the cluster's primary one first. If they are unknown, whatever is asked for is granted.
-	ranges  []netip.Prefix
-	unknown bool
-	// seed follows from the Service's name, so that runs repeat.
-	seed   int
-	chosen []string
-}
-
-func newAllocation(ctx context.Context, name string) *allocation {
-	t, namespace := storage.TransactionFrom(ctx), apirequest.NamespaceValue(ctx)
-	a := &allocation{ctx: ctx, store: t.Store, unknown: clusterFrom(ctx).RangesUnknown(), seed: int(crc32.ChecksumIEEE([]byte(namespace+"/"+name)) >> 1)}
-	for record := range t.Store.Latest().List(serviceCIDRs, "") {
-		for _, cidr := range jsonvalue.ListAt(record.Content, "spec", "cidrs") {
-			if parsed, err := netip.ParsePrefix(jsonvalue.TextAt(cidr)); err == nil && record.Key.Name == "kubernetes" {
-				a.ranges = append(a.ranges, parsed)
-			}
-		}
-	}
-	if a.ranges != nil {
-		return a
-	}
-	a.ranges = []netip.Prefix{defaultIPv4}
-	if live := t.Get(storage.Key{Resource: corev1.Resource("services"), Namespace: namespace, Name: name}); live != nil {
-		if slices.Contains(jsonvalue.ListAt(live.Content, "spec", "ipFamilies"), any("IPv6")) && live.Reserves != nil {
-			a.ranges = append(a.ranges, exampleIPv6) // It was loaded from a cluster that has IPv6.
-		}
-	}
-	return a
+	defer s.giveBack(own)
+	return own.rest.Update(ctx, name, info, validateCreate, validateUpdate, allowCreate, options)
 }
 
 func (a *allocation) storage(options generic.RESTOptionsGetter) (*servicestore.REST, *servicestore.StatusREST, error) {
@@ -148,107 +90,4 @@ func (a *allocation) storage(options generic.RESTOptionsGetter) (*servicestore.R
 		return finish, err
 	}
 	return main, status, nil
-}
-
-func (a *allocation) take(what string) bool {
-	if slices.Contains(a.chosen, what) || a.store.Get(storage.Reservation(what)) != nil {
-		return false
-	}
-	a.chosen = append(a.chosen, what)
-	return true
-}
-
-// The interfaces that these embed are nil: the storage calls only the methods below.
-type (
-	addressAllocator struct {
-		ipallocator.Interface
-		*allocation
-		cidr netip.Prefix
-	}
-	portAllocator struct {
-		portallocator.Interface
-		*allocation
-	}
-)
-
-func (a addressAllocator) IPFamily() core.IPFamily {
-	if a.cidr.Addr().Is4() {
-		return core.IPv4Protocol
-	}
-	return core.IPv6Protocol
-}
-
-func (a addressAllocator) Allocate(ip net.IP) error {
-	if address, _ := netip.ParseAddr(ip.String()); !a.inRange(address) {
-		if !a.unknown {
-			return ipallocator.ErrMismatchedNetwork
-		}
-		warning.AddWarning(a.ctx, "", fmt.Sprintf("the cluster IP %v must be in the cluster's range, which is not known", ip))
-	}
-	if !a.take(ip.String()) {
-		return ipallocator.ErrAllocated
-	}
-	return nil
-}
-
-// inRange also looks in the ranges that were added to the cluster's first.
-func (a addressAllocator) inRange(address netip.Addr) bool {
-	for record := range a.store.Latest().List(serviceCIDRs, "") {
-		for _, cidr := range jsonvalue.ListAt(record.Content, "spec", "cidrs") {
-			if parsed, err := netip.ParsePrefix(jsonvalue.TextAt(cidr)); err == nil && parsed.Contains(address) {
-				return true
-			}
-		}
-	}
-	return a.cidr.Contains(address) && address != a.cidr.Addr()
-}
-
-func (a addressAllocator) AllocateNext() (net.IP, error) {
-	size := 1<<min(a.cidr.Addr().BitLen()-a.cidr.Bits(), 16) - 1
-	first := min(keptAddresses, size/16+1)
-	for i := range size - first {
-		address, host := a.cidr.Masked().Addr().AsSlice(), first+(a.seed+i)%(size-first)
-		address[len(address)-2] |= byte(host >> 8)
-		address[len(address)-1] |= byte(host)
-		if a.take(net.IP(address).String()) {
-			return address, nil
-		}
-	}
-	return nil, ipallocator.ErrFull
-}
-
-func (addressAllocator) Release(net.IP) error { return nil }
-
-func (p portAllocator) Allocate(port int) error {
-	if port < firstNodePort || port >= firstNodePort+nodePortCount {
-		if !p.unknown {
-			return &portallocator.ErrNotInRange{ValidPorts: "30000-32767"}
-		}
-		warning.AddWarning(p.ctx, "", fmt.Sprintf("the node port %d is outside 30000-32767, and is refused unless the cluster has another range", port))
-	}
-	if !p.take(strconv.Itoa(port)) {
-		return portallocator.ErrAllocated
-	}
-	return nil
-}
-
-func (p portAllocator) AllocateNext() (int, error) {
-	for i := range nodePortCount {
-		if port := firstNodePort + (p.seed+i)%nodePortCount; p.take(strconv.Itoa(port)) {
-			return port, nil
-		}
-	}
-	return 0, portallocator.ErrFull
-}
-
-func (portAllocator) Release(int) error { return nil }
-
-// OutsideDefaultRanges reports a Service that shows its cluster to have other ranges.
-func OutsideDefaultRanges(record *storage.Record) bool {
-	return slices.ContainsFunc(record.Reserves, func(what string) bool {
-		if port, err := strconv.Atoi(what); err == nil {
-			return port < firstNodePort || port >= firstNodePort+nodePortCount
-		}
-		return !defaultIPv4.Contains(netip.MustParseAddr(what))
-	})
 }
