@@ -81,13 +81,14 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	if jsonvalue.Same(pruned, merged.value) { // Otherwise an item may have lost its keys, which only a whole comparison finds.
 		e.audience = r.others(self)
 	}
-	conflicts, err := r.takeOwnership(&e, self)
+	losses, err := r.findLosses(&e, self)
 	if err == nil && !r.Force {
-		err = r.refuseConflicts(live, conflicts)
+		err = r.refuseConflicts(live, losses)
 	}
 	if err != nil {
 		return nil, err
 	}
+	takeOwnership(losses)
 	self.SetTime(r.now())
 	return after, nil
 }

@@ -64,17 +64,20 @@ func (e *ConflictError) Status() metav1.Status {
 	return apierrors.NewApplyConflict(causes, e.Error()).Status()
 }
 
-// refuseConflicts returns the error for an unforced apply, or nil if it may go ahead.
-func (r *request) refuseConflicts(live map[string]any, contested []managerConflict) error {
+// refuseConflicts returns the error for an unforced apply, or nil if it may go ahead. It reorders the losses.
+func (r *request) refuseConflicts(live map[string]any, losses []loss) error {
+	if !slices.ContainsFunc(losses, func(l loss) bool { return l.contested != nil }) {
+		return nil
+	}
 	var excused fieldset.Set
-	if r.Manager == kubectl && len(contested) > 0 {
+	if r.Manager == kubectl {
 		excused = r.clientSideFields(live)
 	}
-	slices.SortFunc(contested, func(a, b managerConflict) int { return strings.Compare(identifier(a.owner), identifier(b.owner)) })
+	slices.SortFunc(losses, func(a, b loss) int { return strings.Compare(identifier(a.owner), identifier(b.owner)) })
 	var conflicts []Conflict
-	for _, d := range contested {
-		for _, path := range fieldset.Difference(d.paths, excused).Paths() {
-			conflicts = append(conflicts, Conflict{d.owner.Manager, d.owner.Operation, d.owner.Subresource, d.owner.APIVersion, path})
+	for _, l := range losses {
+		for _, path := range fieldset.Difference(l.contested, excused).Paths() {
+			conflicts = append(conflicts, Conflict{l.owner.Manager, l.owner.Operation, l.owner.Subresource, l.owner.APIVersion, path})
 		}
 	}
 	if conflicts == nil {

@@ -19,8 +19,8 @@
 //  5. Other managers lose what was forced or removed, and the applier owns what
 //     it set and unset.
 //
-// Each step copies only what it changes. Pruning walks all that the applier owned,
-// but only if it has dropped a path; the later steps cost in proportion to the change.
+// Each step copies only what it changes, and those after the first cost in proportion to
+// the change. The exception is pruning among managers of several versions, which walks the object.
 //
 // All functions are stateless and safe for concurrent use. They never change
 // their arguments. A result has its own top-level and metadata maps, but shares

@@ -87,16 +87,17 @@ func (r *request) others(applier *fieldset.Entry) audience {
 	return audience{sets: sets, chosen: true}
 }
 
-// A managerConflict is the paths over which a request conflicts with one manager.
-type managerConflict struct {
-	owner *fieldset.Entry
-	paths fieldset.Set
+// A loss is what an edit takes from one manager.
+type loss struct {
+	owner                *fieldset.Entry
+	overwritten, removed fieldset.Set
+	// contested is the part of it that an apply needs force for.
+	contested fieldset.Set
 }
 
-// takeOwnership takes from every manager but the applier the paths that an edit
-// writes or removes, and returns those that an apply needs force for.
-func (r *request) takeOwnership(e *edit, applier *fieldset.Entry) ([]managerConflict, error) {
-	var contested []managerConflict
+// findLosses returns the paths that an edit writes or removes, of every manager but the applier.
+func (r *request) findLosses(e *edit, applier *fieldset.Entry) ([]loss, error) {
+	var losses []loss
 	for i := range r.managers {
 		owner := &r.managers[i]
 		if owner == applier {
@@ -111,10 +112,15 @@ func (r *request) takeOwnership(e *edit, applier *fieldset.Entry) ([]managerConf
 		}
 		overwritten := fieldset.Intersection(owner.Fields, change.written)
 		removed := fieldset.Intersection(owner.Fields, change.removed)
-		if paths := fieldset.Union(overwritten, fieldset.Reached(e.targets, removed)); paths != nil {
-			contested = append(contested, managerConflict{owner, paths})
+		if overwritten != nil || removed != nil {
+			losses = append(losses, loss{owner, overwritten, removed, fieldset.Union(overwritten, fieldset.Reached(e.targets, removed))})
 		}
-		owner.SetFields(fieldset.Difference(fieldset.Difference(owner.Fields, overwritten), removed))
 	}
-	return contested, nil
+	return losses, nil
+}
+
+func takeOwnership(losses []loss) {
+	for _, l := range losses {
+		l.owner.SetFields(fieldset.Difference(fieldset.Difference(l.owner.Fields, l.overwritten), l.removed))
+	}
 }

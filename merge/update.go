@@ -80,12 +80,14 @@ func (r *request) update(before, after map[string]any, manager string) error {
 	if err == nil {
 		change, err = r.changeIn(e, r.t.APIVersion())
 	}
+	var losses []loss
 	if err == nil {
-		_, err = r.takeOwnership(e, nil)
+		losses, err = r.findLosses(e, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("failed to update ManagedFields (%s): %w", describe(after), err)
 	}
+	takeOwnership(losses)
 	r.managers = slices.DeleteFunc(r.managers, func(entry fieldset.Entry) bool { return entry.Fields == nil })
 	if taken := fieldset.Difference(change.written, neverOwned); taken != nil {
 		self := &r.managers[r.findOrAddManager(r.entry(manager, metav1.ManagedFieldsOperationUpdate))]

@@ -105,10 +105,11 @@ func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error
 	}
 	written := 1 // fieldsV1
 	text := func(key string) string {
-		s, ok := source[key].(string)
+		value := source[key]
+		s, ok := value.(string)
 		if s != "" {
 			written++
-		} else if !ok && source[key] != nil {
+		} else if !ok && value != nil {
 			err = fmt.Errorf("%s must be a string", key)
 		}
 		return s
