@@ -20,7 +20,8 @@
 //     it set and unset.
 //
 // Each step copies only what it changes, and those after the first cost in proportion to
-// the change. The exception is pruning among managers of several versions, which walks the object.
+// the change. Pruning walks all that the applier owned only if managers use several
+// versions, or if a null or an empty map is applied over a value.
 //
 // All functions are stateless and safe for concurrent use. They never change
 // their arguments. A result has its own top-level and metadata maps, but shares
