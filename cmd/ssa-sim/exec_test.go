@@ -15,7 +15,7 @@ import (
 )
 
 // throughProxy sends a GET to a stand-in for a cluster, which prefers HTTP/2 as real ones do.
-func throughProxy(t *testing.T, header http.Header, stock http.HandlerFunc) *http.Response {
+func throughProxy(t *testing.T, header http.Header, stock http.HandlerFunc) (status int, body io.Reader) {
 	cluster := httptest.NewUnstartedServer(stock)
 	cluster.EnableHTTP2 = true
 	cluster.StartTLS()
@@ -33,29 +33,29 @@ func throughProxy(t *testing.T, header http.Header, stock http.HandlerFunc) *htt
 	response, err := proxy.Client().Do(request)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
-	return response
+	return response.StatusCode, response.Body
 }
 
 func TestTheProxyWantsItsToken(t *testing.T) {
-	response := throughProxy(t, http.Header{"Authorization": {"Bearer real"}}, func(http.ResponseWriter, *http.Request) { t.Error("the request was passed on") })
-	assert.Equal(t, http.StatusUnauthorized, response.StatusCode)
+	status, _ := throughProxy(t, http.Header{"Authorization": {"Bearer real"}}, func(http.ResponseWriter, *http.Request) { t.Error("the request was passed on") })
+	assert.Equal(t, http.StatusUnauthorized, status)
 }
 
 func TestTheProxyPassesOnAnEventWhileTheWatchIsOpen(t *testing.T) {
-	response := throughProxy(t, http.Header{"Authorization": {"Bearer temporary"}}, func(w http.ResponseWriter, r *http.Request) {
+	_, body := throughProxy(t, http.Header{"Authorization": {"Bearer temporary"}}, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer real", r.Header.Get("Authorization"))
 		_, _ = io.WriteString(w, "event\n")
 		assert.NoError(t, http.NewResponseController(w).Flush())
 		<-r.Context().Done()
 	})
-	event, err := bufio.NewReader(response.Body).ReadString('\n')
+	event, err := bufio.NewReader(body).ReadString('\n')
 	require.NoError(t, err)
 	assert.Equal(t, "event\n", event)
 }
 
 func TestTheProxyCarriesAnUpgradedConnectionBothWays(t *testing.T) {
 	header := http.Header{"Authorization": {"Bearer temporary"}, "Connection": {"Upgrade"}, "Upgrade": {"SPDY/3.1"}}
-	response := throughProxy(t, header, func(w http.ResponseWriter, _ *http.Request) {
+	status, body := throughProxy(t, header, func(w http.ResponseWriter, _ *http.Request) {
 		connection, input, err := http.NewResponseController(w).Hijack()
 		if !assert.NoError(t, err) {
 			return
@@ -65,10 +65,10 @@ func TestTheProxyCarriesAnUpgradedConnectionBothWays(t *testing.T) {
 		line, _ := input.ReadString('\n')
 		_, _ = io.WriteString(connection, "you said "+line)
 	})
-	require.Equal(t, http.StatusSwitchingProtocols, response.StatusCode)
-	_, err := io.WriteString(response.Body.(io.Writer), "ls\n")
+	require.Equal(t, http.StatusSwitchingProtocols, status)
+	_, err := io.WriteString(body.(io.Writer), "ls\n")
 	require.NoError(t, err)
-	answer, err := bufio.NewReader(response.Body).ReadString('\n')
+	answer, err := bufio.NewReader(body).ReadString('\n')
 	require.NoError(t, err)
 	assert.Equal(t, "you said ls\n", answer)
 }

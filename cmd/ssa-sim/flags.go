@@ -43,7 +43,7 @@ func must(err error) {
 	}
 }
 
-func require(command *cobra.Command, flags ...string) {
+func requireFlags(command *cobra.Command, flags ...string) {
 	for _, name := range flags {
 		must(command.MarkFlagRequired(name))
 	}

@@ -26,7 +26,7 @@ type inputFlags struct {
 
 func addInputFlags(command *cobra.Command) *inputFlags {
 	f := addOptionalInputFlags(command)
-	require(command, "filename")
+	requireFlags(command, "filename")
 	return f
 }
 

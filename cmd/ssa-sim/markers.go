@@ -25,7 +25,7 @@ func newMarkers() *cobra.Command {
 		return editor.Convert(config, mode)
 	})
 	to = addChoice(convert, "to", "", "the syntax", "", "value", "prefix")
-	require(convert, "to")
+	requireFlags(convert, "to")
 	return group("markers", "Convert, strip, escape, check and write markers", convert,
 		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -", func(editor marker.Editor, config object) (object, error) {
 			if _, err := editor.List(config); err != nil {

@@ -63,10 +63,10 @@ there; 2 for a wrong call.`,
 	var r plan.Reassignment
 	flags, asJSON := ownersFlags{addOptionalInputFlags(command), addClusterFlags(command), addSelectionFlags(command)}, addOutputFlag(command)
 	command.Flags().StringVar(&r.From, "from", "", "the manager that loses the fields")
-	require(command, "from")
+	requireFlags(command, "from")
 	if to != "" {
 		command.Flags().StringVar(&r.To, "to", "", "the manager whose apply gains them")
-		require(command, "to")
+		requireFlags(command, "to")
 	}
 	dryRun := addDryRunFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -38,7 +38,7 @@ when it stops. The state is in memory only, and no controllers run unless a flag
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
 	command.Flags().BoolVar(&flags.bootstrap, "bootstrap", false, "start as a new cluster does, and require namespaces")
 	flags.withControllers(command)
-	require(command, "write-kubeconfig")
+	requireFlags(command, "write-kubeconfig")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := untilSignal(command)
 		defer stop()
