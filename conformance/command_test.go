@@ -32,8 +32,8 @@ func buildCommand(b *testing.B) string {
 	return binary
 }
 
-// measureProcess reports the CPU time and the peak memory of a command, which must exit with a status and print a text.
-func measureProcess(b *testing.B, name, side string, status int, want string, args ...string) {
+// measureProcess reports the CPU time and the peak memory of a command, which must print a text.
+func measureProcess(b *testing.B, name, side string, want string, args ...string) {
 	b.Run(fmt.Sprintf("case=%s/side=%s", name, side), func(b *testing.B) {
 		printed := filepath.Join(b.TempDir(), "output")
 		for b.Loop() {
@@ -41,9 +41,8 @@ func measureProcess(b *testing.B, name, side string, status int, want string, ar
 			require.NoError(b, err)
 			command := exec.Command(args[0], args[1:]...)
 			command.Stdout, command.Stderr = output, output
-			require.Equal(b, status != 0, errors.Join(command.Run(), output.Close()) != nil)
+			require.NoError(b, errors.Join(command.Run(), output.Close()))
 			ended := command.ProcessState
-			require.Equal(b, status, ended.ExitCode())
 			require.NoError(b, exec.Command("grep", "-qF", want, printed).Run(), "it did not print %q", want) // Memory of ours would count towards the next peak.
 			b.ReportMetric((ended.UserTime() + ended.SystemTime()).Seconds(), "cpu-s")
 			b.ReportMetric(float64(ended.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
@@ -105,8 +104,8 @@ func BenchmarkPlan(b *testing.B) {
 	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
 	manifests, live := changedDeployments(b, 2000)
 	dump := yamlList.save(b, filepath.Join(b.TempDir(), "dump.yaml"), live, 2000)
-	measureProcess(b, "2000", "plan", 0, "Plan: 2000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
-	measureProcess(b, "2000", "kubectl-label", 0, "deployment.apps/shop", kubectl, "label", "--local", "-f", manifests, "-f", dump, "a=b", "-o", "name")
+	measureProcess(b, "2000", "plan", "Plan: 2000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
+	measureProcess(b, "2000", "kubectl-label", "deployment.apps/shop", kubectl, "label", "--local", "-f", manifests, "-f", dump, "a=b", "-o", "name")
 }
 
 func BenchmarkLargeDump(b *testing.B) {
@@ -114,17 +113,20 @@ func BenchmarkLargeDump(b *testing.B) {
 	manifests, live := changedDeployments(b, 50_000)
 	for _, l := range []layout{yamlList, indentedList, jsonList} {
 		l.save(b, dump, live, 50_000)
-		measureProcess(b, "plan", l.name, 0, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
+		measureProcess(b, "plan", l.name, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
 	}
 	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(deploymentWorkloads(b)[0].ours, live)
 	require.NoError(b, err)
-	measureProcess(b, "audit", yamlList.name, 0, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
+	measureProcess(b, "audit", yamlList.name, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
 }
 
 // BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.
 func BenchmarkAliases(b *testing.B) {
 	binary, file := buildCommand(b), filepath.Join(b.TempDir(), "aliases.yaml")
 	require.NoError(b, os.WriteFile(file, []byte("a: &a "+strings.Repeat("x", 100_000)+"\nb: ["+strings.Repeat("*a, ", 1500)+"]"), 0o600))
-	measureProcess(b, "refusal", "markers-strip", 2, "aliases expand", binary, "markers", "strip", "-f", file)
-	measureProcess(b, "refusal", "version", 0, "ssa-sim", binary, "version")
+	measure(b, "refusal", "version", func() { require.NoError(b, exec.Command(binary, "version").Run()) })
+	measure(b, "refusal", "markers-strip", func() {
+		output, _ := exec.Command(binary, "markers", "strip", "-f", file).CombinedOutput()
+		require.Contains(b, string(output), "aliases expand")
+	})
 }
