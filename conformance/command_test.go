@@ -117,7 +117,9 @@ func BenchmarkLargeDump(b *testing.B) {
 	}
 	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(deploymentWorkloads(b)[0].ours, live)
 	require.NoError(b, err)
-	measureProcess(b, "audit", yamlList.name, "kubectl-edit", binary, "audit", "-A", yamlList.save(b, dump, byHand, 50_000))
+	for _, l := range []layout{yamlList, jsonList} {
+		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A", l.save(b, dump, byHand, 50_000))
+	}
 }
 
 // BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.

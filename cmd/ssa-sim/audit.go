@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -97,6 +98,7 @@ func (a *auditor) auditCluster(ctx context.Context, connection *clusterFlags, ma
 }
 
 func (a *auditor) auditDump(file, namespace string, selector labels.Selector) error {
+	heap.Limit(390 << 20) // With the program itself, that is under 500 MiB.
 	documents, err := (&inputFlags{}).read(file)
 	if err != nil {
 		return err

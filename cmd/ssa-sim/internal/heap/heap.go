@@ -11,12 +11,10 @@ import (
 // this package's path sorts first.
 var ballast = make([]byte, 32<<20)
 
-// softLimit has the collector work harder, rather than let the heap double, once a dump is large.
-const softLimit = 850 << 20
-
-// Limit sets a soft limit on memory, unless GOMEMLIMIT has.
-func Limit() {
+// Limit has the collector work harder, rather than let the heap double, once a dump
+// is so large that the heap nears a size in bytes. GOMEMLIMIT overrules it.
+func Limit(size int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softLimit + int64(len(ballast)))
+		debug.SetMemoryLimit(size + int64(len(ballast)))
 	}
 }
