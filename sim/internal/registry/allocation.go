@@ -33,6 +33,19 @@ var (
 	serviceCIDRs = networkingv1.Resource("servicecidrs")
 )
 
+func inDefaultPortRange(port int) bool {
+	return port >= firstNodePort && port < firstNodePort+nodePortCount
+}
+
+func rangesOf(serviceCIDR *storage.Record) (ranges []netip.Prefix) {
+	for _, cidr := range jsonvalue.ListAt(serviceCIDR.Content, "spec", "cidrs") {
+		if parsed, err := netip.ParsePrefix(jsonvalue.TextAt(cidr)); err == nil {
+			ranges = append(ranges, parsed)
+		}
+	}
+	return ranges
+}
+
 // reservations returns the addresses and node ports that an object holds, if it is a Service.
 func reservations(content Object) (held []string) {
 	if content["kind"] != "Service" || content["apiVersion"] != "v1" {
@@ -73,10 +86,8 @@ func newAllocation(ctx context.Context, name string) *allocation {
 	t, namespace := storage.TransactionFrom(ctx), apirequest.NamespaceValue(ctx)
 	a := &allocation{ctx: ctx, store: t.Store, unknown: clusterFrom(ctx).RangesUnknown(), seed: int(crc32.ChecksumIEEE([]byte(namespace+"/"+name)) >> 1)}
 	for record := range t.Store.Latest().List(serviceCIDRs, "") {
-		for _, cidr := range jsonvalue.ListAt(record.Content, "spec", "cidrs") {
-			if parsed, err := netip.ParsePrefix(jsonvalue.TextAt(cidr)); err == nil && record.Key.Name == "kubernetes" {
-				a.ranges = append(a.ranges, parsed)
-			}
+		if record.Key.Name == "kubernetes" {
+			a.ranges = append(a.ranges, rangesOf(record)...)
 		}
 	}
 	if a.ranges != nil {
@@ -135,10 +146,8 @@ func (a addressAllocator) Allocate(ip net.IP) error {
 // inRange also looks in the ranges that were added to the cluster's first.
 func (a addressAllocator) inRange(address netip.Addr) bool {
 	for record := range a.store.Latest().List(serviceCIDRs, "") {
-		for _, cidr := range jsonvalue.ListAt(record.Content, "spec", "cidrs") {
-			if parsed, err := netip.ParsePrefix(jsonvalue.TextAt(cidr)); err == nil && parsed.Contains(address) {
-				return true
-			}
+		if slices.ContainsFunc(rangesOf(record), func(cidr netip.Prefix) bool { return cidr.Contains(address) }) {
+			return true
 		}
 	}
 	return a.cidr.Contains(address) && address != a.cidr.Addr()
@@ -161,7 +170,7 @@ func (a addressAllocator) AllocateNext() (net.IP, error) {
 func (addressAllocator) Release(net.IP) error { return nil }
 
 func (p portAllocator) Allocate(port int) error {
-	if port < firstNodePort || port >= firstNodePort+nodePortCount {
+	if !inDefaultPortRange(port) {
 		if !p.unknown {
 			return &portallocator.ErrNotInRange{ValidPorts: "30000-32767"}
 		}
@@ -188,7 +197,7 @@ func (portAllocator) Release(int) error { return nil }
 func OutsideDefaultRanges(record *storage.Record) bool {
 	return slices.ContainsFunc(record.Reserves, func(what string) bool {
 		if port, err := strconv.Atoi(what); err == nil {
-			return port < firstNodePort || port >= firstNodePort+nodePortCount
+			return !inDefaultPortRange(port)
 		}
 		return !defaultIPv4.Contains(netip.MustParseAddr(what))
 	})
