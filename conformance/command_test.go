@@ -115,7 +115,8 @@ func BenchmarkLargeDump(b *testing.B) {
 		l.save(b, dump, live, 50_000)
 		measureProcess(b, "plan", l.name, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
 	}
-	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(deploymentWorkloads(b)[0].ours, live)
+	e, _, _ := deployment(b)
+	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(e.ours, live)
 	require.NoError(b, err)
 	for _, l := range []layout{yamlList, jsonList} {
 		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A", l.save(b, dump, byHand, 50_000))

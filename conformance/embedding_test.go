@@ -110,8 +110,7 @@ func checkTemplateUnsets(t *testing.T, manager object) {
 	spec, err := marker.Expand(template)
 	require.NoError(t, err)
 
-	simulator, err := sim.New(sim.Options{})
-	require.NoError(t, err)
+	simulator := newSimulator(t)
 	_, err = simulator.Do(sim.Request{Verb: sim.Apply, Manager: "somebody", Object: wrap(embeddingExample("deployment"))})
 	require.NoError(t, err)
 	result, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "controller", Force: true, Object: &unstructured.Unstructured{Object: object{

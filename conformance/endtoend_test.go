@@ -35,9 +35,9 @@ func alternating(b *testing.B, name string) func() object {
 	}
 }
 
-func newSimulator(b *testing.B) *sim.Simulator {
+func newSimulator(t testing.TB) *sim.Simulator {
 	simulator, err := sim.New(sim.Options{})
-	require.NoError(b, err)
+	require.NoError(t, err)
 	return simulator
 }
 

@@ -37,8 +37,7 @@ func manifestsOfEveryKind() (manifests []object) {
 }
 
 func TestEveryKindHasAManifestThatApplies(t *testing.T) {
-	simulator, err := sim.New(sim.Options{})
-	require.NoError(t, err)
+	simulator := newSimulator(t)
 	applied := []schema.GroupVersionKind{{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}} // The recordings have these.
 	for _, o := range manifestsOfEveryKind() {
 		_, err := simulator.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: wrap(o)})

@@ -39,8 +39,7 @@ var _ = func(change plan.Change, options plan.Options, cover plan.CoverOptions, 
 
 // Every exported function, and every method of these values, is called with zero arguments.
 func TestNothingPanicsOnNil(t *testing.T) {
-	simulator, err := sim.New(sim.Options{})
-	require.NoError(t, err)
+	simulator := newSimulator(t)
 	client, err := cluster.New(stockSimulator(t))
 	require.NoError(t, err)
 	functions := map[string]reflect.Value{}
