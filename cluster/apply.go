@@ -3,23 +3,14 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/adoption"
-	"github.com/ssa-sim/ssa-sim/internal/applytrace"
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/internal/namespace"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -41,17 +32,36 @@ type Options struct {
 	MigrateClientSide bool
 }
 
+func (o Options) validate() error {
+	if o.Manager == "" || o.Subresource != "" && o.Subresource != "status" {
+		return apierrors.NewBadRequest("an apply needs a field manager, and its only subresource is status")
+	}
+	return nil
+}
+
+// newRun returns a run that has no manifests yet.
+func (o Options) newRun() *deploy.Run {
+	run := &deploy.Run{
+		Tool:    deploy.Plain(),
+		Options: deploy.Options{Manager: o.Manager, Force: o.Force, DryRun: o.DryRun, Subresource: o.Subresource},
+	}
+	if o.MigrateClientSide {
+		run.Tool = deploy.Kubectl()
+	}
+	return run
+}
+
 // Progress says how much of an apply reached the cluster.
 type Progress string
 
 // The states that an apply can end in.
 const (
-	NotWritten Progress = "not written"
-	Written    Progress = "written"
-	// PartlyWritten means that an apply with markers stopped between its writes. Applying again finishes it.
-	PartlyWritten Progress = "partly written"
+	NotWritten = Progress(api.NotWritten)
+	Written    = Progress(api.Written)
+	// PartlyWritten means that an apply stopped between its writes. Applying again finishes it.
+	PartlyWritten = Progress(api.PartlyWritten)
 	// PerhapsWritten means that a write got no answer. Applying again is safe.
-	PerhapsWritten Progress = "perhaps written"
+	PerhapsWritten = Progress(api.PerhapsWritten)
 )
 
 // Result is the answer to an apply, whether or not it failed.
@@ -62,108 +72,30 @@ type Result struct {
 	Type *typed.Type
 }
 
-// ErrClaimLost is wrapped by the error for an apply that was written, but after
-// which the server, or its admission, did not keep a target unset or claimed.
-var ErrClaimLost = applytrace.ErrClaimLost
-
-var progress = map[applytrace.Progress]Progress{
-	applytrace.NotWritten: NotWritten, applytrace.Written: Written, applytrace.PartlyWritten: PartlyWritten, applytrace.PerhapsWritten: PerhapsWritten,
+func publicResult(result deploy.Result) Result {
+	return Result{Result: result.Result, Progress: Progress(result.Progress), Type: result.Type}
 }
 
-// Apply applies one object. Without markers that is one ordinary server-side
+// ErrClaimLost is wrapped by the error for an apply that was written, but after
+// which the server, or its admission, did not keep a target unset or claimed.
+var ErrClaimLost = protocol.ErrClaimLost
+
+// Apply applies one object. Without markers that is one read and one ordinary server-side
 // apply. With them, the object, conflicts and claims are those of package sim.
 // Repeating an apply with markers writes nothing.
 //
 // A conflict is a *merge.ConflictError. The result is valid in any case.
-func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, options Options) (result Result, err error) {
-	trace := &applytrace.Trace{}
-	stored, err := c.send(ctx, config, options, trace)
-	if err == nil && options.MigrateClientSide && !options.DryRun && options.Subresource == "" {
-		stored, err = c.migrate(ctx, config, stored, options, trace)
+func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, options Options) (Result, error) {
+	refused := Result{Result: sim.Result{Outcome: sim.Rejected}, Progress: NotWritten}
+	if err := cmp.Or(c.usable(ctx), options.validate()); err != nil {
+		return refused, err
 	}
-	result.Progress, result.Previous, result.Warnings = progress[trace.Progress], wrap(trace.Previous), trace.Warnings
-	if trace.Schema != nil {
-		t, _ := trace.Schema.Catalog.Type(config.GroupVersionKind()) // The apply reports a kind that it lacks.
-		result.Type = (*typed.Type)(t)
-	}
-	if err == nil {
-		result.Notes, err = c.explainRefills(ctx, trace, stored, options.Manager)
-	}
-	result.Object = wrap(stored)
-	switch {
-	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
-		result.Outcome = sim.Conflict
-	case err != nil:
-		result.Outcome = sim.Rejected
-	case trace.Previous == nil:
-		result.Outcome = sim.Created
-	case sameContent(stored, trace.Previous) && fieldset.SameOwnership(stored, trace.Previous):
-		result.Outcome, result.Progress = sim.Unchanged, NotWritten
-	default:
-		result.Outcome = sim.Configured
-	}
-	return result, err
-}
-
-func (c *Client) send(ctx context.Context, config *unstructured.Unstructured, options Options, trace *applytrace.Trace) (object, error) {
-	if err := c.usable(ctx); err != nil {
-		return nil, err
-	}
-	if options.Manager == "" || options.Subresource != "" && options.Subresource != "status" {
-		return nil, apierrors.NewBadRequest("an apply needs a field manager, and its only subresource is status")
-	}
-	at, err := c.locate(ctx, config)
+	at, err := c.locate(ctx, api.Unwrap(config))
 	if err != nil {
-		return nil, err
+		return refused, err
 	}
-	body, err := json.Marshal(namespace.Set(config.Object, at.Namespace))
-	if err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
-	}
-	at.Server = c.readingMarkers(options.Syntax)
-	request := at.Request(http.MethodPatch, options.Subresource).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Body(body).
-		Param("fieldManager", options.Manager).Param("force", fmt.Sprint(options.Force)).Param("fieldValidation", metav1.FieldValidationStrict)
-	if options.DryRun {
-		request = request.Param("dryRun", metav1.DryRunAll)
-	}
-	answer, err := kubeapi.Send(applytrace.With(ctx, trace), request)
-	return answer.Object, asConflictError(cmp.Or(trace.Err, err), trace.Previous, config.Object)
-}
-
-func sameContent(a, b object) bool {
-	content := func(o object) object {
-		return jsonvalue.With(fieldset.WithManagedFields(o, nil), nil, "metadata", "resourceVersion")
-	}
-	return jsonvalue.Equal(content(a), content(b))
-}
-
-// migrate returns the object as it stands after kubectl's migration from client-side apply.
-func (c *Client) migrate(ctx context.Context, config *unstructured.Unstructured, stored object, options Options, trace *applytrace.Trace) (object, error) {
-	if _, from := adoption.Kubectl(stored, options.Manager); from == nil {
-		return stored, nil
-	}
-	at, err := c.locate(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	trace.Progress = applytrace.PartlyWritten
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		live, err := at.Get(ctx)
-		adopted, from := adoption.Kubectl(live, options.Manager)
-		if err != nil || from == nil {
-			return err
-		}
-		patch, _ := json.Marshal(kubeapi.OwnershipPatch(live, adopted)) // It came as JSON.
-		_, err = kubeapi.Send(ctx, at.Request(http.MethodPatch, "").SetHeader("Content-Type", string(types.MergePatchType)).Param("fieldManager", options.Manager).Body(patch))
-		return err
-	})
-	if err == nil {
-		again := wrap(jsonvalue.With(config.Object, nil, "metadata", "resourceVersion")) // The first apply has met it.
-		stored, err = c.send(ctx, again, options, &applytrace.Trace{})
-	}
-	if err == nil {
-		trace.Progress = applytrace.Written
-		trace.Previous, _ = adoption.Kubectl(trace.Previous, options.Manager)
-	}
-	return stored, err
+	m := deploy.ManifestOf(config.Object)
+	m.Ref.Namespace = at.Namespace
+	report := options.newRun().Step(ctx, backend{c, options.Syntax}, m)
+	return publicResult(report.Result), report.Err
 }

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/url"
-	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/ssa-sim/ssa-sim/internal/applyset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -39,112 +41,143 @@ type Report struct {
 	Err error
 }
 
-// A batchRun is one call of ApplyAll.
-type batchRun struct {
-	Batch
-	client *Client
-	report func(Report)
-	failed bool
-	// unreachable is the failure after which nothing more is tried.
-	unreachable error
-	// defined has the kinds whose CRDs are in the batch, and whether each has namespaces.
-	defined map[schema.GroupKind]bool
-	// awaited has those of them whose CRDs have been written.
-	awaited map[schema.GroupKind]bool
-}
-
 // ApplyAll applies a batch, and hands report an account of every object. It goes
 // on after a conflict or a refusal, but not once the server fails to answer. The
 // error is for what is no object's own, such as a parent that cannot be used; then
 // the objects that were not reported were not written.
 func (c *Client) ApplyAll(ctx context.Context, batch Batch, report func(Report)) error {
-	b, err := c.begin(ctx, batch)
+	run, d, err := c.begin(ctx, batch)
 	if err != nil {
 		return err
 	}
 	if report != nil {
-		b.report = report
+		d.report = report
 	}
-	if b.ApplySet != "" {
-		return b.applySet(ctx)
+	return run.Deploy(ctx)
+}
+
+// begin gives every object its namespace, or refuses the batch before anything is written.
+func (c *Client) begin(ctx context.Context, batch Batch) (*deploy.Run, *driver, error) {
+	if err := c.usable(ctx); err != nil {
+		return nil, nil, err
 	}
-	for _, object := range b.Objects {
-		b.report(b.apply(ctx, object, b.Options))
+	d := &driver{
+		backend: backend{c, batch.Syntax},
+		options: batch.Options,
+		report:  func(Report) {},
+		awaited: sets.New[schema.GroupKind](),
+	}
+	run := batch.newRun()
+	run.Cluster = d
+	run.Driver = d
+	run.Options.Namespace = namespace.Choice{Name: batch.Namespace, Enforced: batch.EnforceNamespace}
+	run.Options.ApplySet = batch.ApplySet
+	for _, object := range batch.Objects {
+		if object == nil {
+			return nil, nil, errors.New("an object of the batch is nil")
+		}
+		m := deploy.ManifestOf(object.Object)
+		if err := namespace.Check(object.Object); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", m.Place, err)
+		}
+		run.Manifests = append(run.Manifests, m)
+	}
+	return run, d, run.ResolveNamespaces(ctx)
+}
+
+// A driver runs the steps of one batch, one after the other. It is a deploy.Cluster and a deploy.Driver.
+type driver struct {
+	backend
+	options Options
+	report  func(Report)
+	// unreachable is the failure after which nothing more is tried.
+	unreachable error
+	// awaited has the kinds whose CRDs the batch has written.
+	awaited sets.Set[schema.GroupKind]
+}
+
+func (d *driver) List(ctx context.Context, collection api.Ref, selector string) iter.Seq2[api.Object, error] {
+	return d.client.cluster.List(ctx, collection, selector)
+}
+
+func (d *driver) Resources(ctx context.Context) ([]metav1.APIResource, error) {
+	return d.client.cluster.Resources(ctx)
+}
+
+func (d *driver) IsNamespaced(ctx context.Context, ref api.Ref) bool {
+	if d.unreachable != nil {
+		return true
+	}
+	resource, err := d.client.cluster.Resource(ctx, ref.GVK())
+	d.note(err)
+	return err != nil || resource.Namespaced
+}
+
+// NotChecked has nothing to say, since a real server checks everything.
+func (*driver) NotChecked(_, _ string) {}
+
+func (d *driver) ForEach(ctx context.Context, manifests []*deploy.Manifest, step deploy.Step) (failed bool, _ error) {
+	for _, m := range manifests {
+		report := d.run(ctx, m, step)
+		failed = failed || report.Err != nil
+		if err := d.Report(report); err != nil {
+			return failed, err
+		}
+	}
+	return failed, nil
+}
+
+func (d *driver) run(ctx context.Context, m *deploy.Manifest, step deploy.Step) deploy.Report {
+	if err := d.options.validate(); err != nil {
+		return step(ctx, refusing{err}, m)
+	}
+	if d.unreachable != nil {
+		return step(ctx, refusing{fmt.Errorf("not tried, after: %w", d.unreachable)}, m)
+	}
+	if d.awaited.Has(m.Ref.GroupKind()) {
+		d.awaitKind(ctx, m.Ref.GVK())
+	}
+	report := step(ctx, d.backend, m)
+	if m.Ref.IsCRD() && report.Err == nil && !d.options.DryRun {
+		d.awaited.Insert(mergeschema.DefinedKind(m.Decode()))
+	}
+	d.note(report.Err)
+	return report
+}
+
+// Report leaves out a member that left the set before it could be pruned, and a parent's idle second write.
+func (d *driver) Report(r deploy.Report) error {
+	isIdleParent := r.Role == deploy.NarrowedParent && r.Result.Outcome == sim.Unchanged
+	if !isIdleParent && (!r.Skipped || r.Err != nil) {
+		d.report(Report{Request: r.Request, Result: publicResult(r.Result), Err: r.Err})
 	}
 	return nil
 }
 
-// begin gives every object its namespace, or refuses the batch before anything is written.
-func (c *Client) begin(ctx context.Context, batch Batch) (*batchRun, error) {
-	switch err := c.usable(ctx); {
-	case err != nil:
-		return nil, err
-	case slices.Contains(batch.Objects, nil):
-		return nil, errors.New("an object of the batch is nil")
-	case batch.ApplySet != "" && len(batch.Objects) == 0:
-		return nil, applyset.ErrNoMembers
-	}
-	b := &batchRun{Batch: batch, client: c, report: func(Report) {}, defined: map[schema.GroupKind]bool{}, awaited: map[schema.GroupKind]bool{}}
-	for _, o := range b.Objects {
-		if mergeschema.IsCRD(o.Object) {
-			b.defined[mergeschema.DefinedKind(o.Object)] = jsonvalue.TextAt(o.Object, "spec", "scope") != "Cluster"
-		}
-	}
-	b.Objects = slices.Clone(b.Objects)
-	choice := namespace.Choice{Name: b.Namespace, Enforced: b.EnforceNamespace}
-	for i, o := range b.Objects {
-		name, err := choice.Resolve(jsonvalue.At(o.Object, "metadata", "namespace"), b.namespaced(ctx, o.GroupVersionKind()))
-		if err != nil {
-			return nil, fmt.Errorf("%s %q: %w", o.GetKind(), o.GetName(), err)
-		}
-		b.Objects[i] = wrap(namespace.Set(o.Object, name))
-	}
-	return b, nil
-}
-
-// namespaced is true for a kind that cannot be found, whose apply will say why.
-func (b *batchRun) namespaced(ctx context.Context, gvk schema.GroupVersionKind) bool {
-	if namespaced, isNew := b.defined[gvk.GroupKind()]; isNew || b.unreachable != nil {
-		return namespaced || !isNew
-	}
-	resource, err := b.client.resource(ctx, gvk)
-	if errors.As(err, new(*url.Error)) {
-		b.unreachable = err
-	}
-	return err != nil || resource.Namespaced
-}
-
-func (b *batchRun) apply(ctx context.Context, object *unstructured.Unstructured, options Options) Report {
-	r := Report{Request: sim.Request{Verb: sim.Apply, Object: object, Manager: options.Manager, Force: options.Force, DryRun: options.DryRun, Subresource: options.Subresource}}
-	if b.unreachable != nil {
-		r.Outcome, r.Progress, r.Err = sim.Rejected, NotWritten, fmt.Errorf("not tried, after: %w", b.unreachable)
-		return r
-	}
-	if b.awaited[object.GroupVersionKind().GroupKind()] {
-		b.awaitKind(ctx, object.GroupVersionKind())
-	}
-	r.Result, r.Err = b.client.Apply(ctx, object, options)
-	if mergeschema.IsCRD(object.Object) && r.Err == nil && !b.DryRun {
-		b.awaited[mergeschema.DefinedKind(object.Object)] = true
-	}
-	b.note(r.Err)
-	return r
-}
-
-func (b *batchRun) note(err error) {
-	b.failed = b.failed || err != nil
-	if errors.As(err, new(*url.Error)) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		b.unreachable = err
+func (d *driver) note(err error) {
+	contextEnded := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if contextEnded || errors.As(err, new(*url.Error)) {
+		d.unreachable = err
 	}
 }
 
 // awaitKind gives the server a moment to serve a CRD of the batch. If it does not, the apply says so.
-func (b *batchRun) awaitKind(ctx context.Context, gvk schema.GroupVersionKind) {
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
-		_, err := b.client.resource(ctx, gvk)
-		return !errors.As(err, &notServed{}), nil
+func (d *driver) awaitKind(ctx context.Context, gvk schema.GroupVersionKind) {
+	const interval, timeout = 100 * time.Millisecond, 5 * time.Second
+	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
+		_, err := d.client.cluster.Resource(ctx, gvk)
+		return !api.IsNotServed(err), nil
 	})
 	if err != nil {
-		delete(b.awaited, gvk.GroupKind())
+		d.awaited.Delete(gvk.GroupKind())
 	}
+}
+
+// refusing is a backend that sends nothing.
+type refusing struct{ cause error }
+
+func (r refusing) Get(context.Context, api.Ref) (api.Object, error) { return nil, r.cause }
+
+func (r refusing) Write(context.Context, sim.Request) (deploy.Result, error) {
+	return deploy.Result{Result: sim.Result{Outcome: sim.Rejected}, Progress: api.NotWritten}, r.cause
 }

@@ -1,31 +1,27 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
-	"sync"
+	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/transport"
+	"github.com/ssa-sim/ssa-sim/internal/namespace"
+	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 // Client talks to one cluster. It is safe for concurrent use.
 type Client struct {
-	base      *url.URL
-	http      *http.Client
-	server    kubeapi.Server
-	discovery *discovery.DiscoveryClient
-	schemas   kubeapi.Schemas
-	// served maps a group and version to its resources, and marked a syntax to the server as package transport shows it.
-	served, marked sync.Map
+	cluster *kubeapi.Cluster
+	// builtIn holds a simulator of the cluster's version, once one has been needed.
+	builtIn atomic.Pointer[sim.Simulator]
 }
 
 // New returns a client. It sends no request yet. A config without a timeout has none.
@@ -33,56 +29,22 @@ func New(config *rest.Config) (*Client, error) {
 	if config == nil {
 		return nil, errors.New("the rest.Config is nil")
 	}
-	config = rest.CopyConfig(config)
-	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
-	config.WarningHandler, config.WarningHandlerWithContext = rest.NoWarnings{}, nil // They go into each Result.
-	base, _, err := rest.DefaultServerUrlFor(config)
+	cluster, err := kubeapi.NewCluster(config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{base: base}
-	if c.http, err = rest.HTTPClientFor(config); err != nil {
-		return nil, err
-	}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http); err != nil {
-		return nil, err
-	}
-	c.server = kubeapi.NewServer(base, c.http).WithRateLimiter(c.discovery.RESTClient().GetRateLimiter())
-	return c, nil
+	return &Client{cluster: cluster}, nil
 }
-
-var errNoClient = errors.New("the Client must come from cluster.New")
 
 // usable refuses what would make a method panic.
 func (c *Client) usable(ctx context.Context) error {
-	if c == nil || c.http == nil {
-		return errNoClient
+	if c == nil || c.cluster == nil {
+		return errors.New("the Client must come from cluster.New")
 	}
 	if ctx == nil {
 		return errors.New("the context is nil")
 	}
 	return nil
-}
-
-// readingMarkers returns the server as if it read markers.
-func (c *Client) readingMarkers(syntax escape.Syntax) kubeapi.Server {
-	known, ok := c.marked.Load(syntax)
-	if !ok {
-		wrapped := &http.Client{Transport: transport.Wrapper(transport.Options{Syntax: syntax})(eachRequest{c.http})}
-		known, _ = c.marked.LoadOrStore(syntax, kubeapi.NewServer(c.base, wrapped).WithRateLimiter(c.discovery.RESTClient().GetRateLimiter()))
-	}
-	return known.(kubeapi.Server)
-}
-
-// eachRequest gives each of an apply's requests the client's whole timeout.
-type eachRequest struct{ client *http.Client }
-
-func (e eachRequest) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := e.client.Do(r)
-	if failure := (*url.Error)(nil); errors.As(err, &failure) {
-		err = failure.Err // The caller's client names the request again.
-	}
-	return response, err
 }
 
 // Get returns an object with its managedFields. The kind is named as kubectl
@@ -91,22 +53,53 @@ func (c *Client) Get(ctx context.Context, kind, namespace, name string) (*unstru
 	if err := c.usable(ctx); err != nil {
 		return nil, err
 	}
-	resource, err := c.resourceNamed(kind)
+	resource, err := c.cluster.ResourceNamed(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
 	if name == "" {
 		return nil, errors.New("the name is missing")
 	}
-	answer, err := kubeapi.Send(ctx, c.at(resource, namespace, name).Request(http.MethodGet, ""))
-	return wrap(answer.Object), err
+	answer, err := kubeapi.Send(ctx, c.cluster.At(resource, namespace, name).Request(http.MethodGet, ""))
+	return api.Wrap(answer.Object), err
 }
 
-type object = map[string]any
-
-func wrap(o object) *unstructured.Unstructured {
-	if o == nil {
-		return nil
+// KubernetesVersion returns the version of sim.KubernetesVersions that is nearest
+// to the cluster's. The warning is empty if they are the same.
+func (c *Client) KubernetesVersion(ctx context.Context) (version, warning string, err error) {
+	if err := c.usable(ctx); err != nil {
+		return "", "", err
 	}
-	return &unstructured.Unstructured{Object: o}
+	actual, err := c.cluster.Version(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	version, warning = dump.NearestVersion(actual, sim.KubernetesVersions())
+	return version, warning, nil
+}
+
+// builtInKinds returns an empty simulator of the cluster's version, which knows the built-in kinds and their defaults.
+func (c *Client) builtInKinds(ctx context.Context) (*sim.Simulator, error) {
+	if known := c.builtIn.Load(); known != nil {
+		return known, nil
+	}
+	version, _, err := c.KubernetesVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	simulator, err := sim.New(sim.Options{KubernetesVersion: version})
+	c.builtIn.Store(simulator)
+	return simulator, err
+}
+
+// locate returns the address of the object that an object names.
+func (c *Client) locate(ctx context.Context, named api.Object) (kubeapi.Address, error) {
+	ref := api.RefTo(named)
+	if err := ref.Validate(); err != nil {
+		return kubeapi.Address{}, err
+	}
+	if err := namespace.Check(named); err != nil {
+		return kubeapi.Address{}, apierrors.NewBadRequest(err.Error())
+	}
+	return c.cluster.Locate(ctx, ref)
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,11 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 )
 
 // A Selection names many objects.
 type Selection struct {
-	// Kind is named as kubectl takes it. If it is empty, all kinds but Events are meant, and in one namespace only those that have namespaces.
+	// Kind is named as kubectl takes it. If it is empty, all kinds but Events are meant, and in one namespace only
+	// the kinds that have namespaces.
 	Kind string
 	// Namespace is empty for all of them.
 	Namespace string
@@ -22,23 +25,22 @@ type Selection struct {
 	Selector string
 }
 
-// Each yields the selected objects, and holds only a page of them at a time. A kind that cannot be listed yields an error, and the others follow.
+// Each yields the selected objects, and holds only a page of them at a time. A kind that cannot be listed yields an
+// error, and the others follow.
 func (c *Client) Each(ctx context.Context, selection Selection) iter.Seq2[*unstructured.Unstructured, error] {
 	return func(yield func(*unstructured.Unstructured, error) bool) {
 		resources, err := c.selected(ctx, selection)
 		if err != nil {
 			yield(nil, err)
+			return
 		}
 		for _, resource := range resources {
-			at := c.at(resource, selection.Namespace, "")
-			if selection.Namespace == "" {
-				at.Namespace = ""
-			}
-			for o, err := range at.Each(ctx, selection.Selector) {
+			at := c.cluster.At(resource, selection.Namespace, "")
+			for object, err := range at.Each(ctx, kubeapi.Query{Labels: selection.Selector}) {
 				if err != nil {
 					err = fmt.Errorf("listing %v: %w", at.Resource.GroupResource(), err)
 				}
-				if !yield(wrap(o), err) {
+				if !yield(api.Wrap(object), err) {
 					return
 				}
 			}
@@ -51,15 +53,13 @@ func (c *Client) selected(ctx context.Context, selection Selection) ([]metav1.AP
 		return nil, err
 	}
 	if selection.Kind != "" {
-		resource, err := c.resourceNamed(selection.Kind)
-		if err != nil {
-			return nil, err
-		}
-		return []metav1.APIResource{resource}, nil
+		resource, err := c.cluster.ResourceNamed(ctx, selection.Kind)
+		return []metav1.APIResource{resource}, err
 	}
-	resources, err := c.resources()
+	resources, err := c.cluster.Resources(ctx)
 	return slices.DeleteFunc(resources, func(r metav1.APIResource) bool {
-		return !slices.Contains(r.Verbs, "list") || !slices.Contains(r.Verbs, "patch") || r.Name == "events" || selection.Namespace != "" && !r.Namespaced
+		hasOwners := slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "patch") && r.Name != "events"
+		return !hasOwners || selection.Namespace != "" && !r.Namespaced
 	}), err
 }
 
@@ -68,8 +68,8 @@ func (c *Client) Serves(ctx context.Context, gvk schema.GroupVersionKind) (bool,
 	if err := c.usable(ctx); err != nil {
 		return false, err
 	}
-	_, err := c.resource(ctx, gvk)
-	if errors.As(err, &notServed{}) {
+	_, err := c.cluster.Resource(ctx, gvk)
+	if api.IsNotServed(err) {
 		return false, nil
 	}
 	return err == nil, err

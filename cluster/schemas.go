@@ -6,7 +6,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
+	"github.com/ssa-sim/ssa-sim/internal/parallel"
 )
 
 // Schemas returns the cluster's schemas, as JSON documents for sim.Options or
@@ -16,26 +19,24 @@ func (c *Client) Schemas(ctx context.Context) ([][]byte, error) {
 	if err := c.usable(ctx); err != nil {
 		return nil, err
 	}
-	documents, err := c.server.OpenAPI(ctx)
+	documents, err := c.cluster.Server.OpenAPI(ctx)
 	if err != nil {
 		return nil, err
 	}
-	crds, err := c.server.CRD("").List(ctx, "")
-	if err != nil && !apierrors.IsForbidden(err) {
-		return nil, err
-	}
-	for _, crd := range crds {
-		metadata := jsonvalue.MapAt(crd, "metadata")
-		crd["metadata"] = jsonvalue.With(object{"name": metadata["name"]}, metadata["labels"], "labels")
+	for crd, err := range c.cluster.Server.CRD("").Each(ctx, kubeapi.Query{}) {
+		if apierrors.IsForbidden(err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		metadata := api.Object{"name": api.Metadata(crd, "name")}
+		crd["metadata"] = jsonvalue.With(metadata, jsonvalue.At(crd, "metadata", "labels"), "labels")
 		documents = append(documents, jsonvalue.With(crd, nil, "status"))
 	}
 	return encodeAll(documents)
 }
 
-func encodeAll(objects []object) (encoded [][]byte, err error) {
-	encoded = make([][]byte, len(objects))
-	for i := 0; i < len(objects) && err == nil; i++ {
-		encoded[i], err = json.Marshal(objects[i])
-	}
-	return encoded, err
+func encodeAll(objects []api.Object) ([][]byte, error) {
+	return parallel.Map(objects, func(object api.Object) ([]byte, error) { return json.Marshal(object) })
 }

@@ -1,7 +1,6 @@
 package marker
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/ssa-sim/ssa-sim/escape"
@@ -30,14 +29,15 @@ const (
 
 // Read returns the role of a key with its value. For Data and UnsetsField it
 // also returns the name, as stored, of the field that is set or unset. It fails
-// for a marker whose value is not one that markers take.
+// for a marker whose value is not one that markers take. The error does not quote
+// that value, which may be a secret in the wrong place.
 func Read(syntax escape.Syntax, key string, value any) (role Role, name string, err error) {
 	if !syntax.Reserved(key) {
 		return Data, syntax.UnescapeKey(key), nil
 	}
 	if key == escape.ValueKey {
 		if jsonvalue.Decoded(value) != unset {
-			return Silent, "", fmt.Errorf("%s must be %q, not %s", key, unset, spell(value))
+			return Silent, "", fmt.Errorf("%s must be %q", key, unset)
 		}
 		return UnsetsSelf, "", nil
 	}
@@ -50,12 +50,7 @@ func Read(syntax escape.Syntax, key string, value any) (role Role, name string, 
 		}
 		return UnsetsField, key[len(escape.FieldPrefix):], nil
 	}
-	return Silent, "", fmt.Errorf("%s must be true or false, not %s", key, spell(value))
-}
-
-func spell(value any) string {
-	text, _ := json.Marshal(value)
-	return fmt.Sprintf("%.60s", text)
+	return Silent, "", fmt.Errorf("%s must be true or false", key)
 }
 
 // holds reports whether object has a marker under key, in that role.

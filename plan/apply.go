@@ -1,17 +1,25 @@
 package plan
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/adoption"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/survey"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -20,251 +28,254 @@ import (
 
 // An attempt is the plan of one object.
 type attempt struct {
-	*run
-	input     *entry
-	simulator *sim.Simulator
-	// config is what the tool sends, and live the object that it meets, or nil.
-	config, live    map[string]any
-	warnings, notes []string
-	// adopted is set once the tool has written to the object beside its apply.
-	adopted bool
+	run      *run
+	backend  *backend
+	manifest *deploy.Manifest
+	// live is the object that the step meets, or nil.
+	live api.Object
+	// assumed has the paths at which a redacted Secret is taken to have the manifest's values.
+	assumed  fieldset.Set
+	warnings []string
 }
 
-// apply plans one manifest. again is set if the simulator has the result of an earlier one for the same object.
-func (r *run) apply(input *entry, simulator *sim.Simulator, again bool) (change Change, err error) {
-	a := &attempt{run: r, input: input, simulator: simulator}
-	if a.config, err = r.configOf(input); err != nil {
-		return Change{}, err
+// plan runs a tool's step for one manifest, and explains what came of it.
+func (r *run) plan(ctx context.Context, b *backend, m *deploy.Manifest, step deploy.Step) (planned, error) {
+	if err := ctx.Err(); err != nil {
+		return planned{}, err
 	}
-	if reason := r.dump.whyUnread(input.ref()); reason != "" {
-		return a.without(Unknown, errors.New(reason)), nil
+	a := &attempt{run: r, backend: b, manifest: m}
+	if err := r.checkRead(m); err != nil {
+		return a.unknown(err), nil
 	}
-	if err := a.meetLive(again); err != nil {
-		if r.needsConversion(input) {
-			return a.without(Unknown, err), nil
+	if err := a.meetLive(ctx); err != nil {
+		if r.needsConversion(m.Ref) {
+			return a.unknown(err), nil
 		}
-		return Change{}, err
+		return planned{}, err
 	}
-	if change, err = a.send(); err != nil {
-		return Change{}, err
+	report := step(ctx, b, m)
+	change := a.explain(ctx, report)
+	if reason := a.whyUnknown(report, change); reason != nil {
+		change = change.asUnknown(reason)
 	}
-	if warning := r.strangers[input]; warning != "" {
+	change.Notes = r.takeWebhookNotes(change)
+	if !r.options.ShowSecrets {
+		change = r.mask(change, report.Request.Object)
+	}
+	change.Warnings = slices.Concat(a.warnings, change.Warnings)
+	return planned{change, report.Role}, nil
+}
+
+// checkRead passes an ApplySet's parent in a dump whose Survey does not record that it was looked for.
+func (r *run) checkRead(m *deploy.Manifest) error {
+	if m.LeftAlone != "" || !r.inputs.Has(m) && !r.dump.RecordsEveryRead() {
+		return nil
+	}
+	return r.dump.CheckRead(m.Ref)
+}
+
+func (a *attempt) unknown(reason error) planned {
+	change := Change{Verb: sim.Apply, Manager: a.run.options.Manager, Target: Target(a.manifest.Ref)}
+	return planned{change: change.asUnknown(reason)}
+}
+
+// meetLive gives the simulator the dump's object, unless an earlier step has met it.
+func (a *attempt) meetLive(ctx context.Context) (err error) {
+	ref := a.manifest.Ref
+	if warning := a.run.misplaced[a.manifest]; warning != "" {
 		a.warnings = append(a.warnings, warning)
 	}
-	change.Warnings, change.Notes = append(a.warnings, change.Warnings...), append(a.notes, change.Notes...)
-	if doubt := a.doubt(change); doubt != nil {
-		change.Outcome, change.Err, change.Object, change.Attempted, change.Findings = Unknown, doubt, nil, nil, Findings{}
-	}
-	if r.ShowSecrets {
-		return change, nil
-	}
-	return change.Masked(wrap(a.config)), nil
-}
-
-func (r *run) configOf(input *entry) (map[string]any, error) {
-	config, err := input.object()
-	if err != nil {
-		return nil, err
-	}
-	config = namespace.Set(config, input.Metadata.Namespace)
-	if r.tool.Decorate != nil && !input.besideRelease {
-		config = r.tool.Decorate(config)
-	}
-	if r.parent != nil {
-		if config, err = r.parent.AddMember(config); err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Place, err)
-		}
-	}
-	return config, nil
-}
-
-func wrap(object map[string]any) *unstructured.Unstructured {
-	if object == nil {
-		return nil
-	}
-	return &unstructured.Unstructured{Object: object}
-}
-
-// meetLive gives the simulator the dump's object, if it has one.
-func (a *attempt) meetLive(again bool) (err error) {
-	k := a.input.key()
-	if again {
-		if stored, err := a.simulator.Get(a.input.ref().GVK(), a.input.Metadata.Namespace, a.input.Metadata.Name); err == nil {
-			a.live = stored.Object
-		}
-		return nil
-	}
-	found := a.dump.objects[k]
-	if found == nil {
-		return nil
-	}
-	if a.live, err = found.object(); err != nil {
+	if _, again := a.backend.met[ref.Key()]; again {
+		a.live, err = a.backend.Get(ctx, ref)
 		return err
 	}
-	if !found.tracked() {
-		a.warnings = []string{"the live object has no managedFields, so all its fields count as owned by before-first-apply; was it dumped without --show-managed-fields?"}
+	found := a.run.dump.Find(ref)
+	if found != nil {
+		err = a.load(found)
 	}
-	if a.isRedacted() {
-		a.live = withValuesOf(a.config, a.live)
-		a.warnings = append(a.warnings, "its values are redacted in the dump and cannot be compared, so they are taken to be the manifest's")
-		a.gaps.add("the values of redacted Secrets", k.name)
-	}
-	newer, err := load(a.simulator, found.Place, a.live)
-	if _, known := a.unscoped[k.GroupKind]; !known && errors.Is(err, typed.ErrUnknownKind) {
-		err = nil // The request says so too.
-	}
-	a.warnings = append(a.warnings, newer...)
+	a.backend.met[ref.Key()] = a.live
 	return err
 }
 
-// without returns a change for which no request is made.
-func (a *attempt) without(outcome sim.Outcome, err error, notes ...string) Change {
-	result := sim.Result{Outcome: outcome, Notes: notes}
-	if err == nil {
-		result.Object, result.Previous = wrap(a.live), wrap(a.live)
+func (a *attempt) load(found *dump.Entry) error {
+	a.live = found.Object()
+	if !found.Tracked && a.run.inputs.Has(a.manifest) {
+		a.warnings = append(a.warnings, "the live object has no managedFields, so all its fields count as owned by "+
+			"before-first-apply; was it dumped without --show-managed-fields?")
 	}
-	return Change{Verb: sim.Apply, Manager: a.Manager, Target: Target(a.input.ref()), Result: result, Err: err}
+	if a.isRedacted() {
+		a.live, a.assumed = secret.AssumeValues(a.live, a.manifest.Decode())
+		a.warnings = append(a.warnings,
+			"its values are redacted in the dump and cannot be compared, so they are taken to be the manifest's")
+		a.run.NotChecked("the values of redacted Secrets", found.Ref.Name)
+	}
+	newer, err := load(a.backend.simulator, found.Document.Place, a.live)
+	a.warnings = append(a.warnings, newer...)
+	mayBeUnknown := !a.run.kinds.Has(found.Ref.GroupKind()) || !a.run.inputs.Has(a.manifest)
+	if mayBeUnknown && errors.Is(err, typed.ErrUnknownKind) {
+		return nil // The request says so too.
+	}
+	return err
 }
 
-// send does what the tool would.
-func (a *attempt) send() (Change, error) {
-	if a.tool.Skip != nil {
-		if reason := a.tool.Skip(a.config, a.live); reason != "" {
-			return a.without(sim.Unchanged, nil, reason), nil
-		}
-	}
-	if a.Syntax.Mode == escape.Off && a.tool.Name != "" {
-		if targets, _ := (marker.Editor{Syntax: escape.Syntax{Prefix: a.Syntax.Prefix}}).List(a.config); len(targets) > 0 {
-			a.warnings = append(a.warnings, a.tool.Name+" does not read markers, and sends them as they are: run it under ssa-sim exec, and plan with --markers both")
-		}
-	}
-	if a.helm != nil {
-		return a.sendAsHelm()
-	}
-	var first adoption.Rule
-	if a.tool.AdoptFirst != nil {
-		first = a.tool.AdoptFirst(a.config)
-	}
-	return a.applyServerSide(first)
+func (a *attempt) isRedacted() bool {
+	survey := a.run.dump.Survey
+	return survey != nil && survey.Redacted && a.run.inputs.Has(a.manifest) && secret.Is(a.live)
 }
 
-func (a *attempt) request() sim.Request {
-	return sim.Request{Verb: sim.Apply, Object: wrap(a.config), Manager: a.Manager, Force: a.Force || a.tool.Forces}
+// changeWithoutObjects is for a deletion, and for an object that the tool does not get as far as.
+func changeWithoutObjects(report deploy.Report) Change {
+	result := report.Result.Result
+	result.Object = nil
+	result.Previous = nil
+	result.Response = nil
+	request := report.Request
+	return Change{Verb: request.Verb, Manager: request.Manager, Target: Target(report.Ref), Result: result, Err: report.Err}
 }
 
-func (a *attempt) applyServerSide(adoptFirst adoption.Rule) (Change, error) {
-	before := a.live
-	if adoptFirst != nil && a.live != nil {
-		var err error
-		if before, err = a.adopt(adoptFirst, a.live); err != nil {
-			return Change{}, err
-		}
+func (a *attempt) explain(ctx context.Context, report deploy.Report) Change {
+	switch {
+	case report.Request.Verb == sim.Delete || report.Skipped && report.Err != nil:
+		return changeWithoutObjects(report)
+	case report.Role == deploy.NarrowedParent:
+		report.Result.Result = a.sinceTheStart(report.Result.Result)
 	}
-	request := a.request()
-	result, failure := a.simulator.Do(request)
-	if failure == nil && a.tool.AdoptAfter != nil {
-		migrated, err := a.adopt(a.tool.AdoptAfter, result.Object.Object)
-		if err != nil {
-			return Change{}, err
-		}
-		if !jsonvalue.SameMap(migrated, result.Object.Object) {
-			before, _ = a.tool.AdoptAfter(before, a.Manager)
-			result, failure = a.simulator.Do(request)
-			result.Previous = wrap(before)
-		}
+	change := a.findings(report)
+	if report.Err != nil {
+		change.Previous = cmp.Or(change.Previous, api.Wrap(a.live))
+		change.Attempted = a.attempted(ctx, report, change.Previous)
+	} else {
+		change.Drift = drift(api.Unwrap(change.Object), report.Request.Manager)
 	}
-	if a.adopted && result.Outcome == sim.Unchanged {
-		result.Outcome = sim.Configured
+	if !report.Skipped && report.Role == deploy.Member {
+		a.warnOfOtherTools(ctx, report)
+		a.askServer(report, &change)
 	}
-	change := a.explain(request, result, failure)
-	if failure == nil && a.tool.Name == "" {
-		a.warnOfKubectl(result.Object.Object)
-	}
-	if a.ServerDryRun != nil && !a.adopted {
-		a.askServer(request, &change)
-	} else if a.ServerDryRun != nil {
-		a.gaps.add("the server's dry run, which cannot follow an adoption", a.input.ref().String())
-	}
-	if a.adopted && change.Previous != nil {
-		change.Previous = wrap(jsonvalue.With(change.Previous.Object, a.live["metadata"], "metadata"))
-	}
-	return change, nil
-}
-
-// adopt stores what a rule makes of an object, and returns it.
-func (a *attempt) adopt(rule adoption.Rule, object map[string]any) (map[string]any, error) {
-	adopted, from := rule(object, a.Manager)
-	if jsonvalue.SameMap(adopted, object) {
-		return object, nil
-	}
-	a.adopted = true
-	if from != nil {
-		a.notes = append(a.notes, fmt.Sprintf("%s adopts the fields of %s.", a.tool.Name, strings.Join(from, " and ")))
-	}
-	_, err := load(a.simulator, a.input.Place, adopted)
-	return adopted, err
-}
-
-// warnOfKubectl is for a plan that names no tool, whose user may well go on to run kubectl.
-func (a *attempt) warnOfKubectl(applied map[string]any) {
-	migrated, from := adoption.Kubectl(applied, a.Manager)
-	if from == nil {
-		return
-	}
-	fork := a.simulator.Fork()
-	if _, err := fork.Load(wrap(migrated)); err != nil {
-		return
-	}
-	result, err := fork.Do(a.request())
-	var paths []string
-	for _, field := range Explain(a.request(), result, err, marker.Editor{Syntax: a.Syntax}).Pruned {
-		if !strings.HasSuffix(field.Path, lastApplied) && field.Path != ".metadata.annotations" {
-			paths = append(paths, field.Path)
-		}
-	}
-	if paths != nil {
-		a.warnings = append(a.warnings, fmt.Sprintf("kubectl apply --server-side would also adopt the fields of %s, and delete %s: plan with --tool kubectl", strings.Join(from, " and "), few(paths)))
-	}
-}
-
-// explain adds to the findings what a failed request would have changed, and the drift that survives one that succeeds.
-func (a *attempt) explain(request sim.Request, result sim.Result, err error) Change {
-	t, _ := a.simulator.Type(request.Object.GroupVersionKind()) // Do has reported an unknown kind.
-	change := Explain(request, result, err, marker.Editor{Syntax: a.Syntax, Type: t})
-	if a.Syntax.Mode == escape.Off && a.tool.Name != "" && len(change.Conflicts)+len(change.LeftBehind) > 0 {
-		advised := Explain(request, result, err, marker.Editor{Syntax: escape.Syntax{Prefix: a.Syntax.Prefix}, Type: t})
-		change.Conflicts, change.LeftBehind = advised.Conflicts, advised.LeftBehind
-		change.Notes = append(change.Notes, a.tool.Name+" does not read markers. A command that runs under ssa-sim exec does.")
-	}
-	if err == nil {
-		change.Drift = drift(result.Object.Object, a.Manager)
-		return change
-	}
-	if change.Previous == nil {
-		change.Previous = wrap(a.live)
-	}
-	if change.Outcome == sim.Conflict {
-		request.Force, request.DryRun = true, true
-		if forced, err := a.simulator.Do(request); err == nil {
-			change.Attempted = forced.Object
-			return change
-		}
-	}
-	if merged, err := merge.Apply(t, change.Previous, wrap(a.config), merge.Options{Manager: a.Manager, Force: true, Syntax: a.Syntax}); err == nil {
-		change.Attempted = merged
-		if fork := a.simulator.Fork(); !a.input.isDefinition() { // Loading fills in the defaults, which would otherwise seem to go.
-			if _, err := fork.Load(merged); err == nil {
-				change.Attempted, _ = fork.Get(merged.GroupVersionKind(), a.input.Metadata.Namespace, a.input.Metadata.Name)
-			}
-		}
+	if report.WroteBeside && change.Previous != nil { // The diff starts from the object before the adoption.
+		change.Previous = api.Wrap(jsonvalue.With(change.Previous.Object, a.live["metadata"], "metadata"))
 	}
 	return change
 }
 
-// meet returns an attempt whose simulator, a fork, holds the live object that a manifest names.
-func (r *run) meet(config map[string]any) (*attempt, error) {
-	ref := survey.RefTo(config)
-	a := &attempt{run: r, input: &entry{APIVersion: ref.APIVersion, Kind: ref.Kind}, simulator: r.base.Fork(), config: config}
-	a.input.Metadata.Namespace, a.input.Metadata.Name = ref.Namespace, ref.Name
-	return a, a.meetLive(false)
+// sinceTheStart makes the result of an object's second write that of both.
+func (a *attempt) sinceTheStart(result sim.Result) sim.Result {
+	first := a.backend.met[a.manifest.Ref.Key()]
+	result.Previous = api.Wrap(first)
+	switch {
+	case result.Outcome.Failed():
+	case first == nil:
+		result.Outcome = sim.Created
+	case isAsLoaded(first, result.Object):
+		result.Outcome = sim.Unchanged
+	default:
+		result.Outcome = sim.Configured
+	}
+	return result
+}
+
+// isAsLoaded ignores what the simulator gives an object of a dump that lacks it.
+func isAsLoaded(live api.Object, stored *unstructured.Unstructured) bool {
+	content := func(object api.Object) api.Object { return api.Content(object, "uid", "creationTimestamp") }
+	return jsonvalue.Equal(content(live), content(stored.Object)) && fieldset.SameOwnership(live, stored.Object)
+}
+
+// findings advises markers even if the tool reads none, since it can be run under exec.
+func (a *attempt) findings(report deploy.Report) Change {
+	syntax := a.run.options.Syntax
+	t, _ := a.backend.simulator.Type(report.Ref.GVK()) // The request has reported an unknown kind.
+	change := Explain(report.Request, report.Result.Result, report.Err, marker.Editor{Syntax: syntax, Type: t})
+	change.Target = Target(report.Ref)
+	if a.backend.usesProtocol || len(change.Conflicts)+len(change.LeftBehind) == 0 {
+		return change
+	}
+	editor := marker.Editor{Syntax: escape.Syntax{Prefix: syntax.Prefix}, Type: t}
+	advised := Explain(report.Request, report.Result.Result, report.Err, editor)
+	change.Conflicts = advised.Conflicts
+	change.LeftBehind = advised.LeftBehind
+	change.Notes = append(change.Notes,
+		a.run.deploy.Tool.Name()+" does not read markers. A command that runs under ssa-sim exec does.")
+	return change
+}
+
+// attempted returns what a failed request would have made of the object, or nil if that cannot be told.
+func (a *attempt) attempted(
+	ctx context.Context, report deploy.Report, previous *unstructured.Unstructured,
+) *unstructured.Unstructured {
+	simulator := a.backend.simulator
+	request := report.Request
+	if report.Result.Outcome == sim.Conflict {
+		request.Force = true
+		request.DryRun = true
+		if forced, err := simulator.DoContext(ctx, request); err == nil {
+			return forced.Object
+		}
+	}
+	t, _ := simulator.Type(report.Ref.GVK()) // The merge refuses nil.
+	options := merge.Options{Manager: request.Manager, Force: true, Syntax: a.run.options.Syntax}
+	merged, err := merge.Apply(t, previous, request.Object, options)
+	if err != nil {
+		return nil
+	}
+	if defaulted, err := simulator.Default(merged); err == nil { // Otherwise the defaults would seem to go.
+		return defaulted
+	}
+	return merged
+}
+
+// warnOfOtherTools says where the result depends on whether ssa-sim or the tool itself sends the apply.
+func (a *attempt) warnOfOtherTools(ctx context.Context, report deploy.Report) {
+	tool := a.run.deploy.Tool.Name()
+	if tool == "" && report.Err == nil {
+		a.warnOfKubectl(ctx, report)
+	}
+	if a.backend.usesProtocol {
+		return
+	}
+	if protocol.HasMarkers(report.Request.Object.Object, escape.Syntax{Prefix: a.run.options.Syntax.Prefix}) {
+		a.warnings = append(a.warnings, tool+" does not read markers, and sends them as they are: "+
+			"run it under ssa-sim exec, and plan with --markers both")
+	}
+	if report.Request.Verb == sim.Apply && wasInterrupted(report.Request, a.live) {
+		a.warnings = append(a.warnings, "an apply with markers by this manager was cut short, and "+tool+
+			" deletes the fields that it had taken: run it under ssa-sim exec, which gives them back first")
+	}
+}
+
+// warnOfKubectl is for a plan that names no tool, whose user may well go on to run kubectl.
+func (a *attempt) warnOfKubectl(ctx context.Context, report deploy.Report) {
+	migrated, from := deploy.MigratedByKubectl(report.Result.Object.Object, report.Request.Manager)
+	if from == nil {
+		return
+	}
+	fork := a.backend.simulator.Fork()
+	if _, err := fork.Load(api.Wrap(migrated)); err != nil {
+		return
+	}
+	result, err := fork.DoContext(ctx, report.Request)
+	var paths []string
+	for _, field := range Explain(report.Request, result, err, marker.Editor{Syntax: a.backend.syntax}).Pruned {
+		isKubectlsOwn := strings.HasSuffix(field.Path, corev1.LastAppliedConfigAnnotation)
+		if !isKubectlsOwn && field.Path != ".metadata.annotations" {
+			paths = append(paths, field.Path)
+		}
+	}
+	if paths != nil {
+		a.warnings = append(a.warnings, fmt.Sprintf(
+			"kubectl apply --server-side would also adopt the fields of %s, and delete %s: plan with --tool kubectl",
+			strings.Join(from, " and "), few(paths)))
+	}
+}
+
+// mask also hides the Secrets that policies take as parameters, which a policy may quote about any object.
+func (r *run) mask(change Change, config *unstructured.Unstructured) Change {
+	change = change.Masked(config)
+	secrets := api.Ref{APIVersion: "v1", Kind: "Secret"}
+	if !r.parameters.Has(secrets.GroupKind()) || change.Err == nil && change.Warnings == nil {
+		return change
+	}
+	quotable := []api.Object{nil}
+	for e := range r.dump.Select(secrets, labels.Everything()) {
+		quotable = append(quotable, e.Object())
+	}
+	return change.withoutQuotes(quotable...)
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -27,6 +28,8 @@ type Change struct {
 	Err error
 	// Attempted is what a plan's failed request would have made of the object, if that can be told.
 	Attempted *unstructured.Unstructured
+	// Diff is for a caller that has rendered the change as text, and wants that in the JSON.
+	Diff string
 	Findings
 }
 
@@ -38,12 +41,7 @@ type Target struct {
 	Name       string `json:"name"`
 }
 
-func targetOf(object *unstructured.Unstructured) Target {
-	if object == nil {
-		return Target{}
-	}
-	return Target{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
-}
+func targetOf(object *unstructured.Unstructured) Target { return Target(api.RefTo(api.Unwrap(object))) }
 
 // String returns, for example, "Deployment default/web".
 func (t Target) String() string {
@@ -108,7 +106,16 @@ func (c Change) MarshalJSON() ([]byte, error) {
 		Warnings []string       `json:"warnings,omitempty"`
 		Notes    []string       `json:"notes,omitempty"`
 		Findings
-	}{Step: c.Step, Outcome: c.Outcome, Target: c.Target, Warnings: c.Warnings, Notes: c.Notes, Findings: c.Findings}
+		Diff string `json:"diff,omitempty"`
+	}{
+		Step:     c.Step,
+		Outcome:  c.Outcome,
+		Target:   c.Target,
+		Warnings: c.Warnings,
+		Notes:    c.Notes,
+		Findings: c.Findings,
+		Diff:     c.Diff,
+	}
 	if c.Err != nil {
 		status := sim.StatusOf(c.Err)
 		line.Status = &status

@@ -1,21 +1,20 @@
 package plan
 
 import (
-	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/adoption"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/plan/internal/kinds"
 )
 
 // CoverOptions say what [Cover] leaves alone.
@@ -33,16 +32,18 @@ type CoverOptions struct {
 // whole truth. Status, server defaults and unowned fields are left alone. So is what
 // controllers keep, such as finalizers and owner references, unless Under names it.
 func Cover(manifests, live []Document, options CoverOptions) ([]map[string]any, error) {
-	r := &run{Options: options.Options}
-	inputs, err := r.read(manifests, live)
+	ctx := context.Background() // Nothing here calls a webhook or a server.
+	r, err := newRun(ctx, manifests, live, options.Options)
 	if err != nil {
 		return nil, err
 	}
-	covered, underFound := make([]map[string]any, len(inputs)), options.Under == ""
-	for i, input := range inputs {
-		c := &coverage{CoverOptions: options, kind: input.key().GroupKind}
-		if covered[i], err = c.cover(r, input); err != nil {
-			return nil, fmt.Errorf("%s: %w", input.Place, err)
+	covered := make([]map[string]any, len(r.deploy.Manifests))
+	underFound := options.Under == ""
+	for i, m := range r.deploy.Manifests {
+		c := &coverage{options: options, kind: m.Ref.GroupKind()}
+		covered[i], err = c.cover(ctx, r, m)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", m.Place, err)
 		}
 		underFound = underFound || c.under != nil
 	}
@@ -54,83 +55,77 @@ func Cover(manifests, live []Document, options CoverOptions) ([]map[string]any, 
 
 // A coverage collects the targets for one object.
 type coverage struct {
-	CoverOptions
+	options CoverOptions
 	kind    schema.GroupKind
+	// under is nil if the object lacks the path of the options.
 	under   fieldpath.Path
 	targets []fieldpath.Path
 }
 
-func (c *coverage) cover(r *run, input *entry) (map[string]any, error) {
-	config, err := input.object()
-	if reason := r.dump.whyUnread(input.ref()); err == nil && reason != "" {
-		err = errors.New(reason)
-	}
-	if err != nil || r.dump.objects[input.key()] == nil {
+func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.Object, error) {
+	config := m.Decode()
+	if err := r.dump.CheckRead(m.Ref); err != nil || r.dump.Find(m.Ref) == nil {
 		return config, err
 	}
-	named := &unstructured.Unstructured{Object: config}
-	gvk, namespace, name := named.GroupVersionKind(), input.Metadata.Namespace, input.Metadata.Name
-	t, err := r.base.Type(gvk)
+	t, err := r.shared.simulator.Type(m.Ref.GVK())
 	if err != nil {
 		return nil, err
 	}
-	a, err := r.meet(stub(input.ref()))
-	if err == nil && r.helm != nil && r.helm.adopts {
-		_, err = a.adopt(adoption.Updaters(r.Manager), a.live)
-	}
+	live, err := r.liveFor(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	live, err := a.simulator.Get(gvk, namespace, name)
+	entries, _ := fieldset.EntriesOf(live) // The simulator has loaded them.
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%v: it has %w", m.Ref, ErrNoOwners)
+	}
+	alone, err := r.withDefaults(m)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := trackedEntries(live)
-	if err != nil {
+	if path, found := fieldset.Resolve(live, c.options.Under); found {
+		owned, _ := fieldset.AsOwned(live, path, fieldset.OwnedByAny(entries))
+		c.under = append(fieldpath.Path{}, owned...)
+		kept, foreign := c.divide(entries, r.options.Manager, m.Ref.APIVersion)
+		set, _ := marker.Strip(c.options.Syntax, config) // withDefaults has stripped it once.
+		root := spot{node: (*mergeschema.Type)(t).Root(), live: live, set: set, alone: alone, kept: kept}
+		c.walk(nil, root, foreign)
+	}
+	return marker.Editor{Syntax: c.options.Syntax, Type: t}.Unset(config, c.targets...)
+}
+
+// liveFor returns the live object in the manifest's version, as the tool's apply will meet it.
+func (r *run) liveFor(ctx context.Context, m *deploy.Manifest) (api.Object, error) {
+	found := r.dump.Find(m.Ref)
+	fork := r.shared.fork()
+	if _, err := load(fork.simulator, found.Document.Place, r.deploy.AdoptedByTool(found.Object())); err != nil {
 		return nil, err
 	}
-	alone, err := r.withDefaults(config, namespace)
-	if err != nil {
-		return nil, err
-	}
-	if path, found := fieldset.Resolve(live.Object, c.Under); found {
-		c.under, _ = asOwned(live.Object, path, owned(entries))
-		c.under = append(fieldpath.Path{}, c.under...)
-	}
-	var kept, foreign []fieldset.Entry
-	for _, entry := range entries {
-		switch {
-		case slices.Contains(c.Keep, entry.Manager) || entry.Subresource == "status":
-			kept = append(kept, entry)
-		case entry.APIVersion == named.GetAPIVersion() && (entry.Manager != r.Manager || !entry.Applied()):
-			foreign = append(foreign, entry)
-		}
-	}
-	if c.under != nil {
-		set, _ := marker.Strip(c.Syntax, config) // withDefaults has stripped it once.
-		at := spot{node: (*mergeschema.Type)(t).Root(), live: live.Object, set: set, alone: alone, kept: owned(kept)}
-		c.walk(nil, at, fieldset.Without(owned(foreign), fieldset.Of([]string{"f:status"})))
-	}
-	return marker.Editor{Syntax: c.Syntax, Type: t}.Unset(config, c.targets...)
+	return fork.Get(ctx, m.Ref)
 }
 
 // withDefaults returns what a server would make of the manifest alone.
-func (r *run) withDefaults(config map[string]any, namespace string) (map[string]any, error) {
-	if r.tool.Decorate != nil {
-		config = r.tool.Decorate(config)
-	}
-	values, err := marker.Strip(r.Syntax, config)
+func (r *run) withDefaults(m *deploy.Manifest) (api.Object, error) {
+	values, err := marker.Strip(r.options.Syntax, r.deploy.Config(m))
 	if err != nil {
 		return nil, err
 	}
-	simulator, object := r.base.Fork(), &unstructured.Unstructured{Object: jsonvalue.With(values, cmp.Or(namespace, "default"), "metadata", "namespace")}
-	if _, err := simulator.Load(object); err != nil {
-		return nil, err
+	defaulted, err := r.shared.simulator.Default(api.Wrap(values))
+	return api.Unwrap(defaulted), err
+}
+
+// divide returns the fields that stay, and those that other managers have added.
+func (c *coverage) divide(entries []fieldset.Entry, manager, apiVersion string) (kept, foreign fieldset.Set) {
+	for _, entry := range entries {
+		isOurs := entry.Manager == manager && entry.Applied()
+		switch {
+		case slices.Contains(c.options.Keep, entry.Manager) || entry.Subresource == "status":
+			kept = fieldset.Union(kept, entry.Fields)
+		case entry.APIVersion == apiVersion && !isOurs:
+			foreign = fieldset.Union(foreign, entry.Fields)
+		}
 	}
-	if object, err = simulator.Get(object.GroupVersionKind(), namespace, object.GetName()); err != nil {
-		return nil, err
-	}
-	return object.Object, nil
+	return kept, fieldset.Without(foreign, fieldset.Of([]string{"f:status"}))
 }
 
 // A spot is one path in the live object, in what the manifest sets, and in the manifest with defaults.
@@ -138,50 +133,61 @@ type spot struct {
 	node             *mergeschema.Node
 	live, set, alone any
 	kept             fieldset.Set
+	// isSet and isDefaulted say whether set and alone are present.
+	isSet, isDefaulted bool
 }
 
 func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
-	live, set, alone := fieldset.NewFinder(at.live), fieldset.NewFinder(at.set), fieldset.NewFinder(at.alone)
+	live := fieldset.NewFinder(at.live)
+	set := fieldset.NewFinder(at.set)
+	alone := fieldset.NewFinder(at.alone)
 	for _, element := range foreign.Elements() {
-		key, childPath := fieldset.KeyOf(element), append(slices.Clip(path), element)
+		key := fieldset.KeyOf(element)
+		childPath := append(slices.Clip(path), element)
 		child := spot{node: fieldset.NodeAt(at.node, element), kept: at.kept.Child(key)}
-		var present, isSet, defaulted bool
+		var present bool
 		child.live, present = live.Find(element)
-		// Only with its defaults does an item of the manifest have all its keys.
-		child.alone, defaulted = alone.Find(element)
-		if defaulted || element.FieldName != nil {
-			child.set, isSet = set.Find(element)
-		}
-		depth := min(len(childPath), len(c.under))
-		if !present || child.node == nil || !childPath[:depth].Equals(c.under[:depth]) || isListKey(path, element) || c.spares(childPath) {
+		if !present || child.node == nil || c.leavesAlone(childPath) {
 			continue
 		}
-		form := child.node.FormOf(child.live)
-		granular := child.node.Granular(form)
-		// Entries are unset one by one, so that others may still add their own.
-		collection := granular && (form == mergeschema.AsList || child.node.Map.Collection)
-		switch {
-		case granular && (isSet || defaulted || collection || child.kept != nil || len(childPath) < len(c.under)):
+		// Only with its defaults does an item of the manifest have all its keys.
+		child.alone, child.isDefaulted = alone.Find(element)
+		if child.isDefaulted || element.FieldName != nil {
+			child.set, child.isSet = set.Find(element)
+		}
+		if c.mustDescend(childPath, child) {
 			c.walk(childPath, child, foreign.Child(key))
-		case !isSet && child.kept == nil && len(childPath) >= len(c.under) && !jsonvalue.Equal(child.live, child.alone) && (child.alone == nil || !kinds.Aliased(c.kind, childPath)):
+		} else if c.isForeign(childPath, child) {
 			c.targets = append(c.targets, childPath)
 		}
 	}
 }
 
-// spares reports a path that is not the manifest's to unset.
-func (c *coverage) spares(path fieldpath.Path) bool {
-	return kinds.Assigned(c.kind, path) || kinds.Controlled(c.kind, path) && !kinds.Controlled(c.kind, c.under)
+// leavesAlone reports a path that is outside the options' path, or not the manifest's to unset.
+func (c *coverage) leavesAlone(path fieldpath.Path) bool {
+	depth := min(len(path), len(c.under))
+	if !path[:depth].Equals(c.under[:depth]) || fieldset.IsListKey(path) || kinds.Assigned(c.kind, path) {
+		return true
+	}
+	return kinds.Controlled(c.kind, path) && !kinds.Controlled(c.kind, c.under)
 }
 
-func isListKey(parent fieldpath.Path, element fieldpath.PathElement) bool {
-	if len(parent) == 0 || parent[len(parent)-1].Key == nil || element.FieldName == nil {
+// mustDescend reports a value of which some part has to stay.
+func (c *coverage) mustDescend(path fieldpath.Path, at spot) bool {
+	form := at.node.FormOf(at.live)
+	if !at.node.Granular(form) {
 		return false
 	}
-	for _, key := range *parent[len(parent)-1].Key {
-		if key.Name == *element.FieldName {
-			return true
-		}
+	// Entries are unset one by one, so that others may still add their own.
+	isCollection := form == mergeschema.AsList || at.node.Map.Collection
+	return at.isSet || at.isDefaulted || isCollection || at.kept != nil || len(path) < len(c.under)
+}
+
+// isForeign reports a value that the manifest would not give the object.
+func (c *coverage) isForeign(path fieldpath.Path, at spot) bool {
+	if at.isSet || at.kept != nil || len(path) < len(c.under) {
+		return false
 	}
-	return false
+	setByAlias := at.alone != nil && kinds.Aliased(c.kind, path)
+	return !setByAlias && !jsonvalue.Equal(at.live, at.alone)
 }

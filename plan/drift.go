@@ -2,25 +2,19 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/applyset"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 )
 
-// byHand starts the manager names of programs with which people edit a cluster. A browser is Mozilla, and Lens node-fetch.
-var byHand = []string{"kubectl", "k9s", "Mozilla", "node-fetch", "dashboard", "headlamp"}
-
-func isByHand(manager string) bool {
-	// These two write whole manifests, and so own the server's defaults.
-	whole := manager == "kubectl-create" || manager == "kubectl-client-side-apply" || manager == "kubectl-last-applied" || manager == applyset.Manager
-	return !whole && slices.ContainsFunc(byHand, func(prefix string) bool { return strings.HasPrefix(manager, prefix) })
-}
-
 // drift lists the fields of an object that people have set and the manager has not.
-func drift(object map[string]any, manager string) []Field {
-	if !slices.ContainsFunc(jsonvalue.ListAt(object, "metadata", "managedFields"), func(entry any) bool { return isByHand(jsonvalue.TextAt(entry, "manager")) }) {
+func drift(object api.Object, manager string) []Field {
+	wasEdited := slices.ContainsFunc(jsonvalue.ListAt(fieldset.ManagedFields(object)), func(entry any) bool {
+		return managers.EditsByHand(jsonvalue.TextAt(entry, "manager"))
+	})
+	if !wasEdited { // Most objects need not have their entries read.
 		return nil
 	}
 	entries, _ := fieldset.EntriesOf(object) // What a server stored is well formed.
@@ -28,10 +22,10 @@ func drift(object map[string]any, manager string) []Field {
 	for _, entry := range entries {
 		if entry.Manager == manager {
 			ours = append(ours, entry)
-		} else if isByHand(entry.Manager) && entry.Subresource != "status" {
+		} else if managers.EditsByHand(entry.Manager) && entry.Subresource != "status" {
 			theirs = append(theirs, entry)
 		}
 	}
-	added := fieldset.Untouched(owned(theirs), owned(ours))
-	return fields(fieldset.Difference(added, fieldset.Absent(added, object)), theirs)
+	added := fieldset.Untouched(fieldset.OwnedByAny(theirs), fieldset.OwnedByAny(ours))
+	return fields(fieldset.Present(added, object), theirs)
 }

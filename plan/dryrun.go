@@ -8,59 +8,84 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/plan/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// askServer compares a change with a server's dry run. Where the server refuses, it is right.
-func (a *attempt) askServer(request sim.Request, change *Change) {
+// askServer compares a change with a server's dry run, if one is wanted. Where the server refuses, it is right.
+func (a *attempt) askServer(report deploy.Report, change *Change) {
+	if a.run.options.ServerDryRun == nil {
+		return
+	}
+	notChecked := func(why string) { a.run.NotChecked("the server's dry run, "+why, change.Target.String()) }
+	request := report.Request
+	if request.Verb != sim.Apply {
+		notChecked("since the tool writes client-side")
+		return
+	}
+	if report.WroteBeside {
+		notChecked("which cannot follow an adoption or a deletion")
+		return
+	}
 	request.DryRun = true
-	answer, err := a.ServerDryRun(request)
+	answer, err := a.run.options.ServerDryRun(request)
 	switch {
 	case apierrors.IsNotFound(err) && change.Err == nil:
-		a.gaps.add("the server's dry run, which needs a namespace or CRD that is yet to be created", change.Target.String())
-	case err != nil && kubeapi.Unanswered(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
-		a.gaps.add("the server's dry run, which was forbidden or not answered", change.Target.String())
+		notChecked("which needs a namespace or CRD that is yet to be created")
+	case api.Unanswered(err) || lacksPermission(err):
+		notChecked("which was forbidden or not answered")
 	case err != nil && change.Err == nil:
 		change.Disagreements = []string{"the server refuses what the simulator accepts"}
-		change.Outcome, change.Err, change.Attempted, change.Object = answer.Outcome, err, change.Object, nil
+		change.Outcome = answer.Outcome
+		change.Err = err
+		change.Attempted = change.Object
+		change.Object = nil
 	case err == nil && change.Err != nil:
 		change.Disagreements = []string{"the server accepts it"}
 	case err == nil && answer.Object != nil:
-		kind := change.Object.GroupVersionKind().GroupKind()
-		for _, path := range differences(nil, withoutBookkeeping(change.Object.Object), withoutBookkeeping(answer.Object.Object)) {
-			if change.Previous != nil || !kinds.Generated(kind, path) {
-				change.Disagreements = append(change.Disagreements, "the server's result differs at "+path.String())
-			}
-		}
-		if !fieldset.SameOwnership(change.Object.Object, answer.Object.Object) {
-			change.Disagreements = append(change.Disagreements, "the server's managedFields differ")
-		}
+		change.Disagreements = disagreements(*change, answer.Object.Object)
 	}
 }
 
-func withoutBookkeeping(object map[string]any) map[string]any {
-	for _, name := range []string{"managedFields", "resourceVersion", "uid", "creationTimestamp"} {
-		object = jsonvalue.With(object, nil, "metadata", name)
+// lacksPermission tells the words of a server's authorizer from a refusal by admission, which is a 403 too.
+func lacksPermission(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ")
+}
+
+func disagreements(change Change, answer api.Object) (found []string) {
+	compared := func(object api.Object) api.Object {
+		return jsonvalue.With(api.Content(object, "uid", "creationTimestamp"), nil, "status")
 	}
-	return jsonvalue.With(object, nil, "status")
+	kind := change.Object.GroupVersionKind().GroupKind()
+	for _, path := range differences(nil, compared(change.Object.Object), compared(answer)) {
+		if change.Previous != nil || !kinds.Generated(kind, path) {
+			found = append(found, "the server's result differs at "+path.String())
+		}
+	}
+	if !fieldset.SameOwnership(change.Object.Object, answer) {
+		found = append(found, "the server's managedFields differ")
+	}
+	return found
 }
 
 // differences returns the deepest paths at which two values differ.
 func differences(path fieldpath.Path, a, b any) (found []fieldpath.Path) {
-	mapA, mapB, listA, listB := jsonvalue.MapAt(a), jsonvalue.MapAt(b), jsonvalue.ListAt(a), jsonvalue.ListAt(b)
+	mapA, mapB := jsonvalue.MapAt(a), jsonvalue.MapAt(b)
+	listA, listB := jsonvalue.ListAt(a), jsonvalue.ListAt(b)
+	beneath := func(element fieldpath.PathElement) fieldpath.Path { return append(slices.Clip(path), element) }
 	switch {
 	case jsonvalue.Equal(a, b):
 	case mapA != nil && mapB != nil:
 		for _, name := range sets.List(sets.KeySet(mapA).Union(sets.KeySet(mapB))) {
-			found = append(found, differences(append(slices.Clip(path), fieldpath.PathElement{FieldName: &name}), mapA[name], mapB[name])...)
+			found = append(found, differences(beneath(fieldpath.PathElement{FieldName: &name}), mapA[name], mapB[name])...)
 		}
 	case listA != nil && len(listA) == len(listB):
 		for i := range listA {
-			found = append(found, differences(append(slices.Clip(path), fieldpath.PathElement{Index: &i}), listA[i], listB[i])...)
+			found = append(found, differences(beneath(fieldpath.PathElement{Index: &i}), listA[i], listB[i])...)
 		}
 	default:
 		found = append(found, path)

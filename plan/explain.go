@@ -3,34 +3,42 @@ package plan
 import (
 	"cmp"
 	"errors"
-	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/ssa-sim/ssa-sim/internal/alias"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 // Explain works out the findings of a request's answer. The editor says how to
-// spell markers, and gives the object's schema if it has one.
+// write markers, and gives the object's schema if it has one.
 func Explain(request sim.Request, result sim.Result, err error, editor marker.Editor) Change {
 	request.Object = cmp.Or(request.Object, &unstructured.Unstructured{})
 	c := Change{
-		Verb: request.Verb, Manager: request.Manager, Subresource: request.Subresource, DryRun: request.DryRun,
-		Target: targetOf(cmp.Or(result.Object, result.Previous, request.Object)), Type: editor.Type, Result: result, Err: err,
+		Verb:        request.Verb,
+		Manager:     request.Manager,
+		Subresource: request.Subresource,
+		DryRun:      request.DryRun,
+		Target:      targetOf(cmp.Or(result.Object, result.Previous, request.Object)),
+		Type:        editor.Type,
+		Result:      result,
+		Err:         err,
 	}
-	var before map[string]any
-	if result.Previous != nil {
-		before = result.Previous.Object
-	}
-	if refusal := (*merge.ConflictError)(nil); errors.As(err, &refusal) {
+	before := api.Unwrap(result.Previous)
+	var refusal *merge.ConflictError
+	switch {
+	case errors.As(err, &refusal):
 		c.Conflicts = conflicts(refusal, before, request.Object.Object, editor)
-	} else if result.Object != nil && result.Outcome != sim.Unchanged {
+	case result.Object != nil && result.Outcome != sim.Unchanged && result.Outcome != Replaced:
 		c.Findings = findings(request, before, result.Object.Object, editor)
 	}
 	return c
@@ -42,15 +50,25 @@ func markerFor(editor marker.Editor, path fieldpath.Path) map[string]any {
 	return fragment
 }
 
-func conflicts(refusal *merge.ConflictError, live, config map[string]any, editor marker.Editor) (found []Conflict) {
+func conflicts(refusal *merge.ConflictError, live, config api.Object, editor marker.Editor) (found []Conflict) {
 	wanted, _ := marker.Strip(editor.Syntax, config) // A bad marker is refused before any conflict.
 	liveValues, wantedValues := fieldset.NewFinder(live), fieldset.NewFinder(wanted)
 	for _, c := range refusal.Conflicts {
-		conflict := Conflict{Path: c.Path.String(), Manager: c.Manager, Operation: c.Operation, APIVersion: c.APIVersion, Subresource: c.Subresource}
+		conflict := Conflict{
+			Path:        c.Path.String(),
+			Manager:     c.Manager,
+			Operation:   c.Operation,
+			APIVersion:  c.APIVersion,
+			Subresource: c.Subresource,
+		}
 		conflict.Live, _ = liveValues.Lookup(c.Path)
 		conflict.Wanted, _ = wantedValues.Lookup(c.Path)
-		conflict.Dropped = conflict.Live == nil && conflict.Wanted != nil && dropped(live, c.Path, Owner{Operation: c.Operation})
-		if conflict.Wanted != nil && conflict.Live != nil {
+		switch {
+		case conflict.Wanted == nil:
+		case conflict.Live == nil:
+			cannotClaim := c.Operation != metav1.ManagedFieldsOperationApply
+			conflict.Dropped = cannotClaim || kinds.MayBeDropped(api.RefTo(live).GVK(), c.Path)
+		default:
 			conflict.Marker = markerFor(editor, c.Path)
 		}
 		found = append(found, conflict)
@@ -64,10 +82,11 @@ type ledger struct {
 	others []fieldset.Entry
 }
 
-func ledgerOf(object map[string]any, request sim.Request) (l ledger) {
+func ledgerOf(object api.Object, request sim.Request) (l ledger) {
 	entries, _ := fieldset.EntriesOf(object) // What a server stored is well formed.
 	for _, entry := range entries {
-		if entry.Manager == cmp.Or(request.Manager, "unknown") && entry.Applied() == (request.Verb == sim.Apply) && entry.Subresource == request.Subresource {
+		sameManager := entry.Manager == cmp.Or(request.Manager, "unknown") && entry.Subresource == request.Subresource
+		if sameManager && entry.Applied() == (request.Verb == sim.Apply) {
 			l.ours = fieldset.Union(l.ours, entry.Fields)
 		} else {
 			l.others = append(l.others, entry)
@@ -76,73 +95,77 @@ func ledgerOf(object map[string]any, request sim.Request) (l ledger) {
 	return l
 }
 
-func owned(entries []fieldset.Entry) fieldset.Set {
-	sets := make([]fieldset.Set, len(entries))
-	for i := range entries {
-		sets[i] = entries[i].Fields
+// lossesTo returns the other managers' entries with just what they no longer own in a later ledger.
+func (l ledger) lossesTo(later ledger) (losses []fieldset.Entry) {
+	for _, entry := range l.others {
+		if i := fieldset.IndexOf(later.others, entry); i >= 0 {
+			entry.Fields = fieldset.Difference(entry.Fields, later.others[i].Fields)
+		}
+		losses = append(losses, entry)
 	}
-	return fieldset.Union(sets...)
+	return losses
 }
 
-// fields lists the topmost members of a set, each with those of the entries that own anything there.
+// fields lists the topmost members of a set, each with the managers among the entries that own anything there.
 func fields(set fieldset.Set, entries []fieldset.Entry) (listed []Field) {
 	for _, path := range fieldset.Topmost(set).Paths() {
-		field, keys := Field{Path: path.String()}, fieldset.Keys(path)
-		for _, entry := range entries {
-			if entry.Fields.Descend(keys) != nil && !slices.Contains(field.Managers, entry.Manager) {
-				field.Managers = append(field.Managers, entry.Manager)
-			}
-		}
-		listed = append(listed, field)
+		listed = append(listed, Field{Path: path.String(), Managers: fieldset.ManagersAt(entries, path)})
 	}
 	return listed
 }
 
-func findings(request sim.Request, before, after map[string]any, editor marker.Editor) (f Findings) {
+func findings(request sim.Request, before, after api.Object, editor marker.Editor) (f Findings) {
 	was, is := ledgerOf(before, request), ledgerOf(after, request)
-	var losses []fieldset.Entry
-	for _, entry := range was.others {
-		if i := slices.IndexFunc(is.others, func(e fieldset.Entry) bool { return e.Manager == entry.Manager && e.SameManager(&entry) }); i >= 0 {
-			entry.Fields = fieldset.Difference(entry.Fields, is.others[i].Fields)
-		}
-		losses = append(losses, entry)
-	}
-	gained := fieldset.Difference(is.ours, was.ours)
 	var unset fieldset.Set
 	if request.Verb == sim.Apply {
 		claims := fieldset.Intersection(is.ours, markedIn(request.Object.Object, editor))
-		unset = fieldset.Difference(claims, fieldset.Absent(fieldset.Intersection(claims, was.ours), before))
+		oldClaims := fieldset.Absent(fieldset.Intersection(claims, was.ours), before)
+		unset = fieldset.Difference(claims, oldClaims)
 	}
-	lost := owned(losses)
-	shared := fieldset.Intersection(gained, owned(is.others))
-	f.Unset, f.Taken, f.Shared = fields(unset, nil), fields(lost, losses), fields(shared, is.others)
-	f.Gained = fields(fieldset.Without(fieldset.Leaves(gained), fieldset.Union(unset, lost, shared)), nil)
-
+	losses := was.lossesTo(is)
+	lost := fieldset.OwnedByAny(losses)
+	gained := fieldset.Difference(is.ours, was.ours)
+	shared := fieldset.Intersection(gained, fieldset.OwnedByAny(is.others))
 	givenUp := fieldset.Topmost(fieldset.Untouched(was.ours, is.ours))
+
+	f.Unset = fields(unset, nil)
+	f.Taken = fields(lost, losses)
+	f.Shared = fields(shared, is.others)
+	f.Gained = fields(fieldset.Without(fieldset.Leaves(gained), fieldset.Union(unset, lost, shared)), nil)
 	f.GivenUp = fields(givenUp, nil)
 	if request.Verb != sim.Apply {
 		return f
 	}
-	present := fieldset.Without(fieldset.Difference(givenUp, fieldset.Absent(givenUp, before)), unset)
-	kept := fieldset.Reached(fieldset.Difference(present, fieldset.Absent(present, after)), owned(is.others))
+	dropped := fieldset.Without(fieldset.Present(givenUp, before), unset)
+	kept := fieldset.Reached(fieldset.Present(dropped, after), fieldset.OwnedByAny(is.others))
 	f.LeftBehind = fields(kept, is.others)
 	for i, path := range kept.Paths() {
 		f.LeftBehind[i].Marker = markerFor(editor, path)
 	}
+	f.Pruned = changedAt(fieldset.Difference(dropped, kept), before, after)
+	return f
+}
+
+// changedAt lists the members of a set at which after lacks the value of before.
+func changedAt(set fieldset.Set, before, after api.Object) (changed []Field) {
 	oldValues, newValues := fieldset.NewFinder(before), fieldset.NewFinder(after)
-	for _, path := range fieldset.Difference(present, kept).Paths() {
+	for _, path := range set.Paths() {
 		old, _ := oldValues.Lookup(path)
-		if value, stays := newValues.Lookup(path); !stays || !jsonvalue.Equal(old, value) {
-			f.Pruned = append(f.Pruned, Field{Path: path.String()})
+		value, stays := newValues.Lookup(path)
+		if !stays || !jsonvalue.Equal(old, value) {
+			changed = append(changed, Field{Path: path.String()})
 		}
 	}
-	return f
+	return changed
 }
 
 // markedIn returns the targets of a configuration's markers. A manager can also
 // own an absent path by setting a value that the server drops.
-func markedIn(config map[string]any, editor marker.Editor) fieldset.Set {
-	config, _ = secret.MoveMarkers(config, editor.List) // The apply has accepted the markers.
+func markedIn(config api.Object, editor marker.Editor) fieldset.Set {
+	if !protocol.HasMarkers(config, editor.Syntax) {
+		return nil
+	}
+	config, _ = alias.Resolve(config, editor.Syntax) // The apply has accepted the markers.
 	targets, _ := editor.List(config)
 	return fieldset.OfPaths(targets)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -11,10 +12,18 @@ type Document struct {
 	// Place says, for errors, where the object came from.
 	Place string
 	JSON  []byte
+	// Source is the file of a chart that helm template named before the object, if any. It tells the crds folder.
+	Source string
+	// InList is set for an item of a List, on which Helm does not look for the annotation of a hook.
+	InList bool
 }
 
-func (d Document) object() (map[string]any, error) {
-	return manifest.Document{Place: d.Place, JSON: d.JSON}.Object()
+func internalDocuments(documents []Document) []manifest.Document {
+	converted := make([]manifest.Document, len(documents))
+	for i, d := range documents {
+		converted[i] = manifest.Document{Place: d.Place, JSON: d.JSON, Source: d.Source, InList: d.InList}
+	}
+	return converted
 }
 
 // Options describe the apply to plan.
@@ -27,7 +36,7 @@ type Options struct {
 	Force   bool
 	// Namespace is that of the manifests that have none. It is "default" if empty.
 	Namespace string
-	// EnforceNamespace refuses a manifest that names another, as kubectl -n does.
+	// EnforceNamespace refuses a manifest that names another, as kubectl -n does. Helm, Flux and Argo CD never do.
 	EnforceNamespace bool
 	// Untracked accepts live objects of which none has managedFields, for a caller
 	// who knows that they were not left out.
@@ -37,6 +46,9 @@ type Options struct {
 	Helm        HelmOptions
 	// Tool adds what "kubectl", "flux" or "argocd" does around an apply.
 	Tool string
+	// WithoutExec says that Helm or the tool runs as it is, and so reads no markers whatever Syntax says.
+	// Otherwise it is taken to run under ssa-sim exec.
+	WithoutExec bool
 	// Application is the [NAMESPACE/]NAME of Flux's Kustomization, or the name of Argo CD's
 	// Application, for the metadata that they add. If it is empty, the live objects' is kept.
 	Application string
@@ -50,11 +62,21 @@ type Options struct {
 	NotChecked func(what string)
 }
 
-// HelmOptions are those of helm upgrade.
+// HelmOptions are those of helm upgrade. Argo CD has ServerSide and CreateNamespace too, as sync options.
 type HelmOptions struct {
 	// ServerSide is "auto" (also if empty), "true" or "false".
-	ServerSide                     string
-	TakeOwnership, CreateNamespace bool
+	ServerSide      string
+	TakeOwnership   bool
+	CreateNamespace bool
 	// CRDs are the objects of the chart's crds folder, which only an install creates.
 	CRDs []Document
+}
+
+// MarkerSyntax returns the syntax in which the planned applies are read.
+func (o Options) MarkerSyntax() escape.Syntax {
+	syntax := o.Syntax
+	if o.WithoutExec && (o.Tool != "" || o.HelmRelease != "") {
+		syntax.Mode = escape.Off
+	}
+	return syntax
 }

@@ -118,7 +118,7 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		return fixture.Object("{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {kubectl.kubernetes.io/last-applied-configuration: hunter2}}, " + rest + "}")
 	}
 	live := after(t, apply("other", secret("data: {key: aHVudGVyMg==}")))
-	for _, rest := range []string{"data: {key: aHVudGVyMw==}", "stringData: {key: hunter3}", "stringData: {key: 271828}", "data: [hunter3]", "data: hunter3", `data: "x\nhunter3"`, "stringData: {key: {hunter3}}", "data: {unset_k8s_io__key: hunter3}", "unset_k8s_io__data: true"} {
+	for _, rest := range []string{"data: {key: aHVudGVyMw==}", "stringData: {key: hunter3}", "stringData: {key: 271828}", "data: [hunter3]", "data: hunter3", `data: "x\nhunter3"`, "stringData: {key: {hunter3}}", "unset_k8s_io__data: true"} {
 		for _, show := range []bool{false, true} {
 			encoded, err := json.Marshal(run(t, plan.Options{Manager: "ci", ShowSecrets: show}, []*unstructured.Unstructured{secret(rest)}, live)[0])
 			require.NoError(t, err)
@@ -129,6 +129,11 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 			}
 		}
 	}
+	// The error for a malformed marker quotes no value, so there is nothing to mask.
+	malformed := []*unstructured.Unstructured{secret("data: {unset_k8s_io__key: hunter3}")}
+	encoded, err := json.Marshal(run(t, plan.Options{Manager: "ci"}, malformed, live)[0])
+	require.NoError(t, err)
+	assert.NotRegexp(t, "hunter|aHVudGVy", string(encoded))
 }
 
 func TestCoverMakesTheManifestTheWholeTruth(t *testing.T) {

@@ -1,145 +1,161 @@
 package plan
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
-	"github.com/ssa-sim/ssa-sim/internal/survey"
-	"github.com/ssa-sim/ssa-sim/plan/internal/tools"
+	"github.com/ssa-sim/ssa-sim/internal/served"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/typed"
 )
+
+// ErrNoOwners is wrapped by the error for live objects of which none has managedFields.
+var ErrNoOwners = api.ErrNoOwners
+
+// A run is one call of Run. It is the deploy.Cluster and the deploy.Driver of its tool.
+type run struct {
+	options Options
+	dump    *dump.Dump
+	deploy  *deploy.Run
+	// inputs are the manifests that the caller gave.
+	inputs sets.Set[*deploy.Manifest]
+
+	// shared has the CRDs and what admission reads. Each object is planned on a fork of it, unless it affects others.
+	shared *backend
+	// crds returns the backend for the CRDs themselves, which shared has early, to describe the other manifests.
+	crds func() (*backend, error)
+	// servedBefore are the cluster's own kinds, and kinds those with the manifests' CRDs.
+	servedBefore, kinds served.Kinds
+	// parameters has the kinds that policies read.
+	parameters sets.Set[schema.GroupKind]
+	// inTurn has the objects that are planned one after the other, and limited the namespaces with a quota.
+	inTurn  sets.Set[api.Key]
+	limited sets.Set[string]
+	// misplaced has a warning for each input that the dump suggests is planned against the wrong objects.
+	misplaced map[*deploy.Manifest]string
+
+	unchecked unchecked
+	output    output
+}
+
+// Run is [RunContext] without a deadline.
+func Run(manifests, live []Document, options Options, report func(Change) error) error {
+	return RunContext(context.Background(), manifests, live, options, report)
+}
+
+// RunContext plans an apply of manifests to the objects in live, on all cores, and
+// hands report a Change for each, in order. Conflicts and refusals are Changes.
+// The error is for input that cannot be planned. If it wraps [typed.ErrUnknownKind]
+// or [ErrUnknown], the other objects have been reported.
+func RunContext(ctx context.Context, manifests, live []Document, options Options, report func(Change) error) error {
+	if ctx == nil || report == nil {
+		return errors.New("the context, or the function that takes the changes, is nil")
+	}
+	r, err := newRun(ctx, manifests, live, options)
+	if err != nil {
+		return err
+	}
+	r.output.emit = report
+	if err := r.finish(r.deploy.Deploy(ctx)); err != nil {
+		return err
+	}
+	if options.NotChecked != nil {
+		r.noteWhatTheDumpLacks()
+		for _, what := range r.unchecked.list() {
+			options.NotChecked(what)
+		}
+	}
+	return r.output.unjudged
+}
+
+// finish turns the ways in which an ApplySet ends early into changes.
+func (r *run) finish(err error) error {
+	var unusable *deploy.ParentError
+	switch {
+	case errors.As(err, &unusable):
+		return r.output.add(Change{
+			Verb:    sim.Apply,
+			Manager: applyset.Manager,
+			Target:  Target(unusable.Parent),
+			Result:  sim.Result{Outcome: sim.Rejected},
+			Err:     apierrors.NewBadRequest("kubectl would refuse this ApplySet parent:\n" + unusable.Faults.Error()),
+		})
+	case errors.Is(err, deploy.ErrParentFailed):
+		return r.output.close("No member is applied, because the parent fails.")
+	case errors.Is(err, deploy.ErrMemberFailed):
+		return r.output.close("Nothing is pruned, because a member failed.")
+	case err != nil:
+		return err
+	}
+	return r.output.close()
+}
 
 // batchSize bounds how many decoded objects are in memory at once.
 const batchSize = 256
 
-// A run is one call of Run.
-type run struct {
-	Options
-	dump *dump
-	// base has the CRDs and what admission reads. Each object is planned on a fork of it, unless it takes its turn on base itself.
-	base *sim.Simulator
-	// parameters has the kinds that policies read.
-	parameters map[schema.GroupKind]bool
-	// unscoped says of each served kind whether it has no namespace.
-	unscoped map[schema.GroupKind]bool
-	tool     tools.Tool
-	helm     *helmRun
-	parent   *applyset.Parent
-	// strangers has a warning for each input that the dump suggests is planned against the wrong objects.
-	strangers map[*entry]string
-	gaps      gaps
-	emit      func(Change) error
-	steps     int
-	failed    bool
-	// unjudged is the error of the first object that could not be planned.
-	unjudged error
-}
-
-// Run plans an apply of manifests to the objects in live, on all cores, and
-// hands report a Change for each, in order. Conflicts and refusals are Changes.
-// The error is for input that cannot be planned. If it wraps [typed.ErrUnknownKind]
-// or [ErrUnknown], the other objects have been reported.
-func Run(manifests, live []Document, options Options, report func(Change) error) error {
-	if report == nil {
-		return errors.New("the function that takes the changes is nil")
-	}
-	r := &run{Options: options, emit: report}
-	inputs, err := r.read(manifests, live)
-	if err != nil {
-		return err
-	}
-	r.strangers = r.dump.strangers(inputs, r.Untracked || r.dump.survey != nil)
-	switch {
-	case r.ApplySet != "":
-		err = r.applySet(inputs)
-	case r.helm != nil:
-		err = r.upgrade(inputs)
-	default:
-		err = r.applyAll(inputs)
-	}
-	if err != nil {
-		return err
-	}
-	if r.NotChecked != nil {
-		for _, what := range r.notChecked(inputs) {
-			r.NotChecked(what)
-		}
-	}
-	return r.unjudged
-}
-
-// A job is a manifest with the simulator that it is planned on.
-type job struct {
-	input     *entry
-	simulator *sim.Simulator
-	// done is set for one that has had its turn.
-	done *Change
-}
-
-func (r *run) applyAll(inputs []*entry) error {
-	count := map[key]int{}
-	for _, input := range inputs {
-		count[input.key()]++
-	}
-	definitions := sync.OnceValues(func() (*sim.Simulator, error) { return r.newSimulator(nil, nil) })
-	turns := map[key]bool{}
-	for batch := range slices.Chunk(inputs, batchSize) {
-		jobs := make([]job, len(batch))
-		for i, input := range batch {
-			k, simulator, err := input.key(), r.base, error(nil)
-			if input.isDefinition() { // base has it already, to describe the others.
-				if simulator, err = definitions(); err != nil {
-					return err
-				}
-			}
-			if count[k] == 1 && !r.affectsOthers(input) {
-				jobs[i] = job{input: input, simulator: simulator.Fork()}
-				continue
-			}
-			change, err := r.apply(input, simulator, turns[k])
-			if err != nil {
-				return err
-			}
-			jobs[i], turns[k] = job{input: input, done: &change}, true
-		}
-		changes, err := parallel.Map(jobs, func(j job) (Change, error) {
-			if j.done != nil {
-				return *j.done, nil
-			}
-			return r.apply(j.input, j.simulator, false)
-		})
-		for i := 0; err == nil && i < len(batch); i++ {
-			if failure := changes[i].Err; r.unjudged == nil && errors.Is(failure, typed.ErrUnknownKind) {
-				r.unjudged = fmt.Errorf("%s: %w", batch[i].Place, failure)
-			}
-			err = r.report(changes[i])
-		}
+// ForEach plans the objects on all cores, but for those that affect others.
+func (r *run) ForEach(ctx context.Context, manifests []*deploy.Manifest, step deploy.Step) (failed bool, err error) {
+	for batch := range slices.Chunk(manifests, batchSize) {
+		planned, err := r.planBatch(ctx, batch, step)
 		if err != nil {
-			return err
+			return failed, err
+		}
+		for i, p := range planned {
+			failed = failed || p.change.Err != nil
+			if err := r.output.addPlanned(p, batch[i].Place); err != nil {
+				return failed, err
+			}
 		}
 	}
-	return nil
+	return failed, nil
 }
 
-// affectsOthers reports an object that later ones must meet: one that admission reads, or that uses up a quota.
-func (r *run) affectsOthers(input *entry) bool {
-	k := input.key()
-	return survey.AdmissionReads(k.GroupKind) || r.parameters[k.GroupKind] || r.dump.limited[input.Metadata.Namespace]
-}
-
-func (r *run) report(change Change) error {
-	r.steps++
-	change.Step, r.failed = r.steps, r.failed || change.Err != nil
-	if change.Outcome == Unknown && r.unjudged == nil {
-		r.unjudged = fmt.Errorf("%v: %w", change.Target, ErrUnknown)
+func (r *run) planBatch(ctx context.Context, batch []*deploy.Manifest, step deploy.Step) ([]planned, error) {
+	jobs := make([]func() (planned, error), len(batch))
+	for i, m := range batch {
+		b, err := r.backendFor(m)
+		if err != nil {
+			return nil, err
+		}
+		if !r.affectsOthers(m) {
+			fork := b.fork()
+			jobs[i] = func() (planned, error) { return r.plan(ctx, fork, m, step) }
+			continue
+		}
+		done, err := r.plan(ctx, b, m, step)
+		if err != nil {
+			return nil, err
+		}
+		jobs[i] = func() (planned, error) { return done, nil }
 	}
-	change.Notes = r.gaps.takeWebhooks(change.Notes, r.NotChecked != nil)
-	return r.emit(change)
+	return parallel.Map(jobs, func(job func() (planned, error)) (planned, error) { return job() })
 }
+
+func (r *run) backendFor(m *deploy.Manifest) (*backend, error) {
+	if m.Ref.IsCRD() {
+		return r.crds()
+	}
+	return r.shared, nil
+}
+
+// affectsOthers reports an object that later steps must meet as this one leaves it.
+func (r *run) affectsOthers(m *deploy.Manifest) bool {
+	kind := m.Ref.GroupKind()
+	admissionReads := dump.AdmissionReads(kind) || r.parameters.Has(kind)
+	return admissionReads || !r.inputs.Has(m) || r.inTurn.Has(m.Ref.Key()) || r.limited.Has(m.Ref.Namespace)
+}
+
+// Report passes on what became of an object for which the tool makes no request.
+func (r *run) Report(report deploy.Report) error { return r.output.add(changeWithoutObjects(report)) }
+
+// NotChecked notes a topic that the plan cannot take into account.
+func (r *run) NotChecked(topic, example string) { r.unchecked.add(topic, example) }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -86,6 +87,7 @@ func (c *call) respondWithList(list *unstructured.UnstructuredList) error {
 		if c.form != "" {
 			items[i] = metadataOf(item.Object)
 		} else if goTypes().Recognizes(c.kind) {
+			items[i] = maps.Clone(item.Object) // The simulator may share its own.
 			delete(items[i], "apiVersion")
 			delete(items[i], "kind")
 		}

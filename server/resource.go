@@ -3,7 +3,6 @@ package server
 import (
 	"net/http"
 	"slices"
-	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
@@ -48,15 +47,15 @@ func (h *handler) serveResource(w http.ResponseWriter, r *http.Request, info *ap
 	if err := c.negotiate(); err != nil {
 		return err
 	}
-	if watches, _ := strconv.ParseBool(r.URL.Query().Get("watch")); watches && info.Verb == "get" {
-		return c.watch()
-	}
 	switch info.Verb {
 	case "get":
 		return c.get()
 	case "list":
 		return c.list()
 	case "watch":
+		if info.Subresource != "" {
+			return notFound(r)
+		}
 		return c.watch()
 	case "deletecollection":
 		return c.deleteCollection()

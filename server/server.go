@@ -21,6 +21,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/ssa-sim/ssa-sim/internal/panics"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -53,11 +54,20 @@ func New(simulator *sim.Simulator, options Options) http.Handler {
 // reporting makes a handler that answers an error with its Status.
 func reporting(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				respondWithError(w, panics.Report(cause))
+			}
+		}()
 		if err := serve(w, r); err != nil {
-			status := sim.StatusOf(err)
-			respond(w, int(status.Code), status)
+			respondWithError(w, err)
 		}
 	})
+}
+
+func respondWithError(w http.ResponseWriter, err error) {
+	status := sim.StatusOf(err)
+	respond(w, int(status.Code), status)
 }
 
 var requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}

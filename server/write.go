@@ -21,13 +21,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/types"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -80,11 +80,7 @@ func (c *call) do(request sim.Request) (sim.Result, error) {
 	if c.OnWrite != nil && request.Verb != sim.Review {
 		c.OnWrite(request, result, err)
 	}
-	for _, warning := range result.Warnings {
-		if header, err := utilnet.NewWarningHeader(299, "-", warning); err == nil { // A server drops those with control characters too.
-			c.w.Header().Add("Warning", header)
-		}
-	}
+	api.AddWarnings(c.w.Header(), result.Warnings...)
 	return result, err
 }
 

@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apiserver/pkg/authentication/user"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
-	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
 // Do carries out a request, as an administrator. See [Simulator.DoContext].
@@ -39,7 +39,10 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 	}
 	answer, err := s.server.Do(ctx, internal)
 	s.controllers.Settle(ctx, answer.Commits)
-	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings, Notes: answer.Notes}
+	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings}
+	for _, note := range answer.Notes {
+		result.add(note)
+	}
 	switch {
 	case errors.As(err, new(*merge.ConflictError)):
 		result.Outcome = Conflict
@@ -64,7 +67,7 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 		result.Outcome = Deleted
 	case answer.Object == nil: // The last finalizer went.
 		result.Outcome, result.Object = Configured, result.Response
-	case storage.SameButForTimes(answer.Previous, answer.Object):
+	case api.Unchanged(answer.Previous, answer.Object):
 		result.Outcome = Unchanged
 	default:
 		result.Outcome = Configured
@@ -72,16 +75,23 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 	if request.Subresource == registry.Scale {
 		result.Scale = result.Response
 	}
-	// A CRD is given back as its controllers left it, so that callers need not wait for them.
-	if mergeschema.IsCRD(answer.Object) && answer.Commits != nil {
-		marked := result.Object
-		result.Object, _ = s.Get(marked.GroupVersionKind(), "", marked.GetName()) // It may have gone.
-		if result.Object == nil {
-			result.Response = marked
-		}
+	// A CRD or a deleted object is given back as the controllers left it, so that callers need not wait for them.
+	awaitsControllers := mergeschema.IsCRD(answer.Object) || result.Outcome == Deleted && answer.Object != nil
+	if awaitsControllers && answer.Commits != nil {
+		s.readAgain(result)
 	}
 	if result.Outcome == Deleted && result.Object != nil {
-		result.Notes = append(result.Notes, "The object stays, marked for deletion, until its finalizers are removed and its grace period is cut to 0.")
+		result.add(Note{Kind: Explanation, Text: "The object stays, marked for deletion, " +
+			"until its finalizers are removed and its grace period is cut to 0."})
+	}
+}
+
+// readAgain gives a result the object as it is now. The response stays the one that a server would have sent.
+func (s *Simulator) readAgain(result *Result) {
+	written := result.Object
+	result.Object, _ = s.Get(written.GroupVersionKind(), written.GetNamespace(), written.GetName()) // It may have gone.
+	if result.Object == nil {
+		result.Response = cmp.Or(result.Response, written)
 	}
 }
 
@@ -146,4 +156,4 @@ func (s *Simulator) handOut(object map[string]any) *unstructured.Unstructured {
 }
 
 // StatusOf returns the Status that a server sends for an error of this package.
-func StatusOf(err error) metav1.Status { return handlers.StatusOf(err) }
+func StatusOf(err error) metav1.Status { return api.StatusOf(err) }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -30,4 +31,18 @@ func (s *Simulator) Load(objects ...*unstructured.Unstructured) (warnings []stri
 		copies[i] = jsonvalue.MapAt(copied)
 	}
 	return s.server.Load(copies)
+}
+
+// Default returns an object with the defaults that a server gives its kind. It does not validate the object, and
+// stores nothing.
+func (s *Simulator) Default(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if s == nil || object == nil {
+		return nil, errNil
+	}
+	copied, err := jsonvalue.Copy(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	defaulted, err := s.server.Default(jsonvalue.MapAt(copied))
+	return api.Wrap(defaulted), err
 }

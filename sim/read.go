@@ -13,12 +13,19 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
-// Get returns an object. The namespace is "default" if it is empty and the kind has one.
+// Get is [Simulator.GetContext] without a deadline.
 func (s *Simulator) Get(gvk schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
-	if s == nil {
+	return s.GetContext(context.Background(), gvk, namespace, name)
+}
+
+// GetContext returns an object. The namespace is "default" if it is empty and the kind has one.
+func (s *Simulator) GetContext(
+	ctx context.Context, gvk schema.GroupVersionKind, namespace, name string,
+) (*unstructured.Unstructured, error) {
+	if s == nil || ctx == nil {
 		return nil, errNil
 	}
-	object, err := s.server.Get(gvk, namespace, name)
+	object, err := s.server.Get(ctx, gvk, namespace, name)
 	return s.handOut(object), err
 }
 
@@ -34,14 +41,23 @@ func (s *Simulator) GetScale(gvk schema.GroupVersionKind, namespace, name string
 	return s.handOut(scale), nil
 }
 
-// List returns the objects of a kind in a namespace, or in all if it is empty,
+// List is [Simulator.ListContext] without a deadline.
+func (s *Simulator) List(
+	gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions,
+) (*unstructured.UnstructuredList, error) {
+	return s.ListContext(context.Background(), gvk, namespace, options)
+}
+
+// ListContext returns the objects of a kind in a namespace, or in all if it is empty,
 // ordered by namespace and name. It reads the selectors, the paging and the
 // resourceVersion of the options as a server does.
-func (s *Simulator) List(gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	if s == nil {
+func (s *Simulator) ListContext(
+	ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions,
+) (*unstructured.UnstructuredList, error) {
+	if s == nil || ctx == nil {
 		return nil, errNil
 	}
-	items, metadata, err := s.server.List(gvk, namespace, options)
+	items, metadata, err := s.server.List(ctx, gvk, namespace, options)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +102,7 @@ func (s *Simulator) Discovery() []metav1.APIResourceList {
 	if s == nil {
 		return nil
 	}
-	defer s.server.Release().Enter()()
+	defer s.server.Release().Hold()()
 	return s.server.Kinds().Discovery()
 }
 

@@ -5,6 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 // Verb is a way to write.
@@ -77,8 +79,8 @@ const (
 	Rejected Outcome = "rejected"
 )
 
-// Failed reports whether the outcome comes with an error.
-func (o Outcome) Failed() bool { return o == Conflict || o == Rejected }
+// Failed reports whether the outcome comes with an error. That includes the unknown outcome of a plan.
+func (o Outcome) Failed() bool { return o == Conflict || o == Rejected || o == api.Unknown }
 
 // Result is the answer to a request, whether or not it failed.
 type Result struct {
@@ -96,4 +98,29 @@ type Result struct {
 	Warnings []string
 	// Notes explain an answer that would surprise, such as a server's own bug, and say what admission did.
 	Notes []string
+	// TypedNotes are the same notes for a program, which should not read sentences.
+	TypedNotes []Note
 }
+
+func (r *Result) add(note Note) {
+	r.Notes = append(r.Notes, note.Text)
+	r.TypedNotes = append(r.TypedNotes, note)
+}
+
+// A Note has a Kind, the Subject that it is about, and its Text.
+type Note = api.Note
+
+// A NoteKind says what a [Note] is about.
+type NoteKind = api.NoteKind
+
+// The kinds of [Note].
+const (
+	// Explanation is for an answer that would surprise. It has no subject.
+	Explanation = api.Explanation
+	// AdmissionChanged names a plugin, a policy or a webhook that changed the object.
+	AdmissionChanged = api.AdmissionChanged
+	// AdmissionRefused names the plugin that refused the request.
+	AdmissionRefused = api.AdmissionRefused
+	// WebhookNotCalled names a webhook that matches the request, and was not called.
+	WebhookNotCalled = api.WebhookNotCalled
+)

@@ -88,7 +88,7 @@ func New(options Options) (*Simulator, error) {
 	from, err := release.Find(options.KubernetesVersion)
 	config := handlers.Config{Release: from, Clock: options.Clock, RangesUnknown: options.UnknownServiceRanges, Admission: admission.Config{
 		RequireNamespaces: options.RequireNamespaces || options.Bootstrap, Optional: slices.Clone(options.AdmissionPlugins), Syntax: options.Syntax,
-		Webhooks: webhook.Caller{Loopback: options.CallWebhooks, Handler: options.WebhookHandler},
+		Webhooks: webhook.Caller{Loopback: options.CallWebhooks, Handler: options.WebhookHandler, Release: from},
 	}}
 	if err := errors.Join(err, options.Syntax.Validate(), config.Admission.Validate()); err != nil {
 		return nil, err

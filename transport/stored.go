@@ -1,13 +1,11 @@
 package transport
 
 import (
-	"bytes"
 	"net/http"
 	"regexp"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
-
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
@@ -18,9 +16,13 @@ const largestBody = 3 << 20
 // prefixMarker finds an unescaped key in a body that is no JSON object: protobuf, or a JSON patch.
 var prefixMarker = regexp.MustCompile(`(^|[^\w])(unset_k8s_io|k8s_io__value)`)
 
-// warnOfStoredMarkers passes on a write that is no apply, and adds a warning if it has markers, which a server takes for data.
+const storedAsData = "only a server-side apply reads markers: " +
+	"this request unsets nothing, and its markers are stored as data or dropped"
+
+// warnOfStoredMarkers passes on a write that is no apply. It adds a warning if the write has markers.
 func (t *roundTripper) warnOfStoredMarkers(r *http.Request) (*http.Response, error) {
-	if r.Method == http.MethodDelete || r.ContentLength <= 0 || r.ContentLength > largestBody || t.syntax.Mode == escape.Off {
+	hasObject := r.Method != http.MethodDelete && r.ContentLength > 0 && r.ContentLength <= largestBody
+	if !hasObject || t.options.Syntax.Mode == escape.Off {
 		return t.next.RoundTrip(r)
 	}
 	r, body, err := withBodyRead(r)
@@ -28,9 +30,8 @@ func (t *roundTripper) warnOfStoredMarkers(r *http.Request) (*http.Response, err
 		return nil, err
 	}
 	response, err := t.next.RoundTrip(r)
-	if err == nil && bytes.Contains(body, inEveryMarker) && t.hasMarkers(body) {
-		warning, _ := utilnet.NewWarningHeader(299, "-", "only a server-side apply reads markers: this request unsets nothing, and its markers are stored as data or dropped") // The text is valid.
-		response.Header.Add("Warning", warning)
+	if err == nil && mayHaveReservedKeys(body) && t.hasMarkers(body) {
+		api.AddWarnings(response.Header, storedAsData)
 	}
 	return response, err
 }
@@ -40,6 +41,7 @@ func (t *roundTripper) hasMarkers(body []byte) bool {
 	if err != nil {
 		return prefixMarker.Match(body)
 	}
-	targets, _ := marker.Editor{Syntax: t.syntax}.List(object) // What is malformed, such as a CRD's property of that name, is no marker.
+	// What is malformed, such as a CRD's property of that name, is no marker.
+	targets, _ := marker.Editor{Syntax: t.options.Syntax}.List(object)
 	return len(targets) > 0
 }

@@ -5,28 +5,35 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
-	"net/url"
-	"regexp"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/applytrace"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/transport/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
 )
 
 // Options configure a wrapper. The zero value reads both syntaxes.
 type Options struct {
 	// Syntax says which markers are read, and how keys are escaped.
 	Syntax escape.Syntax
+	// FinishInterrupted reads the object before an apply without markers too, which costs one more request. If the
+	// manager's last apply was killed between its writes, the fields that it had taken first go back to their owners.
+	// Without this option, such an apply deletes those fields.
+	FinishInterrupted bool
+	// Defaulter, such as a *sim.Simulator, tells a default from a value that the server chose or that admission
+	// set. With one, a target of a built-in kind that gets such a value fails the apply. Without one it is a warning.
+	Defaulter Defaulter
+}
+
+// A Defaulter knows the defaults of the built-in kinds, which their schemas do not declare.
+type Defaulter interface {
+	// Default returns an object with its defaults. It does not change its argument.
+	Default(object *unstructured.Unstructured) (*unstructured.Unstructured, error)
 }
 
 // Wrapper returns a function for rest.Config.Wrap. It remembers schemas, so make
@@ -34,57 +41,60 @@ type Options struct {
 func Wrapper(options Options) func(http.RoundTripper) http.RoundTripper {
 	schemas := &kubeapi.Schemas{}
 	return func(next http.RoundTripper) http.RoundTripper {
-		return &roundTripper{next: cmp.Or(next, http.DefaultTransport), syntax: options.Syntax, schemas: schemas}
+		return &roundTripper{options: options, next: cmp.Or(next, http.DefaultTransport), schemas: schemas}
 	}
 }
 
 type roundTripper struct {
+	options Options
 	next    http.RoundTripper
-	syntax  escape.Syntax
 	schemas *kubeapi.Schemas
 }
 
 // WrappedRoundTripper lets client-go find the TLS configuration and the dialer beneath.
 func (t *roundTripper) WrappedRoundTripper() http.RoundTripper { return t.next }
 
-// objectPath captures a proxy's prefix, the group, version, namespace, resource, name and subresource.
-var objectPath = regexp.MustCompile(`^(.*?)/(?:api|apis/([^/]+))/(v[^/]+)/(?:namespaces/([^/]+)/)?([^/]+)/([^/]+)(?:/([^/]+))?$`)
-
-// inEveryMarker is part of every reserved or escaped key.
-var inEveryMarker = []byte("k8s_io")
-
 func (t *roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Body == nil {
 		return t.next.RoundTrip(r)
 	}
-	if r.Method != http.MethodPatch || mediaType(r) != string(types.ApplyYAMLPatchType) {
+	if !isApply(r) {
 		return t.warnOfStoredMarkers(r)
 	}
 	r, body, err := withBodyRead(r)
 	if err != nil {
 		return nil, err
 	}
-	// A traced apply goes through the protocol even without markers, to finish an interrupted one.
-	trace := applytrace.From(r.Context())
-	if trace == nil && !bytes.Contains(body, inEveryMarker) {
+	if !t.options.FinishInterrupted && !mayHaveReservedKeys(body) {
 		return t.next.RoundTrip(r)
 	}
 	request, ok := t.parse(r, body)
-	if !ok || trace == nil && !t.hasReservedKeys(request.Config) {
+	if !ok {
 		return t.next.RoundTrip(r)
 	}
-	if trace == nil {
-		trace = &applytrace.Trace{}
-		request.WarnOfRefills = true
-	}
-	stored, err := protocol.Apply(r.Context(), request, trace)
-	trace.Err = err
-	return respond(r, stored, trace)
+	return t.apply(r, request)
 }
 
-func mediaType(r *http.Request) string {
-	parsed, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // The server refuses a malformed one.
-	return parsed
+func (t *roundTripper) apply(r *http.Request, request protocol.Request) (*http.Response, error) {
+	hasReservedKeys := !jsonvalue.Equal(request.Config, request.Syntax.Escape(request.Config))
+	object, err := t.locate(r, &request)
+	switch {
+	case hasReservedKeys && err != nil:
+		return respond(r, protocol.Result{}, err)
+	case hasReservedKeys:
+	case err != nil || !t.options.FinishInterrupted:
+		return t.next.RoundTrip(r)
+	default:
+		live, err := object.Get(r.Context())
+		if err != nil && !apierrors.IsForbidden(err) { // A manager who may not read cannot have been interrupted.
+			return respond(r, protocol.Result{}, err)
+		}
+		if !request.WasInterrupted(live) {
+			return t.next.RoundTrip(r)
+		}
+	}
+	result, err := protocol.Apply(r.Context(), object, request)
+	return respond(r, result, err)
 }
 
 // withBodyRead returns a request's body, and a request that can still be sent.
@@ -97,35 +107,6 @@ func withBodyRead(r *http.Request) (*http.Request, []byte, error) {
 	r = r.WithContext(r.Context())
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return r, body, nil
-}
-
-func (t *roundTripper) hasReservedKeys(config map[string]any) bool {
-	return !jsonvalue.Equal(config, t.syntax.Escape(config))
-}
-
-// parse fails for a request that is better left to the server, which will refuse it.
-func (t *roundTripper) parse(r *http.Request, body []byte) (request protocol.Request, ok bool) {
-	path, query := objectPath.FindStringSubmatch(r.URL.Path), r.URL.Query()
-	var options metav1.PatchOptions
-	if path == nil || metav1.Convert_url_Values_To_v1_PatchOptions(&query, &options, nil) != nil || options.FieldManager == "" {
-		return request, false
-	}
-	if subresource, dryRun := path[7], strings.Join(options.DryRun, ","); subresource == "scale" || dryRun != "" && dryRun != metav1.DryRunAll {
-		return request, false
-	}
-	config, duplicates, err := manifest.ParseBody(body)
-	if err != nil || duplicates != nil && options.FieldValidation == metav1.FieldValidationStrict {
-		return request, false
-	}
-	server := kubeapi.NewServer(&url.URL{Scheme: r.URL.Scheme, Host: r.URL.Host, Path: path[1]}, &http.Client{Transport: asCaller{t.next, r.Header}})
-	return protocol.Request{
-		Object: kubeapi.Address{
-			Server: server, Resource: schema.GroupVersionResource{Group: path[2], Version: path[3], Resource: path[5]},
-			Kind: jsonvalue.TextAt(config, "kind"), Namespace: path[4], Name: path[6],
-		},
-		Subresource: path[7], Config: config, Syntax: t.syntax, Schemas: t.schemas,
-		Manager: options.FieldManager, Force: options.Force != nil && *options.Force, DryRun: len(options.DryRun) > 0, FieldValidation: options.FieldValidation,
-	}, true
 }
 
 // asCaller sends the protocol's requests with the credentials of the apply that

@@ -9,12 +9,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/plan"
 )
+
+// An applyCommand is the flags of ssa-sim apply.
+type applyCommand struct {
+	input       *inputFlags
+	apply       *applyFlags
+	connection  *connection.Settings
+	syntax      *syntaxFlags
+	subresource *choice
+	tool        *choice
+	dryRun      func() bool
+	asJSON      func() bool
+}
 
 func newApply() *cobra.Command {
 	command := &cobra.Command{
@@ -30,106 +42,82 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
   ssa-sim apply -f manifests/ --field-manager ci -n shop --applyset shop --prune`,
 		Args: cobra.NoArgs,
 	}
-	input, apply, connection, syntax := addInputFlags(command), addApplyFlags(command), addClusterFlags(command), addSyntaxFlags(command)
-	dryRun := addDryRunFlag(command)
-	subresource, asJSON := addChoice(command, "subresource", "", "the subresource to apply to", "", "status"), addOutputFlag(command)
-	tool := addChoice(command, "tool", "", "migrate from client-side apply as this tool does, and default to its manager", "", "kubectl")
-	command.MarkFlagsOneRequired("field-manager", "tool")
-	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		batch := cluster.Batch{ApplySet: apply.applySet, EnforceNamespace: connection.namespace() != "", Options: cluster.Options{
-			Manager: cmp.Or(apply.manager, tool.value), MigrateClientSide: tool.value != "", Force: apply.force, DryRun: dryRun(), Subresource: subresource.value,
-		}}
-		if batch.Syntax, err = syntax.syntax(); err != nil {
-			return err
-		}
-		if err := errors.Join(apply.check(), readBatch(&batch, input)); err != nil {
-			return err
-		}
-		var client *cluster.Client
-		if client, batch.Namespace, err = connection.connect(); err != nil {
-			return err
-		}
-		ctx, stop := untilSignal(command)
-		defer stop()
-		account := &account{printer: newPrinter(), asJSON: asJSON(), showSecrets: apply.showSecrets, editor: marker.Editor{Syntax: batch.Syntax}}
-		err = client.ApplyAll(ctx, batch, account.add)
-		if errors.Is(err, namespace.ErrRefused) {
-			return err
-		}
-		return account.close(err, batch.DryRun)
+	a := &applyCommand{
+		input:       addInputFlags(command),
+		apply:       addApplyFlags(command),
+		connection:  addConnectionFlags(command),
+		syntax:      addSyntaxFlags(command),
+		subresource: addChoice(command, "subresource", "", "the subresource to apply to", "", "status"),
+		tool: addChoice(command, "tool", "",
+			"migrate from client-side apply as this tool does, and default to its manager", "", "kubectl"),
+		dryRun: addDryRunFlag(command),
+		asJSON: addOutputFlag(command),
 	}
+	command.MarkFlagsOneRequired("field-manager", "tool")
+	command.RunE = a.run
 	return command
 }
 
-// readBatch refuses, before anything is written, what can be told from the files.
-func readBatch(batch *cluster.Batch, input *inputFlags) error {
-	objects, documents, err := input.objects()
-	batch.Objects = objects
-	if err == nil && len(documents) == 0 {
-		err = errors.New("the input has no objects to apply")
+func (a *applyCommand) run(command *cobra.Command, _ []string) error {
+	batch, err := a.readBatch()
+	if err != nil {
+		return err
 	}
-	for i := 0; err == nil && i < len(documents); i++ {
-		if object := batch.Objects[i]; object.GetAPIVersion() == "" || object.GetKind() == "" || object.GetName() == "" {
-			err = fmt.Errorf("%s: an object needs apiVersion, kind and metadata.name", documents[i].Place)
-		}
+	var client *cluster.Client
+	client, batch.Namespace, err = a.connection.Connect()
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// An account prints what became of each object, as it happens.
-type account struct {
-	printer             *report.Printer
-	asJSON, showSecrets bool
-	editor              marker.Editor
-	tally               report.Tally
-	steps               int
-	err                 error
-}
-
-var remarks = map[cluster.Progress]string{
-	cluster.NotWritten:     "It was not written.",
-	cluster.Written:        "It was written.",
-	cluster.PartlyWritten:  "It was partly written. Apply again to finish.",
-	cluster.PerhapsWritten: "It may or may not have been written. It is safe to apply again.",
-}
-
-func (a *account) add(r cluster.Report) {
-	a.editor.Type = r.Type
-	change := plan.Explain(r.Request, r.Result.Result, r.Err, a.editor)
-	if !a.showSecrets {
-		change = change.Masked(r.Request.Object)
+	ctx, stop := untilSignal(command)
+	defer stop()
+	out := &report.Applies{
+		Out:         newPrinter(),
+		AsJSON:      a.asJSON(),
+		ShowSecrets: a.apply.showSecrets,
+		Syntax:      batch.Syntax,
+		DryRun:      batch.DryRun,
 	}
-	a.steps++
-	change.Step = a.steps
-	a.tally.Add(change)
-	remark := ""
-	if r.Err != nil {
-		remark = remarks[r.Progress]
+	err = client.ApplyAll(ctx, batch, out.Add)
+	if errors.Is(err, namespace.ErrRefused) {
+		return err
 	}
-	if !a.asJSON {
-		a.printer.Applied(change, remark)
-		a.err = cmp.Or(a.err, a.printer.Flush())
-		return
+	if err := out.Close(err); err != nil {
+		fmt.Fprintln(os.Stderr, "ssa-sim apply:", printable.Lines(err.Error(), "  "))
+		return errRefused
 	}
-	if remark != "" {
-		change.Notes = append(change.Notes, remark)
-	}
-	a.err = cmp.Or(a.err, printJSON(change))
-}
-
-func (a *account) close(failure error, dryRun bool) error {
-	if title := map[bool]string{false: "Applied", true: "Dry run"}[dryRun]; !a.asJSON && a.steps > 0 {
-		a.printer.Summary(title, &a.tally, "pruned")
-	}
-	failure = errors.Join(failure, a.err, a.printer.Flush())
-	if failure != nil && a.steps == 0 {
-		failure = fmt.Errorf("%w\nNothing was written", failure)
-	}
-	if failure != nil {
-		fmt.Fprintln(os.Stderr, "ssa-sim apply:", printable.Lines(failure.Error(), "  "))
-	}
-	if failure != nil || a.tally.Failed() {
+	if out.Tally.Failed() {
 		return errRefused
 	}
 	return nil
+}
+
+// readBatch refuses, before anything is written, what can be told from the flags and the files.
+func (a *applyCommand) readBatch() (batch cluster.Batch, err error) {
+	batch.ApplySet = a.apply.applySet
+	batch.EnforceNamespace = a.connection.NamespaceFlag() != ""
+	batch.Options = cluster.Options{
+		Manager:           cmp.Or(a.apply.manager, a.tool.value),
+		MigrateClientSide: a.tool.value != "",
+		Force:             a.apply.force,
+		DryRun:            a.dryRun(),
+		Subresource:       a.subresource.value,
+	}
+	batch.Syntax, err = a.syntax.syntax()
+	if err := errors.Join(err, a.apply.check()); err != nil {
+		return batch, err
+	}
+	objects, documents, err := a.input.objects()
+	if err != nil {
+		return batch, err
+	}
+	if len(objects) == 0 {
+		return batch, errors.New("the input has no objects to apply")
+	}
+	for i, object := range objects {
+		if err := api.RefTo(object.Object).Validate(); err != nil {
+			return batch, fmt.Errorf("%s: %w", documents[i].Place, err)
+		}
+	}
+	batch.Objects = objects
+	return batch, nil
 }

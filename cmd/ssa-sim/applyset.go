@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/internal/applyset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
@@ -27,7 +28,7 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 		Args: cobra.ExactArgs(1),
 	}
 	var namespace string
-	command.Flags().StringVarP(&namespace, "namespace", "n", "", namespaceUsage)
+	command.Flags().StringVarP(&namespace, "namespace", "n", "", connection.NamespaceUsage)
 	input := (&inputFlags{}).withSchemas(command)
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		schemas, err := input.schemas()
@@ -44,11 +45,11 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 		} else if err != nil {
 			return err
 		}
-		if faults := apivalidation.NameIsDNSSubdomain(parent.Name, false); faults != nil {
-			return fmt.Errorf("the name %q is invalid: %s", parent.Name, strings.Join(faults, "; "))
+		if faults := apivalidation.NameIsDNSSubdomain(parent.Ref().Name, false); faults != nil {
+			return fmt.Errorf("the name %q is invalid: %s", parent.Ref().Name, strings.Join(faults, "; "))
 		}
 		for _, schema := range schemas {
-			if crd, _ := (manifest.Document{JSON: schema}).Object(); jsonvalue.TextAt(crd, "metadata", "name") == parent.Definition && parent.CheckType(crd) != nil {
+			if crd, _ := (manifest.Document{JSON: schema}).Object(); jsonvalue.TextAt(crd, "metadata", "name") == parent.CRD && parent.CheckType(crd) != nil {
 				fmt.Fprintln(os.Stderr, "warning:", printable.Text(parent.CheckType(crd).Error()))
 			}
 		}

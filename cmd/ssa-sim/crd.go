@@ -30,7 +30,7 @@ the path from a known kind first: give it once for all paths, or once for each.`
 		if err != nil {
 			return err
 		}
-		input.keepSpelling = true
+		input.keepOriginals = true
 		documents, err := input.read(input.files...)
 		if err != nil {
 			return err

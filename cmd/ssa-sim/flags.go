@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/escape"
 )
 
@@ -107,4 +109,28 @@ func addDryRunFlag(command *cobra.Command) func() bool {
 	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
 	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
 	return func() bool { return dryRun.value == "server" || dryRun.value == "true" }
+}
+
+func addConnectionFlags(command *cobra.Command) *connection.Settings {
+	return connection.New(command.Flags())
+}
+
+// selectionFlags are kubectl's -l and -A.
+type selectionFlags struct {
+	selector      string
+	allNamespaces bool
+}
+
+func addSelectionFlags(command *cobra.Command) *selectionFlags {
+	f := &selectionFlags{}
+	command.Flags().StringVarP(&f.selector, "selector", "l", "", "take the objects that have these labels")
+	command.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "take the objects of every namespace")
+	return f
+}
+
+func (f *selectionFlags) in(namespace, kind string) cluster.Selection {
+	if f.allNamespaces {
+		namespace = ""
+	}
+	return cluster.Selection{Kind: kind, Namespace: namespace, Selector: f.selector}
 }

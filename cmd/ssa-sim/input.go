@@ -20,8 +20,8 @@ type inputFlags struct {
 	files, schemaFiles []string
 	recursive          bool
 	usedStdin          bool
-	// keepSpelling is set by the commands that print their input again.
-	keepSpelling bool
+	// keepOriginals is set by the commands that print their input again.
+	keepOriginals bool
 }
 
 func addInputFlags(command *cobra.Command) *inputFlags {
@@ -47,7 +47,7 @@ func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
 func (f *inputFlags) read(files ...string) (documents []manifest.Document, err error) {
 	for _, name := range files {
 		bar := newProgress("reading " + name)
-		reader := manifest.Reader{Recursive: f.recursive, KeepSpelling: f.keepSpelling && slices.Contains(f.files, name), Progress: func(objects int) { bar.show(strconv.Itoa(objects)) }}
+		reader := manifest.Reader{Recursive: f.recursive, KeepOriginals: f.keepOriginals && slices.Contains(f.files, name), Progress: func(objects int) { bar.show(strconv.Itoa(objects)) }}
 		var found []manifest.Document
 		switch {
 		case name != "-":
@@ -90,8 +90,8 @@ func (f *inputFlags) schemas() ([][]byte, error) {
 
 func forPlan(documents []manifest.Document) []plan.Document {
 	converted := make([]plan.Document, len(documents))
-	for i, document := range documents {
-		converted[i] = plan.Document{Place: document.Place, JSON: document.JSON}
+	for i, d := range documents {
+		converted[i] = plan.Document{Place: d.Place, JSON: d.JSON, Source: d.Source, InList: d.InList}
 	}
 	return converted
 }

@@ -3,14 +3,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, as in kubectl.
 	klog "k8s.io/klog/v2"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
@@ -87,4 +91,8 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
+}
+
+func untilSignal(command *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 }

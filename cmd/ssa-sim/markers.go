@@ -8,35 +8,33 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/internal/survey"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
-type object = map[string]any
-
 func newMarkers() *cobra.Command {
 	var to *choice
-	convert := newRewrite("convert", "Spell all markers in one syntax", " --to prefix", func(editor marker.Editor, config object) (object, error) {
+	convert := newRewrite("convert", "Write all markers in one syntax", " --to prefix", func(editor marker.Editor, config api.Object) (api.Object, error) {
 		mode, _ := escape.ParseMode(to.value) // The flag has checked it.
 		return editor.Convert(config, mode)
 	})
 	to = addChoice(convert, "to", "", "the syntax", "", "value", "prefix")
 	requireFlags(convert, "to")
 	return group("markers", "Convert, strip, escape, check and write markers", convert,
-		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -", func(editor marker.Editor, config object) (object, error) {
+		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -", func(editor marker.Editor, config api.Object) (api.Object, error) {
 			if _, err := editor.List(config); err != nil {
 				return nil, err
 			}
 			return marker.Strip(editor.Syntax, config)
 		}),
-		newRewrite("escape", "Escape the markers, so that one apply stores them", "", func(editor marker.Editor, config object) (object, error) {
+		newRewrite("escape", "Escape the markers, so that one apply stores them", "", func(editor marker.Editor, config api.Object) (api.Object, error) {
 			return editor.Syntax.Escape(config), nil
 		}),
-		newRewrite("unescape", "Undo one escape", "", func(editor marker.Editor, config object) (object, error) {
+		newRewrite("unescape", "Undo one escape", "", func(editor marker.Editor, config api.Object) (api.Object, error) {
 			return editor.Syntax.Unescape(config)
 		}),
 		newCheck(), newCover(),
@@ -44,10 +42,10 @@ func newMarkers() *cobra.Command {
 }
 
 // newRewrite makes a command that prints each of its objects, edited, as YAML.
-func newRewrite(name, short, example string, edit func(marker.Editor, object) (object, error)) *cobra.Command {
+func newRewrite(name, short, example string, edit func(marker.Editor, api.Object) (api.Object, error)) *cobra.Command {
 	command := &cobra.Command{Use: name + " -f FILE", Short: short, Example: "  ssa-sim markers " + name + " -f app.yaml" + example, Args: cobra.NoArgs}
 	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
-	input.keepSpelling = true
+	input.keepOriginals = true
 	command.RunE = func(*cobra.Command, []string) error {
 		documents, err := input.read(input.files...)
 		if err != nil {
@@ -57,7 +55,7 @@ func newRewrite(name, short, example string, edit func(marker.Editor, object) (o
 		if err != nil {
 			return err
 		}
-		return rewrite(documents, func(config object) (object, error) {
+		return rewrite(documents, func(config api.Object) (api.Object, error) {
 			t, _ := simulator.Type((&unstructured.Unstructured{Object: config}).GroupVersionKind()) // An editor can do without.
 			return edit(marker.Editor{Syntax: options.Syntax, Type: t}, config)
 		})
@@ -120,7 +118,7 @@ fields of --keep-manager managers are left alone.`,
 	command.Flags().StringVar(&options.Under, "under", "", "add markers only beneath this path")
 	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
 	source := addPlanFlags(command)
-	source.input.keepSpelling = true
+	source.input.keepOriginals = true
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		manifests, live, err := source.read(command.Context(), &options.Options)
 		if err != nil {
@@ -136,13 +134,13 @@ fields of --keep-manager managers are left alone.`,
 }
 
 // printCovered also prints the documents that Cover leaves out, such as Helm's hooks.
-func printCovered(documents []manifest.Document, covered []object) error {
-	waiting := map[survey.Ref][]object{}
+func printCovered(documents []manifest.Document, covered []api.Object) error {
+	waiting := map[api.Ref][]api.Object{}
 	for _, o := range covered {
-		waiting[survey.RefTo(o)] = append(waiting[survey.RefTo(o)], o)
+		waiting[api.RefTo(o)] = append(waiting[api.RefTo(o)], o)
 	}
-	return rewrite(documents, func(o object) (object, error) {
-		if ref := survey.RefTo(o); len(waiting[ref]) > 0 {
+	return rewrite(documents, func(o api.Object) (api.Object, error) {
+		if ref := api.RefTo(o); len(waiting[ref]) > 0 {
 			o, waiting[ref] = waiting[ref][0], waiting[ref][1:]
 		}
 		return o, nil

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -27,14 +26,6 @@ func newPrinter() *report.Printer {
 func addOutputFlag(command *cobra.Command) func() bool {
 	format := addChoice(command, "output", "o", "the format", "text", "text", "json")
 	return func() bool { return format.value == "json" }
-}
-
-func printJSON(line json.Marshaler) error {
-	encoded, err := line.MarshalJSON()
-	if err == nil {
-		_, err = os.Stdout.WriteString(printable.JSON(encoded) + "\n")
-	}
-	return err
 }
 
 // printYAML prints all the objects, or none.

@@ -80,12 +80,9 @@ func (r *replay) play(asJSON bool) (surprising bool, err error) {
 		tally.Add(change)
 		if asJSON {
 			change.Findings = plan.Findings{}
-			err = printJSON(change)
+			printer.JSON(change)
 		} else {
 			printer.Step(change, r.Steps[e.Step-1].Name, e.Unmet)
-		}
-		if err != nil {
-			return false, err
 		}
 		if e.Surprising && e.Unmet == nil {
 			e.Unmet = []string{fmt.Sprintf("%s: %v", e.Result.Outcome, e.Err)}

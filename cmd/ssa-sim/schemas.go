@@ -16,9 +16,9 @@ one stream of documents. Without a file, print them. The cluster is only read.`,
 		Example: "  ssa-sim schemas pull schemas.yaml\n  ssa-sim plan -f app.yaml --live dump.yaml --field-manager ci --schema schemas.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	connection := addClusterFlags(command)
+	settings := addConnectionFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		client, _, err := connection.connect()
+		client, _, err := settings.Connect()
 		if err != nil {
 			return err
 		}

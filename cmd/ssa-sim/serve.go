@@ -78,7 +78,7 @@ func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, log
 	if err != nil {
 		return err
 	}
-	remove, err := writeKubeconfig(kubeconfig, listener, "")
+	remove, err := listener.WriteKubeconfig(kubeconfig, "", "")
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

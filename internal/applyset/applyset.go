@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -16,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/namespace"
 )
 
 const (
@@ -41,19 +42,21 @@ var ErrUnknownResource = errors.New("unknown resource")
 
 // Parent is the object that a set is recorded in.
 type Parent struct {
-	schema.GroupVersionKind
-	Namespace, Name string
-	// Definition is the name of the parent's CRD, and empty for a Secret or a ConfigMap.
-	Definition string
-	resources  []metav1.APIResource
+	ref api.Ref
+	// CRD is the name of the parent's CustomResourceDefinition, and empty for a Secret or a ConfigMap.
+	CRD       string
+	resources []metav1.APIResource
 }
 
-// FindResource returns the resource that a user names as kubectl lets them:
+// Ref names the parent.
+func (p Parent) Ref() api.Ref { return p.ref }
+
+// findResource returns the resource that a user names as kubectl lets them:
 // by plural, kind or short name, with or without its group.
-func FindResource(resources []metav1.APIResource, name string) (metav1.APIResource, bool) {
+func findResource(resources []metav1.APIResource, name string) (metav1.APIResource, bool) {
 	name, group, qualified := strings.Cut(strings.ToLower(name), ".")
 	i := slices.IndexFunc(resources, func(r metav1.APIResource) bool {
-		named := name == r.Name || name == strings.ToLower(r.Kind) || slices.Contains(r.ShortNames, name)
+		named := slices.Contains(append([]string{r.Name, r.SingularName, strings.ToLower(r.Kind)}, r.ShortNames...), name)
 		return named && (!qualified || group == r.Group || group == r.Version+"."+r.Group)
 	})
 	if i < 0 {
@@ -71,39 +74,48 @@ func split(reference string) (resource, name string) {
 }
 
 // Find returns the parent that [RESOURCE/]NAME names, among the served resources.
-func Find(reference, namespace string, resources []metav1.APIResource) (Parent, error) {
+func Find(reference, in string, resources []metav1.APIResource) (Parent, error) {
 	resourceName, name := split(reference)
-	resource, ok := FindResource(resources, resourceName)
-	switch {
-	case name == "" || strings.Contains(name, "/"):
+	if name == "" || strings.Contains(name, "/") {
 		return Parent{}, fmt.Errorf("ApplySet %q: want [RESOURCE/]NAME", reference)
-	case !ok:
-		return Parent{}, fmt.Errorf("ApplySet %q: %w %q: a custom resource needs its CustomResourceDefinition", reference, ErrUnknownResource, resourceName)
-	case !strings.Contains(resource.Group, ".") && (resource.Group != "" || resource.Kind != "Secret" && resource.Kind != "ConfigMap"):
-		return Parent{}, fmt.Errorf("ApplySet %q: a parent must be a Secret, a ConfigMap or a custom resource", reference)
 	}
-	p := Parent{GroupVersionKind: schema.GroupVersionKind{Group: resource.Group, Version: resource.Version, Kind: resource.Kind}, Name: name, resources: resources}
-	if resource.Namespaced {
-		p.Namespace = cmp.Or(namespace, metav1.NamespaceDefault)
+	resource, found := findResource(resources, resourceName)
+	if !found {
+		return Parent{}, fmt.Errorf("ApplySet %q: %w %q: a custom resource needs its CustomResourceDefinition",
+			reference, ErrUnknownResource, resourceName)
 	}
-	if resource.Group != "" {
-		p.Definition = resource.Name + "." + resource.Group
+	isCustom := strings.Contains(resource.Group, ".")
+	isCore := resource.Group == "" && (resource.Kind == "Secret" || resource.Kind == "ConfigMap")
+	if !isCustom && !isCore {
+		return Parent{}, fmt.Errorf(
+			"ApplySet %q: a parent must be a Secret, a ConfigMap or a custom resource", reference)
+	}
+	gvk := schema.GroupVersionKind{Group: resource.Group, Version: resource.Version, Kind: resource.Kind}
+	p := Parent{ref: api.NewRef(gvk, namespace.Or(in, "", resource.Namespaced), name), resources: resources}
+	if isCustom {
+		p.CRD = resource.Name + "." + resource.Group
 	}
 	return p, nil
 }
 
 // ID returns the set's identifier, a hash of the parent's name.
 func (p Parent) ID() string {
-	hash := sha256.Sum256([]byte(strings.Join([]string{p.Name, p.Namespace, p.Kind, p.Group}, ".")))
+	parts := []string{p.ref.Name, p.ref.Namespace, p.ref.Kind, p.ref.GVK().Group}
+	hash := sha256.Sum256([]byte(strings.Join(parts, ".")))
 	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
 }
 
-// AddMember returns an object with the label that makes it a member.
-func (p Parent) AddMember(object map[string]any) (map[string]any, error) {
-	if jsonvalue.At(object, "metadata", "labels", PartOfLabel) != nil {
-		return nil, fmt.Errorf("the label %s is already set in the input", PartOfLabel)
+// CheckInput refuses a manifest that has the members' label already.
+func CheckInput(config api.Object) error {
+	if jsonvalue.At(config, "metadata", "labels", PartOfLabel) != nil {
+		return fmt.Errorf("the label %s is already set in the input", PartOfLabel)
 	}
-	return jsonvalue.With(object, p.ID(), "metadata", "labels", PartOfLabel), nil
+	return nil
+}
+
+// AddMember returns an object with the label that makes it a member.
+func (p Parent) AddMember(config api.Object) api.Object {
+	return jsonvalue.With(config, p.ID(), "metadata", "labels", PartOfLabel)
 }
 
 // Contents say where a set's members may be. The zero value is empty.
@@ -112,7 +124,8 @@ type Contents struct{ kinds, namespaces sets.Set[string] }
 // Add makes room for an object. The namespace is empty for a kind that has none.
 func (c *Contents) Add(kind schema.GroupKind, namespace string) {
 	if c.kinds == nil {
-		c.kinds, c.namespaces = sets.New[string](), sets.New[string]()
+		c.kinds = sets.New[string]()
+		c.namespaces = sets.New[string]()
 	}
 	c.kinds.Insert(kind.String())
 	c.namespaces.Insert(namespace)
@@ -133,67 +146,79 @@ func (c Contents) Kinds() (kinds []schema.GroupKind) {
 
 // Namespaces returns, in order, those in which the parent's members are looked for.
 func (p Parent) Namespaces(c Contents) []string {
-	return sets.List(c.namespaces.Clone().Insert(p.Namespace).Delete(""))
+	return sets.List(c.namespaces.Clone().Insert(p.ref.Namespace).Delete(""))
 }
 
 // Manifest returns what to apply to the parent, which may not exist yet.
-func (p Parent) Manifest(c Contents, live map[string]any) map[string]any {
-	metadata := map[string]any{
-		"name":   p.Name,
-		"labels": map[string]any{idLabel: p.ID()},
-		"annotations": map[string]any{
-			toolingKey:    cmp.Or(jsonvalue.TextAt(live, "metadata", "annotations", toolingKey), tooling),
-			kindsKey:      strings.Join(sets.List(c.kinds), ","),
-			namespacesKey: strings.Join(sets.List(c.namespaces.Clone().Delete("", p.Namespace)), ","),
-		},
+func (p Parent) Manifest(c Contents, live api.Object) api.Object {
+	annotations := api.Object{
+		toolingKey:    cmp.Or(jsonvalue.TextAt(live, "metadata", "annotations", toolingKey), tooling),
+		kindsKey:      strings.Join(sets.List(c.kinds), ","),
+		namespacesKey: strings.Join(sets.List(c.namespaces.Clone().Delete("", p.ref.Namespace)), ","),
 	}
-	if p.Namespace != "" {
-		metadata["namespace"] = p.Namespace
-	}
-	return map[string]any{"apiVersion": p.GroupVersion().String(), "kind": p.Kind, "metadata": metadata}
+	config := jsonvalue.With(p.ref.Stub(), annotations, "metadata", "annotations")
+	return jsonvalue.With(config, p.ID(), "metadata", "labels", idLabel)
 }
 
 // CheckType refuses a CRD that does not allow its objects to be parents.
-func (p Parent) CheckType(definition map[string]any) error {
-	if p.Definition != "" && jsonvalue.At(definition, "metadata", "labels", parentTypeLabel) == nil {
-		return fmt.Errorf("the CustomResourceDefinition %s must have the label %s, such as with the value \"true\"", p.Definition, parentTypeLabel)
+func (p Parent) CheckType(crd api.Object) error {
+	if p.CRD != "" && jsonvalue.At(crd, "metadata", "labels", parentTypeLabel) == nil {
+		return fmt.Errorf(`the CustomResourceDefinition %s must have the label %s, such as with the value "true"`,
+			p.CRD, parentTypeLabel)
 	}
 	return nil
 }
 
 // Read returns what a live parent records. Its error joins all the parent's faults.
-func (p Parent) Read(live map[string]any) (Contents, error) {
+func (p Parent) Read(live api.Object) (Contents, error) {
 	if live == nil {
 		return Contents{}, nil
 	}
-	var faults []error
 	annotations := jsonvalue.MapAt(live, "metadata", "annotations")
-	switch tool := jsonvalue.TextAt(annotations, toolingKey); {
-	case tool == "":
-		faults = append(faults, fmt.Errorf("the annotation %s is missing: want %q", toolingKey, tooling))
-	case tool != "kubectl" && !strings.HasPrefix(tool, "kubectl/"):
-		faults = append(faults, fmt.Errorf("the annotation %s is %q: the set is managed by a tool other than kubectl", toolingKey, tool))
+	contents, err := p.readContents(annotations)
+	return contents, errors.Join(checkTooling(annotations), p.checkID(live), err)
+}
+
+func checkTooling(annotations map[string]any) error {
+	tool := jsonvalue.TextAt(annotations, toolingKey)
+	if tool == "" {
+		return fmt.Errorf("the annotation %s is missing: want %q", toolingKey, tooling)
 	}
-	switch id := jsonvalue.TextAt(live, "metadata", "labels", idLabel); id {
-	case p.ID():
-	case "":
-		faults = append(faults, fmt.Errorf("the label %s is missing: want %q", idLabel, p.ID()))
-	default:
-		faults = append(faults, fmt.Errorf("the label %s is %q: want %q", idLabel, id, p.ID()))
+	if tool != "kubectl" && !strings.HasPrefix(tool, "kubectl/") {
+		return fmt.Errorf("the annotation %s is %q: the set is managed by a tool other than kubectl", toolingKey, tool)
 	}
+	return nil
+}
+
+func (p Parent) checkID(live api.Object) error {
+	id := jsonvalue.TextAt(live, "metadata", "labels", idLabel)
+	if id == "" {
+		return fmt.Errorf("the label %s is missing: want %q", idLabel, p.ID())
+	}
+	if id != p.ID() {
+		return fmt.Errorf("the label %s is %q: want %q", idLabel, id, p.ID())
+	}
+	return nil
+}
+
+// readContents also takes the annotation of resources, which kubectl wrote before that of kinds.
+func (p Parent) readContents(annotations map[string]any) (Contents, error) {
 	list := func(key string) sets.Set[string] {
 		return sets.New(strings.Split(jsonvalue.TextAt(annotations, key), ",")...).Delete("")
 	}
 	contents := Contents{list(kindsKey), list(namespacesKey)}
-	if annotations[kindsKey] == nil && annotations[resourcesKey] == nil {
-		faults = append(faults, fmt.Errorf("the annotation %s is missing: it may be empty", kindsKey))
-	} else if annotations[kindsKey] == nil {
-		for _, name := range sets.List(list(resourcesKey)) {
-			if resource, ok := FindResource(p.resources, name); ok {
-				contents.Add(schema.GroupKind{Group: resource.Group, Kind: resource.Kind}, "")
-			} else {
-				faults = append(faults, fmt.Errorf("the annotation %s names the unknown resource %q", resourcesKey, name))
-			}
+	if annotations[kindsKey] != nil {
+		return contents, nil
+	}
+	if annotations[resourcesKey] == nil {
+		return contents, fmt.Errorf("the annotation %s is missing: it may be empty", kindsKey)
+	}
+	var faults []error
+	for _, name := range sets.List(list(resourcesKey)) {
+		if resource, ok := findResource(p.resources, name); ok {
+			contents.Add(schema.GroupKind{Group: resource.Group, Kind: resource.Kind}, "")
+		} else {
+			faults = append(faults, fmt.Errorf("the annotation %s names the unknown resource %q", resourcesKey, name))
 		}
 	}
 	return contents, errors.Join(faults...)
@@ -203,11 +228,11 @@ func (p Parent) Read(live map[string]any) (Contents, error) {
 var ErrNoMembers = errors.New("there are no objects to apply, so the ApplySet would prune all its members")
 
 // CheckMember refuses a live object that is in another set, which would prune it, or lose track of it.
-// partOf is the value of its label.
-func (p Parent) CheckMember(partOf any) error {
-	if partOf != nil && partOf != p.ID() {
-		return fmt.Errorf("it belongs to the ApplySet %v, and the parent %s %s has the ID %s: check -n and --applyset, or remove the label %s to move it",
-			partOf, p.Kind, path.Join(p.Namespace, p.Name), p.ID(), PartOfLabel)
+func (p Parent) CheckMember(live api.Object) error {
+	partOf := jsonvalue.At(live, "metadata", "labels", PartOfLabel)
+	if partOf == nil || partOf == p.ID() {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("it belongs to the ApplySet %v, and the parent %v has the ID %s: "+
+		"check -n and --applyset, or remove the label %s to move it", partOf, p.ref, p.ID(), PartOfLabel)
 }

@@ -2,6 +2,8 @@ package fieldset
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
@@ -57,4 +59,79 @@ func WithOwned(object map[string]any, manager Entry, fields Set) map[string]any 
 	entries[i].SetAPIVersion(manager.APIVersion)
 	entries[i].SetFields(fields)
 	return WithEntries(object, entries)
+}
+
+// OwnedByAny returns what at least one of the entries owns.
+func OwnedByAny(entries []Entry) Set {
+	sets := make([]Set, len(entries))
+	for i := range entries {
+		sets[i] = entries[i].Fields
+	}
+	return Union(sets...)
+}
+
+// ManagersAt names each manager among the entries that owns a path, or anything beneath it.
+func ManagersAt(entries []Entry, path fieldpath.Path) (managers []string) {
+	keys := Keys(path)
+	for _, entry := range entries {
+		if entry.Fields.Descend(keys) != nil && !slices.Contains(managers, entry.Manager) {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}
+
+// Present returns the members of s that object has.
+func Present(s Set, object any) Set { return Difference(s, Absent(s, object)) }
+
+// AsOwned writes a path that a value has as the owners write it, and as a JSON pointer. It stops at a value that is
+// owned whole.
+func AsOwned(value any, path fieldpath.Path, owned Set) (written fieldpath.Path, pointer string) {
+	escaper := strings.NewReplacer("~", "~0", "/", "~1")
+	for _, element := range path {
+		if owned.IsLeaf() {
+			break
+		}
+		finder := NewFinder(value)
+		if element.FieldName != nil {
+			pointer += "/" + escaper.Replace(*element.FieldName)
+		} else {
+			pointer += "/" + strconv.Itoa(finder.Index(element))
+			element = ownedItem(finder, element, owned)
+		}
+		value, _ = finder.Find(element)
+		written = append(written, element)
+		owned = owned.Child(KeyOf(element))
+	}
+	return written, pointer
+}
+
+// ownedItem returns the element under which a set has an item, or the element itself.
+func ownedItem(list *Finder, element fieldpath.PathElement, owned Set) fieldpath.PathElement {
+	index := list.Index(element)
+	for key := range owned.Children {
+		if candidate := Element(key); list.Index(candidate) == index {
+			return candidate
+		}
+	}
+	return element
+}
+
+// IsListKey reports whether a path ends in one of the fields that name its list item.
+func IsListKey(path fieldpath.Path) bool {
+	last := len(path) - 1
+	if last < 1 || path[last].FieldName == nil || path[last-1].Key == nil {
+		return false
+	}
+	for _, key := range *path[last-1].Key {
+		if key.Name == *path[last].FieldName {
+			return true
+		}
+	}
+	return false
+}
+
+// Beneath returns the members of s at or beneath a path.
+func Beneath(s Set, path fieldpath.Path) Set {
+	return Difference(s, Without(s, OfPaths([]fieldpath.Path{path})))
 }

@@ -1,4 +1,4 @@
-// Package helmrelease reads the records that Helm keeps of a release, in Secrets.
+// Package helmrelease reads the records that Helm keeps of a release, in Secrets or in ConfigMaps.
 package helmrelease
 
 import (
@@ -6,21 +6,26 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 )
 
-// secretType marks a record.
-const secretType = "helm.sh/release.v1"
+// MaxRecordSize bounds a record once it is unpacked. Packed, a record fits in an object of 1 MiB.
+const MaxRecordSize = 64 << 20
 
-// largest bounds a record once it is unpacked.
-const largest = 256 << 20
+// ErrTooLarge is wrapped by the error for a record past MaxRecordSize.
+var ErrTooLarge = fmt.Errorf("unpacked, it is larger than the limit of %d MiB", MaxRecordSize>>20)
+
+const (
+	secretType = "helm.sh/release.v1"
+	namePrefix = "sh.helm.release.v1."
+	// dataKey is where an object has its record.
+	dataKey = "release"
+)
 
 // A Record is what a plan needs of one revision. Its keys are Helm's.
 type Record struct {
@@ -36,31 +41,6 @@ type Record struct {
 // ServerSide reports a revision that was applied server-side.
 func (r *Record) ServerSide() bool { return r.ApplyMethod == "ssa" }
 
-// Selector finds the Secrets of a release.
-func Selector(release string) string { return "owner=helm,name=" + release }
-
-// SecretPrefix starts the names of a release's Secrets, which end in the revision.
-func SecretPrefix(release string) string { return "sh.helm.release.v1." + release + ".v" }
-
-// IsRecord reports a Secret that holds a record.
-func IsRecord(secret map[string]any) bool {
-	return secret["kind"] == "Secret" && secret["type"] == secretType
-}
-
-// Decode unpacks a Secret.
-func Decode(secret map[string]any) (*Record, error) {
-	text := strings.NewReader(jsonvalue.TextAt(secret, "data", "release"))
-	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, base64.NewDecoder(base64.StdEncoding, text)))
-	record := &Record{}
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(unzipped, largest)).Decode(record)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the Secret %q is not a record of Helm's: %w", jsonvalue.TextAt(secret, "metadata", "name"), err)
-	}
-	return record, nil
-}
-
 // Objects returns what a revision applied.
 func (r *Record) Objects() ([]map[string]any, error) {
 	objects, err := manifest.Parse([]byte(r.Manifest))
@@ -70,55 +50,86 @@ func (r *Record) Objects() ([]map[string]any, error) {
 	return objects, nil
 }
 
-// Redact returns a Secret with no more than a Record in it, whose manifest has passed through
-// redact. The chart, its values, its notes and its hooks go, since any may hold a password.
-func Redact(secret map[string]any, redact func(map[string]any) map[string]any) (map[string]any, error) {
-	record, err := Decode(secret)
+// Selector finds the records of a release.
+func Selector(release string) string { return "owner=helm,name=" + release }
+
+// KindFor returns the kind in which a value of HELM_DRIVER keeps records, and false if they are not in the cluster.
+func KindFor(driver string) (kind string, inCluster bool) {
+	switch driver {
+	case "", "secret", "secrets":
+		return "Secret", true
+	case "configmap", "configmaps":
+		return "ConfigMap", true
+	}
+	return "", false
+}
+
+// NamePrefix starts the names of a release's records, which end in the revision.
+func NamePrefix(release string) string { return namePrefix + release + ".v" }
+
+// IsRecordName reports whether an object of this kind and name holds a record.
+func IsRecordName(kind, name string) bool {
+	return (kind == "Secret" || kind == "ConfigMap") && strings.HasPrefix(name, namePrefix)
+}
+
+// IsRecord reports an object that holds a record, under Helm's name for it or as a renamed copy.
+func IsRecord(object map[string]any) bool {
+	kind := jsonvalue.TextAt(object, "kind")
+	if object["apiVersion"] != "v1" || kind != "Secret" && kind != "ConfigMap" {
+		return false
+	}
+	if IsRecordName(kind, jsonvalue.TextAt(object, "metadata", "name")) || object["type"] == secretType {
+		return true
+	}
+	labels := jsonvalue.MapAt(object, "metadata", "labels")
+	ownedByHelm := labels["owner"] == "helm" || labels["OWNER"] == "TILLER" // Tiller was Helm 2's server.
+	return ownedByHelm && jsonvalue.At(object, "data", dataKey) != nil
+}
+
+// Decode unpacks the record of an object.
+func Decode(object map[string]any) (*Record, error) {
+	record := &Record{}
+	text, err := unpack(object)
+	if err == nil {
+		err = json.Unmarshal(text, record)
+	}
+	if err != nil {
+		name := jsonvalue.TextAt(object, "metadata", "name")
+		return nil, fmt.Errorf("Helm's record in the %s %q cannot be read: %w", object["kind"], name, err)
+	}
+	return record, nil
+}
+
+func unpack(object map[string]any) ([]byte, error) {
+	packed := base64.NewDecoder(base64.StdEncoding, strings.NewReader(jsonvalue.TextAt(object, "data", dataKey)))
+	if object["kind"] == "Secret" {
+		packed = base64.NewDecoder(base64.StdEncoding, packed)
+	}
+	unzipped, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := record.Objects()
-	if err != nil {
-		return nil, err
+	text, err := io.ReadAll(io.LimitReader(unzipped, MaxRecordSize+1))
+	if len(text) > MaxRecordSize {
+		return nil, ErrTooLarge
 	}
-	for i := range objects {
-		objects[i] = redact(objects[i])
-	}
-	text, err := manifest.Marshal(objects...)
-	record.Manifest = string(text)
+	return text, err
+}
+
+// Pack returns a record as Helm stores it in a ConfigMap. A Secret has the base64 of that.
+func (r *Record) Pack() string {
 	var zipped bytes.Buffer
-	writer := gzip.NewWriter(&zipped)
-	err = errors.Join(err, json.NewEncoder(writer).Encode(record), writer.Close())
-	encode := base64.StdEncoding.EncodeToString
-	return jsonvalue.With(secret, map[string]any{"release": encode([]byte(encode(zipped.Bytes())))}, "data"), err
+	writer, _ := gzip.NewWriterLevel(&zipped, gzip.BestCompression) // The level is valid.
+	_ = json.NewEncoder(writer).Encode(r)                           // A buffer takes every write.
+	_ = writer.Close()
+	return base64.StdEncoding.EncodeToString(zipped.Bytes())
 }
 
-// History is the revisions of a release, in any order.
-type History []*Record
-
-// Last returns the latest revision, or nil.
-func (h History) Last() *Record {
-	if len(h) == 0 {
-		return nil
+// WithRecord returns an object with a record in place of all its data.
+func WithRecord(object map[string]any, record *Record) map[string]any {
+	packed := record.Pack()
+	if object["kind"] == "Secret" {
+		packed = base64.StdEncoding.EncodeToString([]byte(packed))
 	}
-	return slices.MaxFunc(h, func(a, b *Record) int { return a.Version - b.Version })
-}
-
-// Current returns the revision that helm upgrade --install compares with, or nil if it installs.
-// The error is Helm's refusal to start.
-func (h History) Current() (*Record, error) {
-	last := h.Last()
-	if last == nil || last.Info.Status == "uninstalled" {
-		return nil, nil
-	}
-	if strings.HasPrefix(last.Info.Status, "pending-") {
-		return nil, fmt.Errorf("revision %d is %s, so Helm refuses to start another operation", last.Version, last.Info.Status)
-	}
-	if deployed := slices.DeleteFunc(slices.Clone(h), func(r *Record) bool { return r.Info.Status != "deployed" }).Last(); deployed != nil {
-		return deployed, nil
-	}
-	if last.Info.Status != "failed" && last.Info.Status != "superseded" {
-		return nil, fmt.Errorf("revision %d is %s and none is deployed, so Helm refuses to upgrade", last.Version, last.Info.Status)
-	}
-	return last, nil
+	return jsonvalue.With(object, map[string]any{dataKey: packed}, "data")
 }

@@ -79,7 +79,8 @@ func (e *ListEdit) List() any {
 	return e.items[:e.length:e.length]
 }
 
-// MergePatch returns the JSON merge patch that makes after of before.
+// MergePatch returns the JSON merge patch that makes after of before. The one of package jsonpatch reads every number
+// as a float, and so would change an integer above 2^53.
 func MergePatch(before, after map[string]any) map[string]any {
 	patch := map[string]any{}
 	for key := range before {

@@ -1,107 +1,34 @@
-// Package kubeapi sends requests to a real API server, and reads its schemas.
 package kubeapi
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"encoding/json"
 	"iter"
 	"net/http"
-	"net/url"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/flowcontrol"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // pageSize is how many objects one list request asks for.
 const pageSize = 500
 
-// statusCodecs let a client read the Status of a failure.
-var statusCodecs = func() runtime.NegotiatedSerializer {
-	scheme := runtime.NewScheme()
-	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	return serializer.NewCodecFactory(scheme).WithoutConversion()
-}()
-
-// Server is an API server.
-type Server struct {
-	client  *rest.RESTClient
-	limiter flowcontrol.RateLimiter
-}
-
-// NewServer returns the server at a URL, whose path is the prefix of the API.
-func NewServer(base *url.URL, client *http.Client) Server {
-	content := rest.ClientContentConfig{ContentType: runtime.ContentTypeJSON, Negotiator: runtime.NewClientNegotiator(statusCodecs, schema.GroupVersion{Version: "v1"})}
-	restClient, _ := rest.NewRESTClient(base, "", content, nil, client) // It has no way to fail.
-	return Server{client: restClient}
-}
-
-// WithRateLimiter returns the server with its requests throttled, unless limiter is nil.
-func (s Server) WithRateLimiter(limiter flowcontrol.RateLimiter) Server {
-	s.limiter = limiter
-	return s
-}
-
-// Request starts a request for a path.
-func (s Server) Request(method, path string) *rest.Request {
-	return s.client.Verb(method).AbsPath(path).Throttle(s.limiter).WarningHandler(rest.NoWarnings{})
-}
-
-// An Answer is what a server sent for a request.
-type Answer struct {
-	Object   map[string]any
-	Created  bool
-	Warnings []string
-}
-
-// Send carries out a request. The answer has the warnings even if it failed.
-func Send(ctx context.Context, request *rest.Request) (answer Answer, err error) {
-	result := request.Do(ctx).WasCreated(&answer.Created)
-	for _, warning := range result.Warnings() {
-		answer.Warnings = append(answer.Warnings, warning.Text)
-	}
-	if err := result.Error(); err != nil {
-		return answer, err
-	}
-	body, _ := result.Raw() // Error has reported any failure.
-	err = kjson.Unmarshal(body, &answer.Object)
-	return answer, err
-}
-
-// Unanswered reports an error that leaves open what became of a request.
-func Unanswered(err error) bool {
-	var status apierrors.APIStatus
-	return !errors.As(err, &status) || status.Status().Code > http.StatusInternalServerError || apierrors.IsServerTimeout(err)
-}
-
-// IsOptimisticLockFailure reports a write that failed because somebody else's came first.
-func IsOptimisticLockFailure(err error) bool {
-	return apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
-}
-
-// GroupPath returns where a group and version is served.
-func GroupPath(gv schema.GroupVersion) string {
-	if gv.Group == "" {
-		return "/api/" + gv.Version
-	}
-	return "/apis/" + gv.String()
-}
-
 // An Address is where an object, or without a name a collection, is served.
 type Address struct {
-	Server          Server
-	Resource        schema.GroupVersionResource
-	Kind            string
-	Namespace, Name string
+	Server    Server
+	Resource  schema.GroupVersionResource
+	Kind      string
+	Namespace string
+	Name      string
 }
 
 // GVK returns the kind of what is served there.
@@ -109,7 +36,9 @@ func (a Address) GVK() schema.GroupVersionKind { return a.Resource.GroupVersion(
 
 // Request starts a request for the address, or for its subresource.
 func (a Address) Request(method, subresource string) *rest.Request {
-	request := a.Server.Request(method, GroupPath(a.Resource.GroupVersion())).NamespaceIfScoped(a.Namespace, a.Namespace != "").Resource(a.Resource.Resource)
+	request := a.Server.Request(method, GroupPath(a.Resource.GroupVersion())).
+		NamespaceIfScoped(a.Namespace, a.Namespace != "").
+		Resource(a.Resource.Resource)
 	if a.Name != "" {
 		request = request.Name(a.Name)
 	}
@@ -120,7 +49,7 @@ func (a Address) Request(method, subresource string) *rest.Request {
 }
 
 // Get returns nil for an object that does not exist.
-func (a Address) Get(ctx context.Context) (map[string]any, error) {
+func (a Address) Get(ctx context.Context) (api.Object, error) {
 	answer, err := Send(ctx, a.Request(http.MethodGet, ""))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -128,26 +57,62 @@ func (a Address) Get(ctx context.Context) (map[string]any, error) {
 	return answer.Object, err
 }
 
+// Patch sends a patch of any type.
+func (a Address) Patch(ctx context.Context, patch api.Patch) (api.Answer, error) {
+	body, err := json.Marshal(patch.Body)
+	if err != nil {
+		return api.Answer{}, apierrors.NewBadRequest(err.Error())
+	}
+	request := a.Request(http.MethodPatch, patch.Subresource).
+		SetHeader("Content-Type", string(patch.Type)).
+		Param("fieldManager", patch.Manager).
+		Body(body)
+	if patch.Type == types.ApplyYAMLPatchType {
+		request = request.Param("force", strconv.FormatBool(patch.Force))
+	}
+	if patch.FieldValidation != "" {
+		request = request.Param("fieldValidation", patch.FieldValidation)
+	}
+	if patch.DryRun {
+		request = request.Param("dryRun", metav1.DryRunAll)
+	}
+	return Send(ctx, request)
+}
+
+// Delete sends its options in the body, beside which a server reads no parameters.
+func (a Address) Delete(ctx context.Context, options metav1.DeleteOptions, manager string) (api.Answer, error) {
+	body, _ := json.Marshal(options) // The options always encode.
+	request := a.Request(http.MethodDelete, "").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).
+		Param("fieldManager", manager). // A simulator logs it.
+		Body(body)
+	return Send(ctx, request)
+}
+
+// A Query narrows a list.
+type Query struct {
+	Labels string
+	Fields string
+	// OnlyMetadata leaves out all but each object's metadata.
+	OnlyMetadata bool
+}
+
 // Each yields a collection's objects, and holds only a page of them at a time.
-func (a Address) Each(ctx context.Context, labelSelector string) iter.Seq2[map[string]any, error] {
-	return func(yield func(map[string]any, error) bool) {
-		for token := ""; ; {
-			page, err := Send(ctx, a.Request(http.MethodGet, "").Param("labelSelector", labelSelector).Param("limit", fmt.Sprint(pageSize)).Param("continue", token))
+func (a Address) Each(ctx context.Context, query Query) iter.Seq2[api.Object, error] {
+	return func(yield func(api.Object, error) bool) {
+		token := ""
+		for {
+			page, err := a.page(ctx, query, token)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			for _, item := range jsonvalue.ListAt(page.Object, "items") {
-				object := jsonvalue.MapAt(item)
-				if object == nil {
-					continue
-				}
-				object["apiVersion"], object["kind"] = a.GVK().ToAPIVersionAndKind()
+			for _, object := range a.itemsOf(page) {
 				if !yield(object, nil) {
 					return
 				}
 			}
-			token = jsonvalue.TextAt(page.Object, "metadata", "continue")
+			token = api.Metadata(page, "continue")
 			if token == "" {
 				return
 			}
@@ -155,29 +120,51 @@ func (a Address) Each(ctx context.Context, labelSelector string) iter.Seq2[map[s
 	}
 }
 
-// List returns a collection's objects.
-func (a Address) List(ctx context.Context, labelSelector string) (objects []map[string]any, err error) {
-	for object, err := range a.Each(ctx, labelSelector) {
-		if err != nil {
-			return nil, err
+func (a Address) page(ctx context.Context, query Query, token string) (api.Object, error) {
+	request := a.Request(http.MethodGet, "").Param("limit", strconv.Itoa(pageSize))
+	parameters := map[string]string{"labelSelector": query.Labels, "fieldSelector": query.Fields, "continue": token}
+	for name, value := range parameters {
+		if value != "" {
+			request = request.Param(name, value)
 		}
-		objects = append(objects, object)
 	}
-	return objects, nil
+	if query.OnlyMetadata {
+		request = request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
+	}
+	answer, err := Send(ctx, request)
+	return answer.Object, err
 }
 
-// CRD returns the address of a CustomResourceDefinition, or of them all.
-func (s Server) CRD(name string) Address {
-	resource := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	return Address{Server: s, Resource: resource, Kind: "CustomResourceDefinition", Name: name}
+// itemsOf gives each item its kind, which a server leaves out.
+func (a Address) itemsOf(page api.Object) (objects []api.Object) {
+	for _, item := range jsonvalue.ListAt(page, "items") {
+		if object := jsonvalue.MapAt(item); object != nil {
+			object["apiVersion"], object["kind"] = a.GVK().ToAPIVersionAndKind()
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
-// OwnershipPatch returns the merge patch that gives live the managedFields of
-// wanted, unless somebody has written since.
-func OwnershipPatch(live, wanted map[string]any) map[string]any {
-	entries := fieldset.ManagedFields(wanted)
-	if entries == nil {
-		entries = []any{map[string]any{}} // This is how a server is told to clear them.
+// An Object is the address of an object, with the cluster's schemas. It is a protocol.Server.
+type Object struct {
+	Address Address
+	Schemas *Schemas
+}
+
+// Get returns nil for an object that does not exist.
+func (o Object) Get(ctx context.Context) (api.Object, error) { return o.Address.Get(ctx) }
+
+// Patch sends a patch of any type.
+func (o Object) Patch(ctx context.Context, patch api.Patch) (api.Answer, error) {
+	return o.Address.Patch(ctx, patch)
+}
+
+// Type returns the cluster's own schema of the object.
+func (o Object) Type(ctx context.Context) (*mergeschema.Type, error) {
+	described, err := o.Schemas.Of(ctx, o.Address)
+	if err != nil {
+		return nil, err
 	}
-	return map[string]any{"metadata": map[string]any{"resourceVersion": jsonvalue.At(live, "metadata", "resourceVersion"), "managedFields": entries}}
+	return described.Catalog.Type(o.Address.GVK())
 }

@@ -3,13 +3,16 @@ package kubeapi
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/openapi"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
@@ -17,7 +20,7 @@ import (
 // A Schema is a CRD, or the OpenAPI documents of one group, compiled.
 type Schema struct {
 	Catalog   *mergeschema.Catalog
-	Documents []map[string]any
+	Documents []api.Object
 	// revision changes whenever the documents do.
 	revision string
 }
@@ -36,18 +39,23 @@ func (s *Schemas) Of(ctx context.Context, at Address) (*Schema, error) {
 			return nil, err
 		}
 		if crd != nil {
-			revision := jsonvalue.TextAt(crd, "metadata", "uid") + jsonvalue.TextAt(crd, "metadata", "resourceVersion")
-			return s.compile("crd/"+name, revision, func() ([]map[string]any, error) { return []map[string]any{crd}, nil })
+			revision := api.Metadata(crd, "uid") + api.Metadata(crd, "resourceVersion")
+			return s.compile("crd/"+name, revision, func() ([]api.Object, error) { return []api.Object{crd}, nil })
 		}
 	}
-	paths, hashes, err := at.Server.openAPIIndex(ctx, func(group string) bool { return group == at.Resource.Group })
+	versions, err := at.Server.openAPIVersions(ctx, func(group string) bool { return group == at.Resource.Group })
 	if err != nil {
 		return nil, err
 	}
-	return s.compile(at.Resource.Group, hashes, func() ([]map[string]any, error) { return at.Server.openAPIDocuments(ctx, paths) })
+	revision := ""
+	for _, version := range versions {
+		_, hash, _ := strings.Cut(version.ServerRelativeURL(), "hash=")
+		revision += hash
+	}
+	return s.compile(at.Resource.Group, revision, func() ([]api.Object, error) { return download(ctx, versions) })
 }
 
-func (s *Schemas) compile(name, revision string, fetch func() ([]map[string]any, error)) (*Schema, error) {
+func (s *Schemas) compile(name, revision string, fetch func() ([]api.Object, error)) (*Schema, error) {
 	if known, ok := s.known.Load(name); ok && revision != "" && known.(*Schema).revision == revision {
 		return known.(*Schema), nil
 	}
@@ -65,46 +73,51 @@ func (s *Schemas) compile(name, revision string, fetch func() ([]map[string]any,
 }
 
 // OpenAPI returns the OpenAPI v3 documents of every group and version.
-func (s Server) OpenAPI(ctx context.Context) ([]map[string]any, error) {
-	paths, _, err := s.openAPIIndex(ctx, func(string) bool { return true })
+func (s Server) OpenAPI(ctx context.Context) ([]api.Object, error) {
+	versions, err := s.openAPIVersions(ctx, func(string) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	return s.openAPIDocuments(ctx, paths)
+	return download(ctx, versions)
 }
 
-// openAPIIndex returns where the wanted groups' documents are, and the hashes of their contents.
-func (s Server) openAPIIndex(ctx context.Context, wanted func(group string) bool) (paths []string, hashes string, err error) {
-	index, err := Send(ctx, s.Request(http.MethodGet, "/openapi/v3"))
-	listed := jsonvalue.MapAt(index.Object, "paths")
-	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		parts := strings.Split(name, "/")
-		if name == "api/v1" && wanted("") || len(parts) == 3 && parts[0] == "apis" && wanted(parts[1]) {
-			_, hash, _ := strings.Cut(jsonvalue.TextAt(listed, name, "serverRelativeURL"), "hash=")
-			paths, hashes = append(paths, "/openapi/v3/"+name), hashes+hash
+// openAPIVersions returns the documents of the wanted groups, which are yet to be downloaded.
+func (s Server) openAPIVersions(
+	ctx context.Context, wanted func(group string) bool,
+) (versions []openapi.GroupVersionWithContext, err error) {
+	index, err := openapi.NewClientWithContext(s.client).PathsWithContext(ctx)
+	for _, path := range slices.Sorted(maps.Keys(index)) {
+		parts := strings.Split(path, "/")
+		isWantedGroup := len(parts) == 3 && parts[0] == "apis" && wanted(parts[1])
+		if isWantedGroup || path == "api/v1" && wanted("") {
+			versions = append(versions, index[path])
 		}
 	}
-	return paths, hashes, err
+	return versions, err
 }
 
-func (s Server) openAPIDocuments(ctx context.Context, paths []string) (documents []map[string]any, err error) {
-	for _, path := range paths {
-		answer, err := Send(ctx, s.Request(http.MethodGet, path))
+func download(ctx context.Context, versions []openapi.GroupVersionWithContext) (documents []api.Object, err error) {
+	for _, version := range versions {
+		text, err := version.SchemaWithContext(ctx, runtime.ContentTypeJSON)
 		if err != nil {
 			return nil, err
 		}
-		documents = append(documents, slim(answer.Object))
+		var document api.Object
+		if err := kjson.Unmarshal(text, &document); err != nil {
+			return nil, err
+		}
+		documents = append(documents, slim(document))
 	}
 	return documents, nil
 }
 
 // slim keeps of a document's paths only what says which kind each serves.
-func slim(document map[string]any) map[string]any {
+func slim(document api.Object) api.Object {
 	const extension = "x-kubernetes-group-version-kind"
-	paths := map[string]any{}
+	paths := api.Object{}
 	for path, operations := range jsonvalue.MapAt(document, "paths") {
 		if kind := jsonvalue.At(operations, "patch", extension); kind != nil {
-			paths[path] = map[string]any{"patch": map[string]any{extension: kind}}
+			paths[path] = api.Object{"patch": api.Object{extension: kind}}
 		}
 	}
 	return jsonvalue.With(document, paths, "paths")

@@ -82,7 +82,7 @@ func (e envelope) flatten(documents []Document, list Document, items []view) (_ 
 		if kind != "" {
 			item = view(withType(json.RawMessage(item), e.APIVersion, kind))
 		}
-		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", list.Place, i), JSON: item, Source: list.Source}); err != nil {
+		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", list.Place, i), JSON: item, Source: list.Source, InList: true}); err != nil {
 			return nil, err
 		}
 	}

@@ -35,8 +35,10 @@ type Document struct {
 	JSON  []byte
 	// Source is the file of a chart that helm template last named before the object, if any.
 	Source string
-	// spelling is how the object was written, if a Reader was asked to keep that.
-	spelling *spelling
+	// InList is set for an item of a List.
+	InList bool
+	// original is how the object was written, if a Reader was asked to keep that.
+	original *original
 }
 
 // Object decodes the document.
@@ -67,8 +69,8 @@ type Reader struct {
 	// KeepDuplicates keeps repeated YAML keys in the JSON, for a server to
 	// judge. Otherwise the last one counts, as in kubectl.
 	KeepDuplicates bool
-	// KeepSpelling keeps the comments and the form of YAML, for [Rewrite].
-	KeepSpelling bool
+	// KeepOriginals keeps the comments and the form of YAML, for [Rewrite].
+	KeepOriginals bool
 	// Recursive includes the folders within a folder.
 	Recursive bool
 	// Progress, if set, is told now and then how many objects have been read.
@@ -82,7 +84,7 @@ func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	q := queue{Reader: r}
 	stream := newStream(transform.NewReader(input, unicode.BOMOverride(encoding.UTF8Validator)))
 	for source := ""; stream.nextDocument(); {
-		p := piece{name: name, line: stream.line}
+		p := piece{name: name, line: stream.line, opening: stream.separatorComment}
 		text, err := io.ReadAll(io.LimitReader(stream, MaxObjectSize+1))
 		if named, ok := bytes.CutPrefix(text, []byte("# Source: ")); ok {
 			named, _, _ = bytes.Cut(named, []byte("\n"))
@@ -104,8 +106,8 @@ func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	if err := q.flush(); err != nil {
 		return nil, err
 	}
-	if r.KeepSpelling {
-		keepSpelling(q.pieces, q.groups, q.documents)
+	if r.KeepOriginals {
+		keepOriginals(q.pieces, q.groups, q.documents)
 	}
 	return q.documents, nil
 }
@@ -125,6 +127,8 @@ type piece struct {
 	text   []byte
 	item   bool // the text is a YAML list of one object
 	source string
+	// opening is the comment on the separator above the text.
+	opening string
 }
 
 func place(name string, line int) string {

@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,201 +12,122 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
-// A spelling is an object as its author wrote it.
-type spelling struct {
-	// before and after are the documents around it that have only comments.
-	before, after []byte
-	// text is the whole document, unless it is an item of a List. tree is nil for JSON.
-	text []byte
-	tree *yamltree.Node
-}
-
-// keepSpelling gives each of the documents, which are those of the groups in order, its spelling.
-func keepSpelling(pieces []piece, groups [][]Document, documents []Document) {
-	var comments []byte
-	next := 0
-	for i, p := range pieces {
-		text := bytes.ReplaceAll(p.text, []byte("\r\n"), []byte("\n"))
-		if len(groups[i]) == 0 {
-			if groups[i] == nil && len(bytes.TrimSpace(text)) > 0 {
-				comments = slices.Concat(comments, withNewline(text), []byte("---\n"))
-			}
-			continue
-		}
-		var trees []*yamltree.Node
-		if jsonStream(text) == nil {
-			parsed, _ := parseYAML(text, p.line) // It has been read.
-			trees = objectsIn(parsed)
-		}
-		for j := range groups[i] {
-			s := &spelling{before: comments}
-			if len(trees) == len(groups[i]) {
-				s.tree = trees[j]
-			}
-			if len(trees) == 1 && s.tree != nil && s.tree.Kind == yamltree.DocumentNode {
-				s.text = withNewline(text)
-			}
-			documents[next].spelling, comments, next = s, nil, next+1
-		}
-	}
-	if next > 0 && comments != nil {
-		documents[next-1].spelling.after = append([]byte("---\n"), bytes.TrimSuffix(comments, []byte("---\n"))...)
-	}
-}
-
-func withNewline(text []byte) []byte {
-	return append(slices.Clip(bytes.TrimSuffix(text, []byte("\n"))), '\n')
-}
-
-// objectsIn returns documents, with the items of each List in its place.
-func objectsIn(nodes []*yamltree.Node) (objects []*yamltree.Node) {
-	for _, node := range nodes {
-		var list struct {
-			Kind  string
-			Items yamltree.Node
-		}
-		if node.Decode(&list) == nil && strings.HasSuffix(list.Kind, "List") && list.Items.Kind == yamltree.SequenceNode {
-			objects = append(objects, objectsIn(list.Items.Content)...)
-		} else {
-			objects = append(objects, node)
-		}
-	}
-	return objects
-}
-
-// Rewrite returns edited objects as YAML, each as like the document that it came from as can be. One that has not changed
-// keeps its text. One that has keeps its comments, the order of its keys and the spelling of its values.
+// Rewrite returns edited objects as YAML, each as like the document that it came from as can be. An object that has
+// not changed keeps its text. One that has keeps the order of its keys, the form of its values, and each comment
+// whose field stays.
 func Rewrite(documents []Document, edited []map[string]any) ([]byte, error) {
-	texts := make([][]byte, len(documents))
+	var sections []section
 	for i, document := range documents {
-		s := cmp.Or(document.spelling, &spelling{})
+		o := cmp.Or(document.original, &original{})
 		before, err := document.Object()
-		text := s.text
-		if err == nil && (text == nil || !jsonvalue.Equal(before, edited[i])) {
-			text, err = s.respell(before, edited[i])
+		if err != nil {
+			return nil, err
 		}
+		text, err := o.rewrite(before, edited[i])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", document.Place, err)
 		}
-		texts[i] = slices.Concat(s.before, text, s.after)
+		sections = append(sections, o.before...)
+		sections = append(sections, section{o.opening, slices.Concat(o.heading, text)})
+		sections = append(sections, o.after...)
 	}
-	return bytes.Join(texts, []byte("---\n")), nil
+	var out []byte
+	for i, s := range sections {
+		if i > 0 || s.opening != "" {
+			out = append(out, strings.TrimSpace("--- "+s.opening)+"\n"...)
+		}
+		out = append(out, s.text...)
+	}
+	return out, nil
 }
 
-var indentedList = regexp.MustCompile(`(?m)^( *)[^\s#-][^\n]*:\n( *)- `)
+// firstList captures the indentation of a list's key, and that of its first item.
+var firstList = regexp.MustCompile(`(?m)^( *)[^\s#-][^\n]*:(?: +#.*)?\n(?: *#.*\n)*( *)- `)
 
-func (s *spelling) respell(before, after map[string]any) ([]byte, error) {
-	if s.tree == nil {
+func (o *original) rewrite(before, after map[string]any) ([]byte, error) {
+	if o.text != nil && jsonvalue.Equal(before, after) {
+		return o.text, nil
+	}
+	if o.tree == nil {
 		return Marshal(after)
 	}
-	match := indentedList.FindSubmatch(s.text)
-	// An edit within an anchor would reach its aliases too. Then, and for a value that the encoder spoils, the result is spelled out.
-	for _, tree := range []*yamltree.Node{s.tree, withoutAliases(s.tree)} {
-		text, err := encode([]*yamltree.Node{graft(tree, before, after)}, match == nil || len(match[1]) == len(match[2]))
-		if read, _ := Parse(text); err == nil && len(read) == 1 && jsonvalue.Equal(read[0], after) {
+	indents := firstList.FindSubmatch(o.text)
+	compactLists := indents == nil || len(indents[1]) == len(indents[2])
+	// An edit within an anchor would reach its aliases too. They are then written out.
+	for _, tree := range []*yamltree.Node{o.tree, withoutAliases(o.tree)} {
+		text, err := encode([]*yamltree.Node{graft(tree, before, after)}, compactLists)
+		read, _ := Parse(text)
+		if err == nil && len(read) == 1 && jsonvalue.Equal(read[0], after) {
 			return text, nil
 		}
 	}
-	return Marshal(after)
+	// The encoder spoils one of the values in its old form. The comments then move to the top.
+	plain := nodeOf(after)
+	plain.HeadComment = strings.Join(commentsIn(graft(o.tree, before, after), nil), "\n")
+	return encode([]*yamltree.Node{plain}, compactLists)
 }
 
+// withoutAliases returns a tree with a copy of the anchored value in place of each alias.
 func withoutAliases(node *yamltree.Node) *yamltree.Node {
-	copied := *cmp.Or(node.Alias, node)
-	copied.Anchor, copied.Content = "", nil
-	children := cmp.Or(node.Alias, node).Content
-	if copied.Kind == yamltree.MappingNode && slices.ContainsFunc(children, isMergeKey) {
-		pairs, _ := (&converter{}).pairs(cmp.Or(node.Alias, node)) // It has been read.
-		children = nil
-		for _, p := range lastOfEach(pairs) {
-			children = append(children, nodeOf(p.key), p.value)
-		}
+	if node.Alias != nil {
+		return withCommentsOf(node, withoutComments(withoutAliases(node.Alias)))
 	}
-	for _, child := range children {
+	copied := *node
+	copied.Anchor = ""
+	copied.Content = nil
+	for _, child := range node.Content {
 		copied.Content = append(copied.Content, withoutAliases(child))
 	}
+	if copied.Kind == yamltree.MappingNode && slices.ContainsFunc(copied.Content, isMergeKey) {
+		copied.Content = withoutMergeKeys(&copied)
+	}
 	return &copied
 }
 
-// graft returns a node for after that shares all it can with the node of before.
-func graft(node *yamltree.Node, before, after any) *yamltree.Node {
-	grafted := *node
-	switch {
-	case node.Kind == yamltree.DocumentNode:
-		grafted.Content = []*yamltree.Node{graft(node.Content[0], before, after)}
-	case jsonvalue.Equal(before, after):
-		return plainMergeKeys(node)
-	case node.Kind == yamltree.MappingNode && jsonvalue.MapAt(after) != nil:
-		grafted.Content = graftFields(node.Content, jsonvalue.MapAt(before), jsonvalue.MapAt(after))
-	case node.Kind == yamltree.SequenceNode && jsonvalue.ListAt(after) != nil && len(node.Content) == jsonvalue.Len(before):
-		grafted.Content = graftItems(node.Content, jsonvalue.ListAt(before), jsonvalue.ListAt(after))
-	default:
-		return inPlaceOf(node, after)
+// withoutMergeKeys returns the content of a mapping with the merged fields written out.
+func withoutMergeKeys(mapping *yamltree.Node) (content []*yamltree.Node) {
+	keys := map[*yamltree.Node]*yamltree.Node{}
+	var ofMergeKeys []string
+	for field := range slices.Chunk(mapping.Content, 2) {
+		keys[field[1]] = field[0]
+		if isMergeKey(field[0]) {
+			ofMergeKeys = slices.Concat(ofMergeKeys, commentsIn(field[0], nil), commentsIn(field[1], field[1].Content))
+		}
 	}
-	return &grafted
+	pairs, _ := (&converter{}).pairs(mapping) // It has been read.
+	for _, p := range lastOfEach(pairs) {
+		content = append(content, cmp.Or(keys[p.value], nodeOf(p.key)), p.value)
+	}
+	if content != nil {
+		content[0] = withHeadComments(content[0], ofMergeKeys)
+	}
+	return content
 }
 
-// plainMergeKeys keeps the encoder from writing the tag of a <<.
-func plainMergeKeys(node *yamltree.Node) *yamltree.Node {
-	copied := *node
-	if copied.Content = slices.Clone(node.Content); isMergeKey(node) {
-		copied.Tag = ""
-	}
+func withoutComments(node *yamltree.Node) *yamltree.Node {
+	copied := withCommentsOf(&yamltree.Node{}, node)
+	copied.Content = slices.Clone(node.Content)
 	for i, child := range node.Content {
-		copied.Content[i] = plainMergeKeys(child)
+		copied.Content[i] = withoutComments(child)
+	}
+	return copied
+}
+
+// withCommentsOf returns a node with the comments of another in place of its own.
+func withCommentsOf(source, node *yamltree.Node) *yamltree.Node {
+	copied := *node
+	copied.HeadComment = source.HeadComment
+	copied.LineComment = source.LineComment
+	copied.FootComment = source.FootComment
+	if copied.LineComment != "" && copied.Kind != yamltree.ScalarNode {
+		copied.Style = yamltree.FlowStyle // The value stays on its line, with its comment.
 	}
 	return &copied
 }
 
-func inPlaceOf(old *yamltree.Node, value any) *yamltree.Node {
-	node := nodeOf(value)
-	node.HeadComment, node.LineComment, node.FootComment = old.HeadComment, old.LineComment, old.FootComment
-	if node.Kind != yamltree.ScalarNode && old.Kind == yamltree.ScalarNode {
-		node.Style = yamltree.FlowStyle // A marker stays on its line, with its comment.
-	}
-	return node
-}
-
-// graftFields puts a key that a marker's prefix or an escape has renamed where the old one stood.
-func graftFields(content []*yamltree.Node, before, after map[string]any) (grafted []*yamltree.Node) {
-	added := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(name string) bool { _, had := before[name]; return had })
-	for i := 0; i < len(content); i += 2 {
-		key, value := content[i], content[i+1]
-		name, _ := (&converter{}).key(cmp.Or(key.Alias, key)) // It has been read.
-		renamed := slices.IndexFunc(added, func(other string) bool {
-			return strings.HasSuffix(other, "__"+name) || strings.HasSuffix(name, "__"+other)
-		})
-		switch _, stays := after[name]; {
-		case isMergeKey(key):
-			grafted = append(grafted, plainMergeKeys(key), value)
-		case stays:
-			grafted = append(grafted, key, graft(value, before[name], after[name]))
-		case renamed >= 0:
-			grafted = append(grafted, inPlaceOf(key, added[renamed]), graft(value, before[name], after[added[renamed]]))
-			added = slices.Delete(added, renamed, renamed+1)
-		}
-	}
-	for _, name := range added {
-		grafted = append(grafted, nodeOf(name), nodeOf(after[name]))
-	}
-	return grafted
-}
-
-// graftItems relies on edits that keep the order of a list: they change items, and either drop some or append some.
-func graftItems(content []*yamltree.Node, before, after []any) (grafted []*yamltree.Node) {
-	next := 0
-	for i, item := range after {
-		for len(before)-next > len(after)-i && !sameItem(before[next], item) {
-			next++
-		}
-		if next < len(before) {
-			grafted, next = append(grafted, graft(content[next], before[next], item)), next+1
-		} else {
-			grafted = append(grafted, nodeOf(item))
-		}
-	}
-	return grafted
-}
-
-func sameItem(a, b any) bool {
-	return jsonvalue.Equal(a, b) || jsonvalue.At(a, "name") != nil && jsonvalue.Equal(jsonvalue.At(a, "name"), jsonvalue.At(b, "name"))
+// withHeadComments returns a node with more comments above it.
+func withHeadComments(node *yamltree.Node, comments []string) *yamltree.Node {
+	copied := *node
+	copied.HeadComment = strings.TrimSpace(node.HeadComment + "\n" + strings.Join(comments, "\n"))
+	return &copied
 }

@@ -24,7 +24,9 @@ type stream struct {
 	// directive is set for a document that starts with one. It belongs to what follows the next separator.
 	directive bool
 	ended     bool
-	err       error
+	// separatorComment is the comment on the last separator that was read.
+	separatorComment string
+	err              error
 }
 
 func newStream(input io.Reader) *stream { return &stream{input: bufio.NewReader(input), line: 1} }
@@ -72,7 +74,9 @@ func (s *stream) readLine() {
 		s.err = err
 	}
 	s.ended = starts && !s.inLine && !s.directive && (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
-	if !s.ended {
+	if s.ended {
+		s.separatorComment = string(bytes.TrimSpace(line[len("---"):]))
+	} else {
 		s.unread = line
 	}
 }
@@ -83,7 +87,7 @@ type queue struct {
 	waiting      []piece
 	waitingBytes int
 	documents    []Document
-	// pieces and groups, which are the documents of each, are kept only for their spelling.
+	// pieces and groups, which are the documents of each, are kept only for their originals.
 	pieces []piece
 	groups [][]Document
 }
@@ -116,7 +120,7 @@ func (q *queue) flush() error {
 
 func (q *queue) keep(p piece, group []Document) {
 	q.documents = Join(q.documents, slices.Clip(group))
-	if q.KeepSpelling {
+	if q.KeepOriginals {
 		q.pieces, q.groups = append(q.pieces, p), append(q.groups, group)
 	}
 }

@@ -22,20 +22,31 @@ type Choice struct {
 	Enforced bool
 }
 
-// Resolve returns the namespace of an object whose metadata.namespace is given,
-// as a JSON value. That of a cluster-scoped object is empty, whatever it names.
-func (c Choice) Resolve(given any, namespaced bool) (string, error) {
-	name, isText := given.(string)
-	chosen := cmp.Or(c.Name, metav1.NamespaceDefault)
-	switch {
-	case given != nil && !isText:
-		return "", fmt.Errorf("%w must be a string, not %s", ErrRefused, jsonvalue.TypeName(given))
-	case !namespaced:
-		return "", nil
-	case c.Enforced && name != "" && name != chosen:
-		return "", fmt.Errorf("%w %q is not the namespace %q that was asked for", ErrRefused, name, chosen)
+// Check refuses an object whose namespace is no string.
+func Check(object map[string]any) error {
+	given := jsonvalue.At(object, "metadata", "namespace")
+	if _, isText := given.(string); given != nil && !isText {
+		return fmt.Errorf("%w must be a string, not %s", ErrRefused, jsonvalue.TypeName(given))
 	}
-	return cmp.Or(name, chosen), nil
+	return nil
+}
+
+// Resolve returns the namespace of an object that names the given one, or none.
+// That of a cluster-scoped object is empty, whatever it names.
+func (c Choice) Resolve(given string, namespaced bool) (string, error) {
+	chosen := cmp.Or(c.Name, metav1.NamespaceDefault)
+	if namespaced && c.Enforced && given != "" && given != chosen {
+		return "", fmt.Errorf("%w %q is not the namespace %q that was asked for", ErrRefused, given, chosen)
+	}
+	return Or(given, chosen, namespaced), nil
+}
+
+// Or returns the namespace of an object that names one or else goes to a fallback, or "" if its kind has none.
+func Or(given, fallback string, namespaced bool) string {
+	if !namespaced {
+		return ""
+	}
+	return cmp.Or(given, fallback, metav1.NamespaceDefault)
 }
 
 // Set returns an object in a namespace, or in none.

@@ -14,6 +14,7 @@ import (
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
@@ -60,14 +61,22 @@ type Chain struct {
 	Cluster Cluster
 	Shared  *Shared
 	// Note is told what admission did, and may be called concurrently.
-	Note func(string)
+	Note func(api.Note)
+	// NameIsTaken is set for a creation that the storage is about to refuse, and that must use up no quota.
+	NameIsTaken bool
 
-	made map[string]apiadmission.Interface
+	made    map[string]apiadmission.Interface
+	charges []charge
 }
 
 type chainKey struct{}
 
 func chainFrom(ctx context.Context) *Chain { return ctx.Value(chainKey{}).(*Chain) }
+
+// note tells of a subject, whose place in the sentence is %s.
+func (c *Chain) note(kind api.NoteKind, subject, sentence string) {
+	c.Note(api.Note{Kind: kind, Subject: subject, Text: fmt.Sprintf(sentence, subject)})
+}
 
 // Handles implements admission.Interface.
 func (c *Chain) Handles(apiadmission.Operation) bool { return true }
@@ -102,7 +111,7 @@ func (c *Chain) each(ctx context.Context, a apiadmission.Attributes, mutating bo
 			continue
 		}
 		if err := c.run(context.WithValue(ctx, chainKey{}, c), p, a, mutating, scheme); err != nil {
-			c.Note("The admission plugin " + p.name + " refused the request.")
+			c.note(api.AdmissionRefused, p.name, "The admission plugin %s refused the request.")
 			return err
 		}
 	}
@@ -125,7 +134,7 @@ func (c *Chain) run(ctx context.Context, p plugin, a apiadmission.Attributes, mu
 	before := a.GetObject().DeepCopyObject()
 	err = made.(apiadmission.MutationInterface).Admit(ctx, a, scheme)
 	if err == nil && !apiequality.Semantic.DeepEqual(before, a.GetObject()) {
-		c.Note("The admission plugin " + p.name + " changed the object.")
+		c.note(api.AdmissionChanged, p.name, "The admission plugin %s changed the object.")
 	}
 	return err
 }

@@ -21,9 +21,10 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/cel/mutation/dynamic"
 
+	"github.com/ssa-sim/ssa-sim/internal/alias"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
@@ -91,7 +92,7 @@ func (r reporting) Patch(ctx context.Context, request patch.Request, budget int6
 	was, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(before) // The patchers have converted both.
 	is, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(after)
 	if !jsonvalue.Equal(was, is) {
-		chainFrom(ctx).Note(fmt.Sprintf("The MutatingAdmissionPolicy %q changed the object.", r.policy))
+		chainFrom(ctx).note(api.AdmissionChanged, r.policy, "The MutatingAdmissionPolicy %q changed the object.")
 	}
 	return after, nil
 }
@@ -148,7 +149,7 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 	live.Object, _ = registry.Prune(kind.Type, live.Object)
 	config.SetGroupVersionKind(a.VersionedKind)
 	editor := marker.Editor{Syntax: c.Config.Syntax}
-	if config.Object, err = secret.MoveMarkers(config.Object, editor.List); err != nil {
+	if config.Object, err = alias.Resolve(config.Object, editor.Syntax); err != nil {
 		return nil, err
 	}
 	mutated, err := merge.Mutate((*typed.Type)(kind.Type), live, config, merge.Options{Syntax: editor.Syntax})

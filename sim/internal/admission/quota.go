@@ -10,8 +10,15 @@ import (
 	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	quotageneric "k8s.io/apiserver/pkg/quota/v1/generic"
+	corev1listers "k8s.io/client-go/listers/core/v1"
 	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
 )
+
+// A charge is what a request has added to the usage of one quota.
+type charge struct {
+	namespace, name string
+	amount          corev1.ResourceList
+}
 
 // chargeQuotas is upstream's quotaEvaluator without its queue and workers.
 func chargeQuotas(ctx context.Context, c *Chain, a apiadmission.Attributes, _ apiadmission.ObjectInterfaces) error {
@@ -20,7 +27,8 @@ func chargeQuotas(ctx context.Context, c *Chain, a apiadmission.Attributes, _ ap
 	if err != nil {
 		return err
 	}
-	if _, ignored := config.IgnoredResources()[resource]; ignored || a.GetOperation() == apiadmission.Delete {
+	_, ignored := config.IgnoredResources()[resource]
+	if ignored || a.GetOperation() == apiadmission.Delete {
 		return nil
 	}
 	evaluator := quotageneric.NewRegistry(config.Evaluators()).Get(resource)
@@ -28,14 +36,20 @@ func chargeQuotas(ctx context.Context, c *Chain, a apiadmission.Attributes, _ ap
 		evaluator = quotageneric.NewObjectCountEvaluator(resource, nil, "")
 	}
 	for {
-		if err := charge(ctx, c.Cluster, a, evaluator); !apierrors.IsConflict(err) {
+		err := c.charge(ctx, a, evaluator)
+		if !apierrors.IsConflict(err) {
 			return err
 		}
+		c.Refund(ctx) // The quotas before the contended one would be charged twice.
 	}
 }
 
-func charge(ctx context.Context, cluster Cluster, a apiadmission.Attributes, evaluator quota.Evaluator) error {
-	stored, err := cluster.Informers().Core().V1().ResourceQuotas().Lister().ResourceQuotas(a.GetNamespace()).List(labels.Everything())
+func (c *Chain) quotasIn(namespace string) corev1listers.ResourceQuotaNamespaceLister {
+	return c.Cluster.Informers().Core().V1().ResourceQuotas().Lister().ResourceQuotas(namespace)
+}
+
+func (c *Chain) charge(ctx context.Context, a apiadmission.Attributes, evaluator quota.Evaluator) error {
+	stored, err := c.quotasIn(a.GetNamespace()).List(labels.Everything())
 	if err != nil {
 		return err
 	}
@@ -44,10 +58,40 @@ func charge(ctx context.Context, cluster Cluster, a apiadmission.Attributes, eva
 		quotas[i] = *stored[i].DeepCopy()
 	}
 	charged, err := resourcequota.CheckRequest(quotas, a, evaluator, nil)
-	for i := 0; err == nil && !a.IsDryRun() && i < len(charged); i++ {
-		if !quota.Equals(stored[i].Status.Used, charged[i].Status.Used) {
-			err = cluster.UpdateStatus(ctx, &charged[i])
+	if err != nil || a.IsDryRun() || c.NameIsTaken {
+		return err
+	}
+	for i := range charged {
+		amount := quota.Subtract(charged[i].Status.Used, stored[i].Status.Used)
+		if quota.IsZero(amount) {
+			continue
+		}
+		if err := c.Cluster.UpdateStatus(ctx, &charged[i]); err != nil {
+			return err
+		}
+		c.charges = append(c.charges, charge{a.GetNamespace(), charged[i].Name, amount})
+	}
+	return nil
+}
+
+// Refund gives back what a request that has failed was charged. On a cluster the quota controller does that.
+func (c *Chain) Refund(ctx context.Context) {
+	for _, paid := range c.charges {
+		c.refund(context.WithoutCancel(ctx), paid)
+	}
+	c.charges = nil
+}
+
+func (c *Chain) refund(ctx context.Context, paid charge) {
+	for {
+		stored, err := c.quotasIn(paid.namespace).Get(paid.name)
+		if err != nil {
+			return // The quota has been deleted.
+		}
+		refunded := stored.DeepCopy()
+		refunded.Status.Used = quota.SubtractWithNonNegativeResult(stored.Status.Used, paid.amount)
+		if !apierrors.IsConflict(c.Cluster.UpdateStatus(ctx, refunded)) {
+			return
 		}
 	}
-	return err
 }

@@ -18,6 +18,7 @@ import (
 	validatingwebhook "k8s.io/apiserver/pkg/admission/plugin/webhook/validating"
 	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -104,7 +105,7 @@ func newWebhookPlugin(caller webhook.Caller, resource schema.GroupResource, conf
 	}
 	p.webhook.SetExcludedAdmissionResources(exclusion.Excluded())
 	p.webhook.SetAuthenticationInfoResolverWrapper(caller.Resolver(func(ctx context.Context, name string) {
-		chainFrom(ctx).Note(fmt.Sprintf("The webhook %s matches this request, and was not called.", name))
+		chainFrom(ctx).note(api.WebhookNotCalled, name, "The webhook %s matches this request, and was not called.")
 	}))
 	initializerOver(p.informers).Initialize(p.webhook)
 	return p, p.webhook.ValidateInitialization()
@@ -125,12 +126,16 @@ func register(p *webhookPlugin, caller webhook.Caller, example runtime.Object) {
 				path = &text
 			}
 			if route, direct := caller.Route(address, path); !direct {
-				name := fmt.Sprintf("%q of %q", jsonvalue.TextAt(hook, "name"), record.Key.Name)
+				name := webhookName(jsonvalue.TextAt(hook, "name"), record.Key.Name)
 				jsonvalue.MapAt(hook)["clientConfig"] = map[string]any{"url": cmp.Or(route, webhook.Uncalled(name))}
 			}
 		}
 		return object, runtime.DefaultUnstructuredConverter.FromUnstructured(content, object)
 	}))
+}
+
+func webhookName(name, configuration string) string {
+	return fmt.Sprintf("%q of %q", name, configuration)
 }
 
 // auditing learns from the audit annotations which webhooks changed the object.
@@ -142,7 +147,8 @@ type auditing struct {
 func (a auditing) AddAnnotation(key, value string) error {
 	var mutation mutatingwebhook.MutationAuditAnnotation
 	if strings.HasPrefix(key, mutatingwebhook.MutationAuditAnnotationPrefix) && json.Unmarshal([]byte(value), &mutation) == nil && mutation.Mutated {
-		a.chain.Note(fmt.Sprintf("The webhook %q of %q changed the object.", mutation.Webhook, mutation.Configuration))
+		name := webhookName(mutation.Webhook, mutation.Configuration)
+		a.chain.note(api.AdmissionChanged, name, "The webhook %s changed the object.")
 	}
 	return a.Attributes.AddAnnotation(key, value)
 }

@@ -16,7 +16,25 @@ import (
 
 // Bootstrap stores what a new kube-apiserver creates for itself, but for its flow control and its own endpoints.
 func (c *Controllers) Bootstrap() error {
-	defer c.Server.Release().Enter()()
+	objects := c.initialObjects()
+	contents := make([]object, len(objects))
+	for i, o := range objects {
+		kinds, _, err := legacyscheme.Scheme.ObjectKinds(o)
+		if err != nil {
+			return err
+		}
+		contents[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+		if err != nil {
+			return err
+		}
+		contents[i]["apiVersion"], contents[i]["kind"] = kinds[0].ToAPIVersionAndKind()
+	}
+	_, err := c.Server.Load(contents)
+	return err
+}
+
+func (c *Controllers) initialObjects() []runtime.Object {
+	defer c.Server.Release().Hold()() // The default roles depend on feature gates.
 	objects := []runtime.Object{
 		&corev1.Service{
 			ObjectMeta: metav1.ObjectMeta{Name: "kubernetes", Namespace: metav1.NamespaceDefault, Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"}},
@@ -38,19 +56,7 @@ func (c *Controllers) Bootstrap() error {
 	for _, name := range slices.Sorted(maps.Keys(bootstrappolicy.NamespaceRoles())) {
 		objects = appendEach(appendEach(objects, bootstrappolicy.NamespaceRoles()[name]), bootstrappolicy.NamespaceRoleBindings()[name])
 	}
-	contents := make([]object, len(objects))
-	for i, o := range objects {
-		kinds, _, err := legacyscheme.Scheme.ObjectKinds(o)
-		if err != nil {
-			return err
-		}
-		if contents[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(o); err != nil {
-			return err
-		}
-		contents[i]["apiVersion"], contents[i]["kind"] = kinds[0].ToAPIVersionAndKind()
-	}
-	_, err := c.Server.Load(contents)
-	return err
+	return objects
 }
 
 func appendEach[T any, P interface {

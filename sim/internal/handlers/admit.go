@@ -90,6 +90,7 @@ func (c *call) validateCreation(ctx context.Context, object runtime.Object) erro
 	if c.kind.Definition != nil && c.kind.Definition.Terminating {
 		return apierrors.NewForbidden(c.kind.Stored, c.key.Name, errors.New("create not allowed while custom resource definition is terminating"))
 	}
+	c.admission.NameIsTaken = c.Subresource == "" && c.transaction.Get(c.key) != nil
 	return c.admission.Validate(ctx, c.attributes(apiadmission.Create, object, nil), c.scheme())
 }
 

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ssa-sim/ssa-sim/internal/alias"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
@@ -42,7 +43,7 @@ func (c *call) apply(ctx context.Context) (runtime.Object, error) {
 func (c *call) merge(live, config Object) (_ Object, err error) {
 	options := c.mergeOptions()
 	list := marker.Editor{Syntax: options.Syntax}.List
-	if config, err = secret.MoveMarkers(config, list); err != nil {
+	if config, err = alias.Resolve(config, options.Syntax); err != nil {
 		return nil, err
 	}
 	verb := merge.Mutate

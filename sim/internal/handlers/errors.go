@@ -1,7 +1,6 @@
 package handlers
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -36,16 +35,6 @@ func withStatus(err error) error {
 	return failure{error: err, code: http.StatusInternalServerError}
 }
 
-// StatusOf returns the Status that a server sends for an error.
-func StatusOf(err error) metav1.Status {
-	if err == nil {
-		return metav1.Status{TypeMeta: statusType, Status: metav1.StatusSuccess}
-	}
-	var known apierrors.APIStatus
-	if !errors.As(err, &known) {
-		known = failure{error: err, code: http.StatusInternalServerError}
-	}
-	status := known.Status()
-	status.TypeMeta = statusType
-	return status
+func timedOut(cause error) error {
+	return failure{cause, http.StatusGatewayTimeout, metav1.StatusReasonTimeout}
 }

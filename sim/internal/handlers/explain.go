@@ -9,6 +9,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
@@ -33,6 +34,9 @@ func (c *call) explain(err error) {
 }
 
 func (c *call) noteWipe(cause error) {
+	if secret.Holds(c.sent) {
+		cause = secret.MaskError(cause, c.sent, c.live)
+	}
 	reason := fmt.Sprintf("its field manager failed (%v). ", cause)
 	if errors.Is(cause, registry.ErrRemovedVersion) {
 		reason = removedVersionNote

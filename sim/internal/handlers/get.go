@@ -10,8 +10,12 @@ import (
 )
 
 // Get returns an object, which is shared with the store.
-func (s *Server) Get(gvk schema.GroupVersionKind, namespace, name string) (Object, error) {
-	defer s.config.Release.Enter()()
+func (s *Server) Get(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) (Object, error) {
+	_, leave, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	kind, err := s.StoredKind(gvk)
 	if err != nil {
 		return nil, err
@@ -25,7 +29,11 @@ func (s *Server) Get(gvk schema.GroupVersionKind, namespace, name string) (Objec
 
 // GetSubresource returns an object as a subresource shows it.
 func (s *Server) GetSubresource(ctx context.Context, gvk schema.GroupVersionKind, namespace, name, subresource string) (Object, error) {
-	defer s.config.Release.Enter()()
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	c := &call{Request: Request{Verb: "get", Kind: gvk, Namespace: namespace, Name: name, Subresource: subresource, User: Self}, server: s}
 	if err := c.locate(); err != nil {
 		return nil, withStatus(err)

@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
@@ -86,9 +87,13 @@ type page struct {
 }
 
 // List returns objects that are shared with the store, in the order of their keys.
-func (s *Server) List(gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) ([]Object, metav1.ListMeta, error) {
-	defer s.config.Release.Enter()()
+func (s *Server) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) ([]Object, metav1.ListMeta, error) {
 	var metadata metav1.ListMeta
+	_, leave, err := s.enter(ctx)
+	if err != nil {
+		return nil, metadata, err
+	}
+	defer leave()
 	chosen, err := s.selection(gvk, namespace, options)
 	if err != nil {
 		return nil, metadata, err

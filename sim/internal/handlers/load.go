@@ -9,23 +9,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/survey"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
 // Load stores objects as a dump has them, CRDs first, and all or none. The server may keep the objects.
 func (s *Server) Load(objects []Object) (warnings []string, err error) {
-	defer s.config.Release.Enter()()
+	defer s.config.Release.Hold()()
 	var records []*storage.Record
 	err = s.ChangeKinds(func(kinds *registry.Registry) (*registry.Registry, error) {
 		records, warnings = nil, nil
 		for _, definitions := range []bool{true, false} {
 			for _, object := range objects {
-				if mergeschema.IsCRD(object) != definitions || survey.Is(object) {
+				if mergeschema.IsCRD(object) != definitions || api.RefTo(object).IsSurvey() {
 					continue
 				}
 				what := fmt.Sprintf("%s %q", wrap(object).GetKind(), wrap(object).GetName())
@@ -52,6 +52,20 @@ func (s *Server) Load(objects []Object) (warnings []string, err error) {
 	}
 	s.store.Restore(records)
 	return warnings, nil
+}
+
+// Default returns an object as it would be read once it was loaded, but with no metadata that it lacks now.
+func (s *Server) Default(object Object) (Object, error) {
+	defer s.config.Release.Hold()()
+	kind, err := s.StoredKind(api.Wrap(object).GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	record, _, err := kind.Restore(object)
+	if err != nil {
+		return nil, err
+	}
+	return kind.Read(record)
 }
 
 // lacksNames reports a CRD that its cluster never served, because another had its names.

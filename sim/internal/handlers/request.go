@@ -23,6 +23,8 @@ import (
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/panics"
 	"github.com/ssa-sim/ssa-sim/sim/internal/admission"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -63,8 +65,9 @@ type Result struct {
 	// Previous and Object are the stored object before and after, in the request's version. Either may be nil.
 	Previous, Object Object
 	// Response is what a server sends, if that is not Object.
-	Response        Object
-	Warnings, Notes []string
+	Response Object
+	Warnings []string
+	Notes    []api.Note
 	// Commits are the request's part of the feed.
 	Commits []storage.Commit
 }
@@ -95,32 +98,38 @@ type call struct {
 
 // Do carries out a request. Its error has a Status.
 func (s *Server) Do(ctx context.Context, request Request) (Result, error) {
-	defer s.config.Release.Enter()()
+	ctx, leave, err := s.enter(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	defer leave()
 	var commits []storage.Commit
-	for untracked := false; ; {
+	untracked := false
+	for {
 		c := &call{Request: request, server: s, untracked: untracked}
 		err := c.run(ctx)
 		commits = append(commits, c.transaction.Commits...)
 		switch {
 		case c.transaction.Lost && ctx.Err() == nil:
+			continue
 		case errors.Is(err, storage.ErrTooLarge) && !untracked && request.Verb != Apply:
 			untracked = true
-		default:
-			c.explain(err)
-			c.result.Commits = commits
-			return c.result, withStatus(err)
+			continue
 		}
+		c.explain(err)
+		c.result.Commits = commits
+		return c.result, withStatus(err)
 	}
 }
 
 func (c *call) run(ctx context.Context) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // A server survives a panic in a storage or a plugin, too.
-			err = fmt.Errorf("the request caused a panic: %v", cause)
+			err = panics.Report(cause)
 		}
 	}()
 	if err := ctx.Err(); err != nil {
-		return failure{err, http.StatusGatewayTimeout, metav1.StatusReasonTimeout}
+		return timedOut(err)
 	}
 	if err := c.locate(); err != nil {
 		return err
@@ -143,6 +152,7 @@ func (c *call) run(ctx context.Context) (err error) {
 		response, err = c.delete(ctx)
 	}
 	if err != nil {
+		c.admission.Refund(ctx)
 		return c.blameClaims(err)
 	}
 	return c.respond(response)
@@ -166,7 +176,7 @@ func (c *call) locate() (err error) {
 	}
 	c.now, c.began = c.server.Now(), time.Now()
 	c.transaction = storage.Transaction{Store: c.server.store, DryRun: c.DryRun, Amend: c.amend}
-	c.admission = admission.Chain{Config: c.server.config.Admission, Cluster: c.server, Shared: c.server.admission, Note: c.note}
+	c.admission = admission.Chain{Config: c.server.config.Admission, Cluster: c.server, Shared: c.server.admission, Note: c.addNote}
 	c.key = c.kind.Key(c.Namespace, c.Name)
 	live := c.transaction.Get(c.key)
 	c.kind = c.kind.Covering(live)
@@ -249,16 +259,18 @@ func (c *call) respond(response runtime.Object) (err error) {
 // AddWarning implements warning.Recorder.
 func (c *call) AddWarning(_, text string) {
 	if worded := c.kind.Reword(c.server.Release(), text); worded != "" {
-		c.addOnce(&c.result.Warnings, worded)
+		addOnce(&c.mu, &c.result.Warnings, worded)
 	}
 }
 
-func (c *call) note(text string) { c.addOnce(&c.result.Notes, text) }
+func (c *call) addNote(note api.Note) { addOnce(&c.mu, &c.result.Notes, note) }
 
-func (c *call) addOnce(texts *[]string, text string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !slices.Contains(*texts, text) {
-		*texts = append(*texts, text)
+func (c *call) note(text string) { c.addNote(api.Note{Kind: api.Explanation, Text: text}) }
+
+func addOnce[T comparable](mu *sync.Mutex, items *[]T, item T) {
+	mu.Lock()
+	defer mu.Unlock()
+	if !slices.Contains(*items, item) {
+		*items = append(*items, item)
 	}
 }

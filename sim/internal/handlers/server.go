@@ -143,3 +143,12 @@ func (s *Server) UpdateStatus(ctx context.Context, object runtime.Object) error 
 	})
 	return err
 }
+
+// enter waits for the turn of the server's release.
+func (s *Server) enter(ctx context.Context) (entered context.Context, leave func(), err error) {
+	entered, leave, err = s.config.Release.Enter(ctx)
+	if err != nil {
+		return nil, nil, timedOut(err)
+	}
+	return entered, leave, nil
+}

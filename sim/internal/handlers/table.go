@@ -14,7 +14,7 @@ import (
 
 // Table returns upstream's columns, and a row without its object for each object, all of one kind.
 func (s *Server) Table(gvk schema.GroupVersionKind, objects []Object) (*metav1.Table, error) {
-	defer s.config.Release.Enter()()
+	defer s.config.Release.Hold()()
 	kind, err := s.StoredKind(gvk)
 	if err != nil {
 		return nil, err

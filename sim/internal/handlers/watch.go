@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -67,7 +68,7 @@ func (w *watcher) send(event watch.Event) bool {
 }
 
 func errorEvent(err error) watch.Event {
-	return watch.Event{Type: watch.Error, Object: ptr.To(StatusOf(err))}
+	return watch.Event{Type: watch.Error, Object: ptr.To(api.StatusOf(err))}
 }
 
 func (w *watcher) sendInitial(snapshot storage.Snapshot, bookmark bool) bool {
@@ -113,7 +114,7 @@ func (w *watcher) event(commit storage.Commit) watch.Event {
 	if commit.Key.Resource != w.chosen.kind.Stored {
 		return watch.Event{}
 	}
-	defer w.server.config.Release.Enter()()
+	defer w.server.config.Release.Hold()()
 	eventType, record := watch.Modified, commit.After
 	switch was, is := w.chosen.has(commit.Before), w.chosen.has(commit.After); {
 	case !was && !is:

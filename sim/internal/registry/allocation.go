@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -47,26 +49,8 @@ func rangesOf(serviceCIDR *storage.Record) (ranges []netip.Prefix) {
 }
 
 // reservations returns the addresses and node ports that an object holds, if it is a Service.
-func reservations(content Object) (held []string) {
-	if content["kind"] != "Service" || content["apiVersion"] != "v1" {
-		return nil
-	}
-	spec := content["spec"]
-	for _, address := range append(slices.Clip(jsonvalue.ListAt(spec, "clusterIPs")), jsonvalue.At(spec, "clusterIP")) {
-		if parsed, err := netip.ParseAddr(jsonvalue.TextAt(address)); err == nil {
-			held = append(held, parsed.String())
-		}
-	}
-	ports := []any{jsonvalue.At(spec, "healthCheckNodePort")}
-	for _, port := range jsonvalue.ListAt(spec, "ports") {
-		ports = append(ports, jsonvalue.At(port, "nodePort"))
-	}
-	for _, port := range ports {
-		if port != nil {
-			held = append(held, fmt.Sprint(port))
-		}
-	}
-	return held
+func reservations(content Object) []string {
+	return slices.Collect(maps.Keys(kinds.Reservations(content)))
 }
 
 // An allocation chooses for one write. Nothing is held until the Service is stored,

@@ -46,14 +46,14 @@ func coreStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTO
 	var pods podstore.PodStorage
 	controllers, errs[11] = replicationcontrollerstore.NewStorage(options)
 	nodes, errs[12] = nodestore.NewStorage(options, kubeletclient.KubeletClientConfig{}, nil)
-	pods, errs[13] = podstore.NewStorage(options, nil, nil, budgetsOfContext{}, authorizerOfContext)
+	pods, errs[13] = podstore.NewStorage(options, nil, nil, nil, authorizerOfContext)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
 	s["replicationcontrollers"], s["replicationcontrollers/status"], s["replicationcontrollers/scale"] = controllers.Controller, controllers.Status, controllers.Scale
 	s["nodes"], s["nodes/status"] = nodes.Node, nodes.Status
 	s["pods"], s["pods/status"], s["pods/ephemeralcontainers"], s["pods/resize"] = pods.Pod, pods.Status, pods.EphemeralContainers, pods.Resize
-	s["pods/binding"], s["pods/eviction"], s["bindings"] = pods.Binding, pods.Eviction, pods.LegacyBinding
+	s["pods/binding"], s["pods/eviction"], s["bindings"] = pods.Binding, evictions{pods.Eviction, options}, pods.LegacyBinding
 	const longestToken = 0
 	accounts, err := serviceaccountstore.NewREST(options, tokenIssuer{}, audiences, authorizerOfContext, longestToken,
 		pods.Pod.Store, s["secrets"].(apirest.Getter), nodes.Node.Store, nil, nil, false, longestToken)

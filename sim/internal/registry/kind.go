@@ -103,8 +103,7 @@ func (k *Kind) IsStored() bool { return slices.Contains(k.Resource.Verbs, "patch
 
 // Key returns where an object is kept. The namespace is "default" if it is empty and the kind has one.
 func (k *Kind) Key(in, name string) storage.Key {
-	in, _ = namespace.Choice{}.Resolve(in, k.Resource.Namespaced) // Nothing is enforced.
-	return storage.Key{Resource: k.Stored, Namespace: in, Name: name}
+	return storage.Key{Resource: k.Stored, Namespace: namespace.Or(in, "", k.Resource.Namespaced), Name: name}
 }
 
 // Endpoints returns the resource, under "", and its subresources. The release must have been entered.

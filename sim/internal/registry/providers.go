@@ -36,7 +36,6 @@ import (
 	_ "k8s.io/kubernetes/pkg/apis/storagemigration/install"
 	admissionregistrationrest "k8s.io/kubernetes/pkg/registry/admissionregistration/rest"
 	appsrest "k8s.io/kubernetes/pkg/registry/apps/rest"
-	authenticationrest "k8s.io/kubernetes/pkg/registry/authentication/rest"
 	authorizationrest "k8s.io/kubernetes/pkg/registry/authorization/rest"
 	autoscalingrest "k8s.io/kubernetes/pkg/registry/autoscaling/rest"
 	batchrest "k8s.io/kubernetes/pkg/registry/batch/rest"
@@ -54,6 +53,7 @@ import (
 	storagerest "k8s.io/kubernetes/pkg/registry/storage/rest"
 	storagemigrationrest "k8s.io/kubernetes/pkg/registry/storagemigration/rest"
 
+	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
@@ -79,7 +79,7 @@ var groups = []struct {
 	{"apiregistration.k8s.io", apiServiceStorages},
 	{"apps", upstream(appsrest.StorageProvider{}.NewRESTStorage)},
 	{"events.k8s.io", upstream(eventsrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"authentication.k8s.io", upstream(authenticationrest.RESTStorageProvider{Authenticator: ofContext{}, APIAudiences: audiences}.NewRESTStorage)},
+	{"authentication.k8s.io", authenticationStorages},
 	{"authorization.k8s.io", upstream(authorizationrest.RESTStorageProvider{Authorizer: authorizerOfContext, RuleResolver: ofContext{}}.NewRESTStorage)},
 	{"autoscaling", upstream(autoscalingrest.RESTStorageProvider{}.NewRESTStorage)},
 	{"batch", upstream(batchrest.RESTStorageProvider{}.NewRESTStorage)},
@@ -88,13 +88,13 @@ var groups = []struct {
 	{"policy", upstream(policyrest.RESTStorageProvider{}.NewRESTStorage)},
 	{"rbac.authorization.k8s.io", upstream(rbacrest.RESTStorageProvider{Authorizer: authorizerOfContext}.NewRESTStorage)},
 	{"storage.k8s.io", upstream(storagerest.RESTStorageProvider{}.NewRESTStorage)},
-	{"admissionregistration.k8s.io", upstream(admissionregistrationrest.RESTStorageProvider{Authorizer: authorizerOfContext, DiscoveryClient: noDiscovery{}}.NewRESTStorage)},
+	{"admissionregistration.k8s.io", admissionStorages},
 	{"apiextensions.k8s.io", definitionStorages},
 	{"scheduling.k8s.io", upstream(schedulingrest.RESTStorageProvider{}.NewRESTStorage)},
 	{"coordination.k8s.io", upstream(coordinationrest.RESTStorageProvider{}.NewRESTStorage)},
 	{"node.k8s.io", upstream(noderest.RESTStorageProvider{}.NewRESTStorage)},
 	{"discovery.k8s.io", upstream(discoveryrest.StorageProvider{}.NewRESTStorage)},
-	{"resource.k8s.io", upstream(resourcerest.RESTStorageProvider{NamespaceClient: namespacesOfContext{}, Authorizer: authorizerOfContext}.NewRESTStorage)},
+	{"resource.k8s.io", resourceStorages},
 	{"flowcontrol.apiserver.k8s.io", upstream(flowcontrolrest.RESTStorageProvider{}.NewRESTStorage)},
 	{"storagemigration.k8s.io", upstream(storagemigrationrest.RESTStorageProvider{}.NewRESTStorage)},
 }
@@ -145,4 +145,26 @@ func definitionStorages(_ serverstorage.APIResourceConfigSource, options generic
 func apiServiceStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
 	main := apiservicestore.NewREST(extensionScheme(), options)
 	return Storages{"v1": {"apiservices": main, "apiservices/status": apiservicestore.NewStatusREST(extensionScheme(), main)}}, nil
+}
+
+// admissionStorages get no discovery, because upstream asks for it without the request's context. So a user who
+// writes a policy with parameters needs permission to read every resource of the parameters' group.
+func admissionStorages(
+	enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
+) (Storages, error) {
+	group := admissionregistrationrest.RESTStorageProvider{
+		Authorizer:      authorizerOfContext,
+		DiscoveryClient: listers.Unconnected().Discovery(),
+	}
+	return upstream(group.NewRESTStorage)(enabled, options)
+}
+
+func resourceStorages(
+	enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
+) (Storages, error) {
+	group := resourcerest.RESTStorageProvider{
+		Authorizer:      authorizerOfContext,
+		NamespaceClient: namespacesOfContext{listers.Unconnected().CoreV1().Namespaces()},
+	}
+	return upstream(group.NewRESTStorage)(enabled, options)
 }

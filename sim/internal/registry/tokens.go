@@ -5,13 +5,19 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	cryptorand "crypto/rand"
-	"net/http"
 	"sync"
 
 	"gopkg.in/go-jose/go-jose.v2/jwt"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
+	"k8s.io/apiserver/pkg/registry/generic"
+	apirest "k8s.io/apiserver/pkg/registry/rest"
+	serverstorage "k8s.io/apiserver/pkg/server/storage"
+	authenticationrest "k8s.io/kubernetes/pkg/registry/authentication/rest"
+	"k8s.io/kubernetes/pkg/registry/authentication/tokenreview"
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
 	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
@@ -38,18 +44,35 @@ func (tokenIssuer) GenerateToken(ctx context.Context, claims *jwt.Claims, privat
 	return generator.GenerateToken(ctx, claims, private)
 }
 
-// AuthenticateRequest knows the tokens of service accounts, for a TokenReview.
-func (ofContext) AuthenticateRequest(r *http.Request) (*authenticator.Response, bool, error) {
+// tokenReviews is upstream's storage of TokenReviews. That authenticates without the request's context, so each review
+// gets a storage of its own, which knows the simulator.
+type tokenReviews struct{ *tokenreview.REST }
+
+func (tokenReviews) Create(
+	ctx context.Context, review runtime.Object, validate apirest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	key, err := signingKey()
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	keys, err := serviceaccount.StaticPublicKeysGetter([]any{key.Public()})
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	validator := serviceaccount.NewValidator(boundObjects{informers: clusterFrom(r.Context()).Informers()})
-	return bearertoken.New(serviceaccount.JWTTokenAuthenticator([]string{issuer}, keys, audiences, validator)).AuthenticateRequest(r)
+	validator := serviceaccount.NewValidator(boundObjects{informers: clusterFrom(ctx).Informers()})
+	tokens := serviceaccount.JWTTokenAuthenticator([]string{issuer}, keys, audiences, validator)
+	return tokenreview.NewREST(bearertoken.New(tokens), audiences).Create(ctx, review, validate, options)
+}
+
+func authenticationStorages(
+	enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
+) (Storages, error) {
+	storages, err := upstream(authenticationrest.RESTStorageProvider{}.NewRESTStorage)(enabled, options)
+	if err != nil {
+		return nil, err
+	}
+	storages["v1"]["tokenreviews"] = tokenReviews{tokenreview.NewREST(nil, audiences)}
+	return storages, nil
 }
 
 // boundObjects finds what a token is bound to. Its embedded interface is nil: no token here is bound to a webhook.

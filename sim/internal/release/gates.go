@@ -1,8 +1,6 @@
 package release
 
 import (
-	"sync"
-
 	"github.com/go-logr/logr"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
@@ -17,46 +15,6 @@ import (
 )
 
 func init() { clientgates.Restore() }
-
-// Upstream keeps its feature gates and its CEL version in globals. So any number of
-// requests may run under one release, and those of another wait until they are done.
-var emulation struct {
-	mu      sync.Mutex
-	current *Release
-	running int
-	// busy is held while running is not 0. It is no Cond, which could not be shared among synctest bubbles.
-	busy sync.Mutex
-}
-
-// Enter makes upstream's code behave as the release does, until leave is called.
-// It may be called again before that.
-func (r *Release) Enter() (leave func()) {
-	e := &emulation
-	for e.mu.Lock(); e.running > 0 && e.current != r; e.mu.Lock() {
-		e.mu.Unlock()
-		e.busy.Lock()
-		e.busy.Unlock() //nolint:staticcheck // Getting the lock is the wait.
-	}
-	defer e.mu.Unlock()
-	if e.running == 0 {
-		e.busy.Lock()
-	}
-	if e.current != r {
-		r.emulate()
-	}
-	e.current, e.running = r, e.running+1
-	return finish
-}
-
-func finish() {
-	e := &emulation
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.running--
-	if e.running == 0 {
-		e.busy.Unlock()
-	}
-}
 
 // emulate does what kube-apiserver's --emulated-version and --allow-privileged do.
 func (r *Release) emulate() {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -94,11 +93,4 @@ func (r *Record) indexKeys() (keys []Key) {
 		keys = append(keys, Key{Resource: byOwner, Namespace: jsonvalue.TextAt(owner, "uid"), Name: fmt.Sprint(r.Key)})
 	}
 	return keys
-}
-
-// SameButForTimes reports whether two objects differ at most in their
-// resourceVersion, and in when their managers wrote.
-func SameButForTimes(a, b map[string]any) bool {
-	return jsonvalue.EqualExcept(a, b, "metadata") &&
-		jsonvalue.EqualExcept(jsonvalue.MapAt(a, "metadata"), jsonvalue.MapAt(b, "metadata"), "managedFields", "resourceVersion") && fieldset.SameOwnership(a, b)
 }

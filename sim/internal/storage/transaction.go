@@ -3,6 +3,8 @@ package storage
 import (
 	"context"
 	"errors"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 // maxObjectSize is etcd's default --max-request-bytes.
@@ -65,7 +67,7 @@ func (t *Transaction) put(after *Record) (*Record, error) {
 		after = t.Amend(before, after)
 	}
 	switch {
-	case before != nil && SameButForTimes(before.Content, after.Content):
+	case before != nil && api.Unchanged(before.Content, after.Content):
 		return before, nil
 	case t.DryRun:
 		after.setVersion(before.Metadata("resourceVersion"))

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -20,6 +19,9 @@ import (
 	webhookutil "k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
+
+	"github.com/ssa-sim/ssa-sim/internal/panics"
+	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 )
 
 // The hosts that stand for the handler, and for a webhook that is not called.
@@ -34,6 +36,8 @@ type Caller struct {
 	Loopback bool
 	// Handler, if set, gets all the other calls, at the webhook's own path.
 	Handler http.Handler
+	// Release is that of the requests which make the calls. It gives up its turn while one waits.
+	Release *release.Release
 }
 
 // Route returns the URL at which to call a webhook that has a URL or else a
@@ -94,10 +98,13 @@ type router struct {
 }
 
 func (t router) RoundTrip(r *http.Request) (*http.Response, error) {
-	switch {
-	case r.URL.Host == uncalledHost:
+	if r.URL.Host == uncalledHost {
 		t.uncalled(r.Context(), strings.TrimPrefix(r.URL.Path, "/"))
 		return serve(http.HandlerFunc(allow), r)
+	}
+	resume := t.Release.Pause(r.Context())
+	defer resume()
+	switch {
 	case r.URL.Host == handlerHost && t.Handler != nil:
 		return serve(t.Handler, r)
 	case t.Loopback && isLoopback(r.URL.Hostname()):
@@ -116,7 +123,7 @@ func serve(handler http.Handler, r *http.Request) (*http.Response, error) {
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				done <- fmt.Errorf("the handler panicked: %v", cause)
+				done <- panics.Report(cause)
 			}
 		}()
 		handler.ServeHTTP(recorder, r.Clone(ctx))

@@ -14,7 +14,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/owners"
 )
 
 // annotations hold the owners of a value and of its parts. They may be nil.
@@ -92,16 +92,16 @@ func absence(dropped bool) string {
 	return "absent, and claimed"
 }
 
-func names(owners []plan.Owner) string {
-	spelled := make([]string, len(owners))
-	for i, owner := range owners {
-		spelled[i] = owner.String()
+func names(all []owners.Owner) string {
+	texts := make([]string, len(all))
+	for i, owner := range all {
+		texts[i] = owner.String()
 	}
-	return strings.Join(spelled, ", ")
+	return strings.Join(texts, ", ")
 }
 
 // annotated writes an object with its owners beside each line. With onlyOwned it leaves out the lines that lead to nothing owned.
-func (p *Printer) annotated(object *unstructured.Unstructured, ownership []plan.Ownership, onlyOwned bool) {
+func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owners.Ownership, onlyOwned bool) {
 	const widestColumn = 40
 	shown := jsonvalue.With(object.Object, nil, "metadata", "managedFields")
 	notes := newAnnotations(shown)
@@ -125,30 +125,30 @@ func (p *Printer) annotated(object *unstructured.Unstructured, ownership []plan.
 }
 
 // provenance writes who owns a path of an object, and what would remove it.
-func (p *Printer) provenance(object *unstructured.Unstructured, asked string, found *plan.Provenance) {
-	value, _ := fieldset.Lookup(object.Object, found.Path)
-	p.line(bold, "%s %s: %v", object.GetKind(), object.GetName(), found.Path)
-	if path, ok := fieldset.Resolve(object.Object, asked); ok && len(path) > len(found.Path) {
+func (p *Printer) provenance(object *unstructured.Unstructured, asked string, found *owners.Provenance) {
+	value, _ := fieldset.Lookup(object.Object, found.Ownership.Path)
+	p.line(bold, "%s %s: %v", object.GetKind(), object.GetName(), found.Ownership.Path)
+	if path, ok := fieldset.Resolve(object.Object, asked); ok && len(path) > len(found.Ownership.Path) {
 		p.line(plain, "  %s is part of this value, which is owned as a whole.", asked)
 	}
-	if found.Dropped {
-		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.", absence(true), names(found.Owners))
+	if found.Ownership.Dropped {
+		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.", absence(true), names(found.Ownership.Owners))
 		return
 	}
-	if found.Absent {
-		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.", names(found.Owners))
+	if found.Ownership.Absent {
+		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.", names(found.Ownership.Owners))
 		p.line(plain, "  The claim ends when each of them applies without its marker, or an update or a forced apply sets the field.")
 		return
 	}
 	p.line(plain, "  value:    %s", brief(value))
-	all := slices.Concat(found.Owners, found.Beneath)
-	if len(found.Owners) > 0 {
-		p.line(plain, "  owned by: %s", names(found.Owners))
+	all := slices.Concat(found.Ownership.Owners, found.Beneath)
+	if len(found.Ownership.Owners) > 0 {
+		p.line(plain, "  owned by: %s", names(found.Ownership.Owners))
 	}
 	if len(found.Beneath) > 0 {
 		p.line(plain, "  parts of it are owned by: %s", names(found.Beneath))
 	}
-	updated := slices.ContainsFunc(all, func(o plan.Owner) bool { return o.Operation == metav1.ManagedFieldsOperationUpdate })
+	updated := slices.ContainsFunc(all, func(o owners.Owner) bool { return o.Operation == metav1.ManagedFieldsOperationUpdate })
 	switch {
 	case len(all) == 0:
 		p.line(plain, "  Nobody owns it, so no apply prunes it. If the server filled it in, it will come back. To remove it:")

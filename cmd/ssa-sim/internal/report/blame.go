@@ -7,57 +7,66 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
-// Blame writes the owners of one object.
+// Blame writes the owners of objects.
 type Blame struct {
 	Out    *Printer
 	AsJSON bool
 	// Manager, if set, is the only one shown.
 	Manager string
-	// Follows is set if another object has been written.
-	Follows bool
+
+	// written is set once an object has been written.
+	written bool
 }
 
 // Object writes every field with its owners.
-func (b Blame) Object(object *unstructured.Unstructured, ownership []plan.Ownership) {
+func (b *Blame) Object(object *unstructured.Unstructured, ownership []owners.Ownership) {
 	if b.Manager != "" {
-		ownership = slices.DeleteFunc(ownership, func(o plan.Ownership) bool { return !slices.ContainsFunc(o.Owners, b.shows) })
+		ownership = slices.DeleteFunc(ownership, func(o owners.Ownership) bool {
+			return !slices.ContainsFunc(o.Owners, b.shows)
+		})
 	}
 	b.write(object, ownership, b.shows, func() { b.Out.annotated(object, ownership, b.Manager != "") })
 }
 
 // Path writes who owns one path, and what would remove it.
-func (b Blame) Path(object *unstructured.Unstructured, asked string, found *plan.Provenance) {
-	concerned := func(o plan.Owner) bool {
-		return b.shows(o) && slices.Contains(slices.Concat(found.Owners, found.Beneath), o)
+func (b *Blame) Path(object *unstructured.Unstructured, asked string, found *owners.Provenance) {
+	concerned := func(o owners.Owner) bool {
+		return b.shows(o) && slices.Contains(slices.Concat(found.Ownership.Owners, found.Beneath), o)
 	}
-	b.write(object, []plan.Ownership{found.Ownership}, concerned, func() { b.Out.provenance(object, asked, found) })
+	b.write(object, []owners.Ownership{found.Ownership}, concerned, func() { b.Out.provenance(object, asked, found) })
 }
 
-func (b Blame) shows(o plan.Owner) bool { return b.Manager == "" || o.Manager == b.Manager }
+func (b *Blame) shows(o owners.Owner) bool { return b.Manager == "" || o.Manager == b.Manager }
 
 type timedOwner struct {
-	plan.Owner
+	owners.Owner
 	Time *metav1.Time `json:"time,omitempty"`
 }
 
 type ownedField struct {
-	Path    string       `json:"field"`
-	Owners  []plan.Owner `json:"owners"`
-	Absent  bool         `json:"absent,omitempty"`
-	Dropped bool         `json:"dropped,omitempty"`
+	Path    string         `json:"field"`
+	Owners  []owners.Owner `json:"owners"`
+	Absent  bool           `json:"absent,omitempty"`
+	Dropped bool           `json:"dropped,omitempty"`
 }
 
-func (b Blame) write(object *unstructured.Unstructured, ownership []plan.Ownership, concerned func(plan.Owner) bool, text func()) {
-	line := struct {
-		Target   plan.Target  `json:"target"`
-		Managers []timedOwner `json:"managers"`
-		Fields   []ownedField `json:"fields"`
-	}{targetOf(object), []timedOwner{}, []ownedField{}}
+type blameLine struct {
+	Target   plan.Target  `json:"target"`
+	Managers []timedOwner `json:"managers"`
+	Fields   []ownedField `json:"fields"`
+}
+
+func (b *Blame) write(
+	object *unstructured.Unstructured, ownership []owners.Ownership, concerned func(owners.Owner) bool, text func(),
+) {
+	line := blameLine{targetOf(object), []timedOwner{}, []ownedField{}}
 	for _, e := range object.GetManagedFields() {
-		if owner := (plan.Owner{Manager: e.Manager, Operation: e.Operation, APIVersion: e.APIVersion, Subresource: e.Subresource}); concerned(owner) {
+		owner := owners.Owner{Manager: e.Manager, Operation: e.Operation, APIVersion: e.APIVersion, Subresource: e.Subresource}
+		if concerned(owner) {
 			line.Managers = append(line.Managers, timedOwner{owner, e.Time})
 		}
 	}
@@ -68,7 +77,8 @@ func (b Blame) write(object *unstructured.Unstructured, ownership []plan.Ownersh
 		writeJSON(b.Out, line)
 		return
 	}
-	b.Out.Gap(b.Follows)
+	b.Out.gap(b.written)
+	b.written = true
 	text()
 	for _, m := range line.Managers {
 		if m.Time != nil {

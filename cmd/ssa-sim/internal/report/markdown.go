@@ -11,9 +11,11 @@ import (
 
 // The bytes of a comment, which GitHub limits to 65,536 characters, and of its parts.
 const (
-	commentSize = 64000
-	closingSize = 20000
-	sectionSize = 8000
+	commentSize    = 64000
+	notCheckedSize = 6000
+	sectionSize    = 8000
+	// frameSize is room for the fences and the sentences between the parts.
+	frameSize = 500
 )
 
 var (
@@ -22,10 +24,18 @@ var (
 	indentedSign = regexp.MustCompile(`(?m)^  ([-+]) `)
 )
 
+// A section is the diff of one object.
+type section struct {
+	text   string
+	failed bool
+	// name is the line that stands for the section if it does not fit. It is empty if the summary has that line.
+	name string
+}
+
 // fenced keeps text as text: no run of backticks in it is as long as its fence.
 func fenced(language, text string, most int) string {
 	if len(text) > most {
-		kept := text[:strings.LastIndexByte(text[:most], '\n')+1]
+		kept := text[:strings.LastIndexByte(text[:max(most, 0)], '\n')+1]
 		text = fmt.Sprintf("%s… and %s\n", kept, count(strings.Count(text[len(kept):], "\n"), "more line"))
 	}
 	fence := "```"
@@ -35,48 +45,74 @@ func fenced(language, text string, most int) string {
 	return fence + language + "\n" + text + fence + "\n"
 }
 
-func (p *Plan) keepSection(c plan.Change) {
-	if c.Outcome == sim.Deleted || c.Outcome == sim.Unchanged && len(c.Warnings)+len(c.Drift)+len(c.Disagreements) == 0 {
+func fencedLines(lines []string, most int) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return fenced("text", strings.Join(lines, "\n")+"\n", most)
+}
+
+func (p *Plan) keepSection(c plan.Change, summary string) {
+	hasRemarks := len(c.Warnings)+len(c.Drift)+len(c.Disagreements) > 0
+	if c.Outcome == sim.Deleted || c.Outcome == sim.Unchanged && !hasRemarks {
 		return
 	}
 	var text strings.Builder
 	out := New(&text, false)
+	out.CommandLine = p.Out.CommandLine
 	p.write(out, c)
 	_ = out.Flush() // A Builder does not fail.
-	section := fenced("diff", indentedSign.ReplaceAllString(strings.TrimRight(text.String(), "\n")+"\n", "$1   "), sectionSize)
-	if c.Err != nil {
-		p.failedSections = append(p.failedSections, section)
-	} else {
-		p.sections = append(p.sections, section)
+	diff := indentedSign.ReplaceAllString(strings.TrimRight(text.String(), "\n")+"\n", "$1   ")
+	s := section{text: fenced("diff", diff, sectionSize), failed: c.Err != nil}
+	if !s.failed && !destroys(c) {
+		s.name = summary + "\n"
 	}
+	p.sections = append(p.sections, s)
 }
 
+// writeMarkdown gives the names of the objects the room that they need, and the diffs what is left.
 func (p *Plan) writeMarkdown() {
+	notChecked := fencedLines(p.notCheckedLines(), notCheckedSize)
+	outcomes, _ := p.outcomeLines()
 	comment := "### " + p.Tally.sentence("Plan", p.Deleted) + "\n\n"
-	lines := p.closing()
-	for _, part := range [][]string{lines[:len(lines)-len(p.NotChecked)], lines[len(lines)-len(p.NotChecked):]} {
-		if len(part) > 0 {
-			comment += fenced("text", strings.Join(part, "\n")+"\n", closingSize/2)
-		}
+	comment += fencedLines(outcomes, commentSize-frameSize-len(notChecked)) + notChecked
+
+	room := commentSize - frameSize - len(comment)
+	failures, changes, omitted := p.fitSections(room)
+	comment += failures
+	if changes != "" {
+		comment += "\n<details><summary>Changes</summary>\n\n" + changes + "\n</details>\n"
 	}
-	omitted := 0
-	fitting := func(sections []string) {
-		for _, section := range sections {
-			if len(comment)+len(section) > commentSize {
-				omitted++
-			} else {
-				comment += section
-			}
-		}
+	if len(omitted) > 0 {
+		comment += fmt.Sprintf("\nThere is no room for the diffs of %s.\n", count(len(omitted), "more object"))
 	}
-	fitting(p.failedSections)
-	if p.sections != nil {
-		comment += "\n<details><summary>Changes</summary>\n\n"
-		fitting(p.sections)
-		comment += "\n</details>\n"
-	}
-	if omitted > 0 {
-		comment += fmt.Sprintf("\nThere is no room for the diffs of %s.\n", count(omitted, "more object"))
+	if names := strings.Join(omitted, ""); names != "" {
+		comment += "\n" + fenced("text", names, room-len(failures)-len(changes))
 	}
 	p.Out.raw(strings.TrimSuffix(comment, "\n"))
+}
+
+// fitSections returns the sections that there is room for, failures first, and the names of the others.
+func (p *Plan) fitSections(room int) (failures, changes string, omitted []string) {
+	for _, s := range p.sections {
+		room -= len(s.name)
+	}
+	fitting := func(failed bool) string {
+		var text strings.Builder
+		for _, s := range p.sections {
+			growth := len(s.text) - len(s.name)
+			switch {
+			case s.failed != failed:
+			case growth > room:
+				omitted = append(omitted, s.name)
+			default:
+				room -= growth
+				text.WriteString(s.text)
+			}
+		}
+		return text.String()
+	}
+	failures = fitting(true)
+	changes = fitting(false)
+	return failures, changes, omitted
 }

@@ -2,82 +2,80 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // Reassignments writes what the owners commands do, as it happens.
 type Reassignments struct {
-	Out            *Printer
-	AsJSON, DryRun bool
-	Reassignment   plan.Reassignment
+	Out          *Printer
+	AsJSON       bool
+	DryRun       bool
+	Reassignment plan.Reassignment
 
 	changed, failed int
 }
 
 func targetOf(object *unstructured.Unstructured) plan.Target {
-	if object == nil {
-		return plan.Target{}
-	}
-	return plan.Target{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+	return plan.Target(api.RefTo(api.Unwrap(object)))
+}
+
+type reassignedLine struct {
+	Target plan.Target `json:"target"`
+	Error  string      `json:"error,omitempty"`
+	plan.Reassigned
 }
 
 // Add writes what became of an object, unless the manager had nothing in it.
 func (r *Reassignments) Add(object *unstructured.Unstructured, result plan.Reassigned, err error) {
-	defer func() { _ = r.Out.Flush() }() // Close returns the error.
-	line := struct {
-		Target plan.Target `json:"target"`
-		Error  string      `json:"error,omitempty"`
-		plan.Reassigned
-	}{Target: targetOf(cmp.Or(result.Object, object)), Reassigned: result}
+	line := reassignedLine{Target: targetOf(cmp.Or(result.Object, object))}
 	switch {
 	case err != nil:
 		r.failed++
-		line.Error, line.Reassigned = err.Error(), plan.Reassigned{}
+		line.Error = err.Error()
 	case result.Moved == nil:
 		return
 	default:
 		r.changed++
+		line.Reassigned = result
 	}
 	if r.AsJSON {
 		writeJSON(r.Out, line)
-		return
+	} else {
+		r.writeText(line)
 	}
+	_ = r.Out.Flush() // Close returns the error.
+}
+
+func (r *Reassignments) writeText(line reassignedLine) {
 	r.Out.line(bold, "%v:", line.Target)
-	if err != nil {
+	if line.Error != "" {
 		r.Out.labelled(red, "error", line.Error)
 		return
 	}
 	if r.Reassignment.To == "" {
-		r.Out.paths(plain, r.Reassignment.From+" releases", result.Moved)
+		r.Out.paths(plain, r.Reassignment.From+" releases", line.Moved)
 	} else {
-		r.Out.paths(plain, r.Reassignment.To+" takes from "+r.Reassignment.From, result.Moved)
+		r.Out.paths(plain, r.Reassignment.To+" takes from "+r.Reassignment.From, line.Moved)
 	}
 	byManager := map[string][]plan.Field{}
-	for _, f := range result.Exposed {
+	for _, f := range line.Exposed {
 		byManager[f.Managers[0]] = append(byManager[f.Managers[0]], f)
 	}
 	for _, manager := range slices.Sorted(maps.Keys(byManager)) {
 		r.Out.paths(yellow, "the next apply by "+manager+" deletes these, unless it has them", byManager[manager])
 	}
-	r.Out.paths(yellow, "these are absent; a claim on them lasts only while its owner applies the marker", result.Claims)
-	for _, warning := range result.Warnings {
+	r.Out.paths(yellow, "these are absent; a claim on them lasts only while its owner applies the marker", line.Claims)
+	for _, warning := range line.Warnings {
 		r.Out.labelled(yellow, "warning", warning)
 	}
-}
-
-func writeJSON[T any](p *Printer, line T) {
-	encoded, _ := json.Marshal(line) // Our lines hold only what can be encoded.
-	p.raw(printable.JSON(encoded))
 }
 
 func (p *Printer) paths(s style, heading string, fields []plan.Field) {
@@ -94,21 +92,33 @@ func (r *Reassignments) Close() (succeeded bool, err error) {
 	switch {
 	case r.AsJSON:
 	case r.changed+r.failed == 0:
-		r.Out.line(red, "Nothing to move: %s owns nothing there that is not already where it should be.", r.Reassignment.From)
+		r.Out.line(red, "Nothing to move: %s owns nothing there that is not already where it should be.",
+			r.Reassignment.From)
+	case r.DryRun:
+		r.Out.line(bold, "Dry run: would change the owners of %s; %d failed.", count(r.changed, "object"), r.failed)
 	default:
-		r.Out.line(bold, "%s %s; %d failed.", map[bool]string{false: "Changed the owners of", true: "Dry run: would change the owners of"}[r.DryRun], count(r.changed, "object"), r.failed)
+		r.Out.line(bold, "Changed the owners of %s; %d failed.", count(r.changed, "object"), r.failed)
 	}
 	return r.changed > 0 && r.failed == 0, r.Out.Flush()
 }
 
-// command spells a reassignment for a shell.
-func command(target plan.Target, r plan.Reassignment) string {
-	kind := strings.ToLower(schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind().String())
-	words := []string{"ssa-sim", "owners", map[bool]string{true: "release", false: "transfer"}[r.To == ""], kind + "/" + target.Name}
-	for _, option := range [][]string{{r.Path}, {"-n", target.Namespace}, {"--from", r.From}, {"--to", r.To}} {
-		if option[len(option)-1] != "" {
-			words = append(words, option...)
-		}
+// reassignCommand returns a reassignment as a line for a shell.
+func (p *Printer) reassignCommand(target plan.Target, r owners.Reassignment) string {
+	kind := strings.ToLower(api.Ref(target).GroupKind().String())
+	verb := "transfer"
+	if r.To == "" {
+		verb = "release"
 	}
-	return shellescape.QuoteCommand(words)
+	words := []string{"ssa-sim", "owners", verb, kind + "/" + target.Name}
+	if r.Path != "" {
+		words = append(words, r.Path)
+	}
+	if target.Namespace != "" {
+		words = append(words, "-n", target.Namespace)
+	}
+	words = append(words, "--from", r.From)
+	if r.To != "" {
+		words = append(words, "--to", r.To)
+	}
+	return p.CommandLine(words...)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -28,33 +27,52 @@ type Plan struct {
 
 	// failures, deletions and others have a line for each object that is not left alone.
 	failures, deletions, others []string
-	failedSections, sections    []string
+	sections                    []section
 }
 
 // Add writes or keeps one change.
-func (p *Plan) Add(whole plan.Change) error {
+func (p *Plan) Add(whole plan.Change) {
 	c := ignoring(whole, p.Ignored)
 	p.Tally.Add(c)
-	switch line := printable.Text(c.Target.String()); {
-	case c.Conflicts != nil:
-		p.failures = append(p.failures, fmt.Sprintf("conflict: %s, %s", line, printable.Text(conflictsInBrief(c.Conflicts))))
+	line := p.summaryOf(c)
+	switch {
 	case c.Err != nil:
-		p.failures = append(p.failures, fmt.Sprintf("%s: %s: %s", c.Outcome, line, printable.Text(shorten(strings.Join(strings.Fields(c.Err.Error()), " "), 200))))
-	case c.Outcome == sim.Deleted:
-		p.deletions = append(p.deletions, p.Deleted+": "+line)
+		p.failures = append(p.failures, line)
+	case destroys(c):
+		p.deletions = append(p.deletions, line)
 	case c.Outcome != sim.Unchanged:
-		p.others = append(p.others, string(c.Outcome)+": "+line)
+		p.others = append(p.others, line)
 	}
 	switch {
 	case p.Format == "json":
-		return p.writeJSON(whole, diffOf(c))
+		p.writeJSON(whole, diffOf(c))
 	case p.OnlySummary:
 	case p.Format == "markdown":
-		p.keepSection(c)
+		p.keepSection(c, line)
 	default:
 		p.write(p.Out, c)
 	}
-	return nil
+}
+
+func destroys(c plan.Change) bool { return c.Outcome == sim.Deleted || c.Outcome == plan.Replaced }
+
+// longestCause bounds the cause in a summary's line.
+const longestCause = 200
+
+// summaryOf returns a change as one line that is safe to print.
+func (p *Plan) summaryOf(c plan.Change) string {
+	outcome := string(c.Outcome)
+	if c.Outcome == sim.Deleted {
+		outcome = p.Deleted
+	}
+	line := outcome + ": " + c.Target.String()
+	switch {
+	case c.Conflicts != nil:
+		line += ", " + shorten(conflictsInBrief(c.Conflicts), longestCause)
+	case c.Err != nil:
+		line += ": " + shorten(strings.Join(strings.Fields(c.Err.Error()), " "), longestCause)
+	}
+	return printable.Text(line)
 }
 
 func conflictsInBrief(conflicts []plan.Conflict) string {
@@ -62,7 +80,7 @@ func conflictsInBrief(conflicts []plan.Conflict) string {
 	if len(conflicts) > 1 {
 		text += fmt.Sprintf(", and %d more", len(conflicts)-1)
 	}
-	return shorten(text, 200)
+	return text
 }
 
 func shorten(text string, most int) string {
@@ -78,56 +96,56 @@ func (p *Plan) write(out *Printer, c plan.Change) {
 	} else {
 		out.heading(c.Target.String(), c)
 	}
-	out.suggestsOwners = true
 	if c.Previous == nil {
 		c.Gained = nil // The diff shows them all.
 	}
 	out.details(c, "--force-conflicts", true)
-	out.Gap(c.Outcome != sim.Unchanged && c.Outcome != sim.Deleted)
+	out.gap(c.Outcome != sim.Unchanged && c.Outcome != sim.Deleted)
 }
 
-func (p *Plan) writeJSON(c plan.Change, rows []row) error {
-	line, err := c.MarshalJSON()
-	if err != nil {
-		return err
+func (p *Plan) writeJSON(c plan.Change, rows []row) {
+	var diff strings.Builder
+	for _, r := range rows {
+		fmt.Fprintf(&diff, "%c %v\n", r.sign, r)
 	}
-	if rows != nil {
-		var diff strings.Builder
-		for _, r := range rows {
-			fmt.Fprintf(&diff, "%c %v\n", r.sign, r)
-		}
-		text, _ := json.Marshal(diff.String()) // Any string can be encoded.
-		line = fmt.Appendf(line[:len(line)-1], `,"diff":%s}`, text)
-	}
-	p.Out.raw(printable.JSON(line))
-	return nil
+	c.Diff = diff.String()
+	p.Out.JSON(c)
 }
 
-// closing returns the lines that end a plan, each safe to print.
-func (p *Plan) closing() (lines []string) {
+// outcomeLines returns the lines that end a plan. The first ones, which are counted, must stand out.
+func (p *Plan) outcomeLines() (lines []string, urgent int) {
 	lines = slices.Concat(p.failures, p.deletions)
+	urgent = len(lines)
 	if p.OnlySummary {
 		lines = append(lines, p.others...)
 	}
+	return lines, urgent
+}
+
+func (p *Plan) notCheckedLines() (lines []string) {
 	for _, what := range p.NotChecked {
 		lines = append(lines, "not checked: "+printable.Text(what))
 	}
 	return lines
 }
 
-// Close writes the summary. JSON has a line for each object and no more, so its list of what was not checked goes to aside.
+// Close writes the summary. JSON has a line for each object and no more, so what was not checked goes to aside.
 func (p *Plan) Close(aside io.Writer) {
 	switch p.Format {
 	case "json":
-		for _, what := range p.NotChecked {
-			_, _ = fmt.Fprintln(aside, "not checked:", printable.Text(what))
+		for _, line := range p.notCheckedLines() {
+			_, _ = fmt.Fprintln(aside, line)
 		}
 	case "markdown":
 		p.writeMarkdown()
 	default:
 		p.Out.Summary("Plan", &p.Tally, p.Deleted)
-		for i, line := range p.closing() {
-			p.Out.raw("  ", p.Out.paint(map[bool]style{true: red}[i < len(p.failures)+len(p.deletions)], line))
+		lines, urgent := p.outcomeLines()
+		for i, line := range append(lines, p.notCheckedLines()...) {
+			if i < urgent {
+				line = p.Out.paint(red, line)
+			}
+			p.Out.raw("  ", line)
 		}
 	}
 }

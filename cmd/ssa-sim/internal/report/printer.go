@@ -3,11 +3,13 @@ package report
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // A style is the parameter of a terminal's escape sequence.
@@ -25,10 +27,11 @@ const (
 
 // Printer writes reports. Whatever came from a user passes through Text.
 type Printer struct {
+	// CommandLine makes a line for a shell that goes to the report's cluster. It is nil if there is no such cluster.
+	CommandLine func(words ...string) string
+
 	out    *bufio.Writer
 	colour bool
-	// suggestsOwners is set for plans, which are about a cluster that the owners commands can mend.
-	suggestsOwners bool
 }
 
 // New returns a printer, which must be flushed.
@@ -72,9 +75,20 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Gap writes an empty line, if one is needed.
-func (p *Printer) Gap(needed bool) {
+// gap writes an empty line, if one is needed.
+func (p *Printer) gap(needed bool) {
 	if needed {
 		p.raw()
 	}
+}
+
+// JSON writes a change as one line.
+func (p *Printer) JSON(c plan.Change) {
+	encoded, _ := c.MarshalJSON() // Its objects were decoded from JSON.
+	p.raw(printable.JSON(encoded))
+}
+
+func writeJSON[T blameLine | auditLine | reassignedLine](p *Printer, line T) {
+	encoded, _ := json.Marshal(line) // These lines hold only what can be encoded.
+	p.raw(printable.JSON(encoded))
 }

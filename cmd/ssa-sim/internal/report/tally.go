@@ -31,7 +31,7 @@ func (t *Tally) Failed() bool { return t.outcomes[sim.Conflict]+t.outcomes[sim.R
 
 // Changed reports whether anything is written or deleted.
 func (t *Tally) Changed() bool {
-	return t.outcomes[sim.Created]+t.outcomes[sim.Configured]+t.outcomes[sim.Deleted] > 0
+	return t.outcomes[sim.Created]+t.outcomes[sim.Configured]+t.outcomes[sim.Deleted]+t.outcomes[plan.Replaced] > 0
 }
 
 // sentence has no text of a user's. deleted is the word for objects that go.
@@ -45,6 +45,7 @@ func (t *Tally) sentence(title, deleted string) string {
 	for _, outcome := range []sim.Outcome{sim.Created, sim.Configured, sim.Unchanged} {
 		add(t.outcomes[outcome], string(outcome))
 	}
+	add(t.outcomes[plan.Replaced], "replaced")
 	add(t.outcomes[sim.Deleted], deleted)
 	add(t.outcomes[sim.Conflict], "in conflict ("+count(t.conflicts, "field")+")")
 	add(t.outcomes[sim.Rejected], "rejected")

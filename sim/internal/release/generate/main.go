@@ -30,7 +30,7 @@ import (
 )
 
 func main() {
-	defer release.All[len(release.All)-1].Enter()()
+	defer release.All[len(release.All)-1].Hold()()
 	if err := generate(baseversion.DefaultKubeBinaryVersion + ".schemas"); err != nil {
 		log.Panic(err)
 	}

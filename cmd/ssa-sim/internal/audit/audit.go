@@ -1,0 +1,117 @@
+// Package audit runs owners.Audit over a cluster or a dump, and finds out for it which versions are served.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/served"
+	"github.com/ssa-sim/ssa-sim/owners"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// An Auditor hands on what it finds, object by object.
+type Auditor struct {
+	Found func(api.Ref, owners.Finding)
+	// Warn is told of what could not be checked in a dump.
+	Warn func(string)
+}
+
+// Cluster audits the selected objects of a cluster. The error joins those of all that could not be read.
+func (a Auditor) Cluster(ctx context.Context, client *cluster.Client, selection cluster.Selection) error {
+	var faults []error
+	serves := remembering(func(gvk schema.GroupVersionKind) bool {
+		isServed, err := client.Serves(ctx, gvk)
+		faults = append(faults, err)
+		return isServed || err != nil
+	})
+	for object, err := range client.Each(ctx, selection) {
+		if err == nil {
+			err = a.audit(object, serves)
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("not checked: %w", err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// Dump audits the selected objects of a dump.
+func (a Auditor) Dump(documents []manifest.Document, selection cluster.Selection) error {
+	selector, err := labels.Parse(selection.Selector)
+	if err != nil {
+		return err
+	}
+	live, err := dump.New(documents)
+	if err != nil {
+		return err
+	}
+	simulator, err := simulatorLike(live)
+	if err := cmp.Or(live.CheckOwners(), err); err != nil {
+		return err
+	}
+	kinds := served.By(simulator)
+	serves := remembering(func(gvk schema.GroupVersionKind) bool {
+		isServed, known := kinds.Serves(gvk)
+		if !known {
+			a.Warn(fmt.Sprintf("not checked: whether %s still has the version %s, since the dump lacks its CRD",
+				gvk.Kind, gvk.Version))
+		}
+		return isServed || !known
+	})
+	for _, e := range live.Entries {
+		inNamespace := selection.Namespace == "" || selection.Namespace == e.Ref.Namespace
+		if !inNamespace || !selector.Empty() && !selector.Matches(e.Labels()) {
+			continue
+		}
+		if err := a.audit(api.Wrap(e.Object()), serves); err != nil {
+			return fmt.Errorf("%s: %w", e.Document.Place, err)
+		}
+	}
+	return nil
+}
+
+// simulatorLike returns a simulator with the version and the CRDs of a dump.
+func simulatorLike(live *dump.Dump) (*sim.Simulator, error) {
+	var options sim.Options
+	if live.Survey != nil {
+		options.KubernetesVersion = live.Survey.KubernetesVersion
+	}
+	for crd := range live.Select(api.CRDRef(""), labels.Everything()) {
+		if _, err := typed.Load(crd.Document.JSON); err == nil {
+			options.Schemas = append(options.Schemas, crd.Document.JSON)
+		}
+	}
+	return sim.New(options)
+}
+
+func remembering(serves func(schema.GroupVersionKind) bool) func(schema.GroupVersionKind) bool {
+	answers := map[schema.GroupVersionKind]bool{}
+	return func(gvk schema.GroupVersionKind) bool {
+		if _, known := answers[gvk]; !known {
+			answers[gvk] = serves(gvk)
+		}
+		return answers[gvk]
+	}
+}
+
+func (a Auditor) audit(object *unstructured.Unstructured, serves func(schema.GroupVersionKind) bool) error {
+	findings, err := owners.Audit(object, owners.AuditOptions{Serves: func(apiVersion string) bool {
+		return serves(schema.FromAPIVersionAndKind(apiVersion, object.GetKind()))
+	}})
+	for _, finding := range findings {
+		a.Found(api.RefTo(object.Object), finding)
+	}
+	return err
+}

@@ -1,0 +1,111 @@
+// Package connection decides which cluster a command talks to, and as whom.
+//
+// The flags are kubectl's. Helm's variables, and the flags of a Helm or kubectl that ssa-sim runs, choose the same
+// things. They are obeyed as if they were these flags, or else refused.
+package connection
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+)
+
+// NamespaceUsage describes -n.
+const NamespaceUsage = "the namespace of objects that name none"
+
+// Settings are the connection flags of one command.
+type Settings struct {
+	flags      *pflag.FlagSet
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+	// kuberc is the file that a kubectl's --kuberc names.
+	kuberc string
+	// tokenVariable is the variable that the token came from, if it came from one.
+	tokenVariable string
+	// connected is set once a kubeconfig has been used.
+	connected bool
+}
+
+// New adds the connection flags to a command's own.
+func New(commandFlags *pflag.FlagSet) *Settings {
+	s := &Settings{flags: pflag.NewFlagSet("connection", pflag.ContinueOnError)}
+	s.flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file to use")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ContextOverrideFlags.Namespace.Description = NamespaceUsage
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.AuthOverrideFlags.Username.LongName = "" // Servers no longer take a name and a password.
+	names.AuthOverrideFlags.Password.LongName = ""
+	clientcmd.BindOverrideFlags(&s.overrides, s.flags, names)
+	commandFlags.AddFlagSet(s.flags)
+	return s
+}
+
+// NamespaceFlag returns the namespace of -n, or "".
+func (s *Settings) NamespaceFlag() string { return s.overrides.Context.Namespace }
+
+func (s *Settings) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = s.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &s.overrides)
+}
+
+// Config returns how to reach the cluster, and the namespace of the flag or else of the context.
+func (s *Settings) Config() (*rest.Config, string, error) {
+	loader := s.loader()
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		err = errors.New("no cluster is configured: set KUBECONFIG or give --kubeconfig")
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	if err := s.applyPluginPolicy(config); err != nil {
+		return nil, "", err
+	}
+	s.connected = true
+	config.QPS = -1 // Few requests are under way at once.
+	namespace, _, err := loader.Namespace()
+	return config, namespace, err
+}
+
+// Connect is Config for a client.
+func (s *Settings) Connect() (*cluster.Client, string, error) {
+	config, namespace, err := s.Config()
+	if err != nil {
+		return nil, "", err
+	}
+	client, err := cluster.New(config)
+	return client, namespace, err
+}
+
+// OfflineNamespace is that of -n or else, if the command line names a kubeconfig or a context, of that context.
+func (s *Settings) OfflineNamespace() (string, error) {
+	if s.NamespaceFlag() != "" || s.kubeconfig == "" && s.overrides.CurrentContext == "" {
+		return s.NamespaceFlag(), nil
+	}
+	namespace, _, err := s.loader().Namespace()
+	return namespace, err
+}
+
+// ContextName returns the name of the context that is used, or "" if there is none.
+func (s *Settings) ContextName() string {
+	raw, _ := s.loader().RawConfig() // Config reports a kubeconfig that cannot be read.
+	return cmp.Or(s.overrides.CurrentContext, raw.CurrentContext)
+}
+
+// values returns what a flag has been given.
+func (s *Settings) values(name string) []string {
+	flag := s.flags.Lookup(name)
+	if !flag.Changed {
+		return nil
+	}
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}

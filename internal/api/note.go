@@ -1,0 +1,21 @@
+package api
+
+// A NoteKind says what a note is about.
+type NoteKind string
+
+// The kinds of note. Package sim describes them.
+const (
+	Explanation      NoteKind = "explanation"
+	AdmissionChanged NoteKind = "admission-changed"
+	AdmissionRefused NoteKind = "admission-refused"
+	WebhookNotCalled NoteKind = "webhook-not-called"
+)
+
+// A Note explains an answer.
+type Note struct {
+	Kind NoteKind
+	// Subject names the plugin, policy or webhook that the note is about, if any.
+	Subject string
+	// Text is the note as a sentence.
+	Text string
+}

@@ -1,0 +1,51 @@
+package deploy
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed"
+)
+
+// ApplyOnStock carries out an apply, markers included, on a server that knows none. Both backends use it, so a plan
+// fails wherever an apply would. how has the syntax, the defaults and the object's resource.
+func ApplyOnStock(
+	ctx context.Context, server protocol.Server, request sim.Request, how protocol.Request,
+) (Result, error) {
+	how.Name = request.Object.GetName()
+	how.Subresource = request.Subresource
+	how.Config = request.Object.Object
+	how.UID = string(ptr.Deref(request.Preconditions.UID, ""))
+	how.Manager = request.Manager
+	how.FieldValidation = metav1.FieldValidationStrict
+	how.Force = request.Force
+	how.DryRun = request.DryRun
+	applied, err := protocol.Apply(ctx, server, how)
+
+	result := Result{Progress: applied.Progress, Type: (*typed.Type)(applied.Type)}
+	result.Object = api.Wrap(applied.Object)
+	result.Previous = api.Wrap(applied.Previous)
+	result.Warnings = applied.Warnings
+	result.Notes = applied.Notes
+	switch {
+	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
+		result.Outcome = sim.Conflict
+		err = asConflictError(err, applied.Previous, how.Config)
+	case err != nil:
+		result.Outcome = sim.Rejected
+	case applied.Previous == nil:
+		result.Outcome = sim.Created
+	case api.Unchanged(applied.Object, applied.Previous):
+		result.Outcome = sim.Unchanged
+		result.Progress = api.NotWritten
+	default:
+		result.Outcome = sim.Configured
+	}
+	return result, err
+}

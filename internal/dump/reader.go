@@ -1,0 +1,229 @@
+package dump
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
+)
+
+// Forbidden is the reason for a read that the user may not make.
+const Forbidden = "forbidden"
+
+// A Reader reads from a cluster what it is asked for, once, and never writes. It is safe for concurrent use.
+//
+// A read that the server refuses gives an api.Unread, and is noted in the Survey. Any other error means that the
+// server cannot be reached.
+type Reader struct {
+	cluster *kubeapi.Cluster
+	// isBuiltIn reports a kind whose schema need not be read.
+	isBuiltIn func(schema.GroupVersionKind) bool
+	// reads maps a Selection, or the GroupKind of a schema, to a function that reads it once.
+	reads sync.Map
+
+	mu      sync.Mutex
+	survey  Survey
+	objects map[api.Ref]api.Object
+	schemas sets.Set[*kubeapi.Schema]
+}
+
+// NewReader returns a reader whose Survey starts as the given one.
+func NewReader(cluster *kubeapi.Cluster, survey Survey, isBuiltIn func(schema.GroupVersionKind) bool) *Reader {
+	survey.APIVersion = api.SurveyRef.APIVersion
+	survey.Kind = api.SurveyRef.Kind
+	survey.Format = currentFormat
+	return &Reader{
+		cluster:   cluster,
+		isBuiltIn: isBuiltIn,
+		survey:    survey,
+		objects:   map[api.Ref]api.Object{},
+		schemas:   sets.New[*kubeapi.Schema](),
+	}
+}
+
+// Get returns nil for an object that does not exist.
+func (r *Reader) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
+	found, err := r.Read(ctx, Selection{Of: ref})
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], err
+}
+
+// List yields the objects of a collection that match a label selector.
+func (r *Reader) List(ctx context.Context, ref api.Ref, labelSelector string) iter.Seq2[api.Object, error] {
+	return func(yield func(api.Object, error) bool) {
+		found, err := r.Read(ctx, Selection{Of: ref, Labels: labelSelector})
+		if err != nil {
+			yield(nil, err)
+		}
+		for _, object := range found {
+			if !yield(object, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Read gets an object or lists a collection, with the schema of its kind.
+func (r *Reader) Read(ctx context.Context, selection Selection) ([]api.Object, error) {
+	read, _ := r.reads.LoadOrStore(selection, sync.OnceValues(func() ([]api.Object, error) {
+		found, err := r.fetch(ctx, selection)
+		return found, r.record(selection, found, err)
+	}))
+	return read.(func() ([]api.Object, error))()
+}
+
+func (r *Reader) fetch(ctx context.Context, selection Selection) (found []api.Object, err error) {
+	at, err := r.cluster.Locate(ctx, selection.Of)
+	if apierrors.IsBadRequest(err) {
+		return nil, nil // No object can have such a name.
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := r.describe(ctx, at); err != nil {
+		return nil, err
+	}
+	if at.Name != "" {
+		object, err := at.Get(ctx)
+		if object == nil {
+			return nil, err
+		}
+		return []api.Object{object}, nil
+	}
+	for object, err := range at.Each(ctx, kubeapi.Query{Labels: selection.Labels, Fields: selection.Fields}) {
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, object)
+	}
+	return found, nil
+}
+
+// record notes an answer, and returns the error that the caller gets.
+func (r *Reader) record(selection Selection, found []api.Object, err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if api.IsNotServed(err) {
+		if kind := selection.Of.At("", ""); !slices.Contains(r.survey.NotServed, kind) {
+			r.survey.NotServed = append(r.survey.NotServed, kind)
+		}
+	} else if err != nil {
+		return r.recordFailure(selection.Of, err)
+	}
+	if selection == (Selection{Of: selection.Of}) {
+		r.survey.Searched = append(r.survey.Searched, selection.Of)
+	} else {
+		r.survey.Selected = append(r.survey.Selected, selection)
+	}
+	r.keep(found...)
+	return err
+}
+
+func (r *Reader) recordFailure(ref api.Ref, err error) error {
+	if !errors.As(err, new(apierrors.APIStatus)) || apierrors.IsUnauthorized(err) {
+		return fmt.Errorf("reading %v: %w", ref, err)
+	}
+	unread := api.Unread{What: ref, Reason: err.Error()}
+	if apierrors.IsForbidden(err) {
+		unread.Reason = Forbidden
+	}
+	r.survey.Unread = append(r.survey.Unread, unread)
+	return unread
+}
+
+// keep holds on to the first that was read of each object.
+func (r *Reader) keep(objects ...api.Object) {
+	for _, object := range objects {
+		if ref := api.RefTo(object); r.objects[ref] == nil {
+			r.objects[ref] = object
+		}
+	}
+}
+
+// describe adds the schema of a kind that is not built in.
+func (r *Reader) describe(ctx context.Context, at kubeapi.Address) error {
+	if r.isBuiltIn(at.GVK()) {
+		return nil
+	}
+	read, _ := r.reads.LoadOrStore(at.GVK().GroupKind(), sync.OnceValue(func() error {
+		described, err := r.cluster.Schemas.Of(ctx, at)
+		if err == nil {
+			r.keepSchema(at, described)
+		}
+		return err
+	}))
+	return read.(func() error)()
+}
+
+func (r *Reader) keepSchema(at kubeapi.Address, described *kubeapi.Schema) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(described.Documents) == 1 && mergeschema.IsCRD(described.Documents[0]) {
+		r.keep(described.Documents...)
+		return
+	}
+	if r.schemas.Has(described) {
+		return
+	}
+	r.schemas.Insert(described)
+	r.survey.Schemas = append(r.survey.Schemas, described.Documents...)
+	rules := api.Ref{APIVersion: at.GVK().GroupVersion().String(), Kind: "the validation rules of " + at.Resource.Group}
+	r.survey.Unread = append(r.survey.Unread, api.Unread{What: rules, Reason: "no CRD to be had"})
+}
+
+// Survey returns what has been asked so far.
+func (r *Reader) Survey() Survey {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.survey
+}
+
+// Objects returns what has been found so far, in order.
+func (r *Reader) Objects() (objects []api.Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	byName := func(a, b api.Ref) int {
+		return cmp.Or(strings.Compare(a.String(), b.String()), strings.Compare(a.APIVersion, b.APIVersion))
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(r.objects), byName) {
+		objects = append(objects, r.objects[ref])
+	}
+	return objects
+}
+
+// Documents returns the dump as JSON: the Survey, and then the objects.
+func (r *Reader) Documents() ([][]byte, error) {
+	survey := r.Survey()
+	heading, err := json.Marshal(survey)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := parallel.Map(r.Objects(), func(object api.Object) (_ []byte, err error) {
+		if survey.Redacted {
+			object, err = secret.Redact(object)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(object)
+	})
+	return append([][]byte{heading}, documents...), err
+}

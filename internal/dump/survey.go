@@ -1,0 +1,66 @@
+// Package dump is the one reader of a cluster, and holds what was read.
+//
+// A [Reader] asks a cluster for each thing once, and remembers the answer, absences and lists included. That record
+// is a dump: a [Survey] of what was asked, and the objects that were found. A [Dump] indexes one, or the objects that
+// kubectl printed. What a Survey does not cover is unknown, never absent.
+package dump
+
+import (
+	"fmt"
+
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+)
+
+// currentFormat is that of the Surveys that a Reader writes.
+const currentFormat = 2
+
+// A Survey is part of a format that users store.
+type Survey struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// Format is 2 if the Survey records every read. An older one leaves out the reads of an ApplySet.
+	Format            int    `json:"format,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// ClusterVersion is set if the cluster's own version is not the one that is simulated.
+	ClusterVersion string `json:"clusterVersion,omitempty"`
+	// Namespace is that of the manifests which named none.
+	Namespace string `json:"namespace,omitempty"`
+	// HelmRelease names the release whose records were listed.
+	HelmRelease string `json:"helmRelease,omitempty"`
+	// Redacted is set if the values of Secrets have been replaced.
+	Redacted bool `json:"redacted,omitempty"`
+	// Searched has what was asked for and answered. What it covers and the dump lacks does not exist.
+	Searched []api.Ref `json:"searched,omitempty"`
+	// Selected is Searched for the lists that had a selector.
+	Selected []Selection  `json:"selected,omitempty"`
+	Unread   []api.Unread `json:"unread,omitempty"`
+	// NotServed has the kinds that were asked for in a version which the cluster does not serve.
+	NotServed []api.Ref `json:"notServed,omitempty"`
+	// Schemas describe the kinds whose CRDs could not be read.
+	Schemas []api.Object `json:"schemas,omitempty"`
+}
+
+// A Selection is the objects of a collection that match some selectors.
+type Selection struct {
+	Of     api.Ref `json:"of"`
+	Labels string  `json:"labels,omitempty"`
+	Fields string  `json:"fields,omitempty"`
+}
+
+// NearestVersion returns one of the simulated versions, which are in order, and a warning if it is not the actual one.
+func NearestVersion(actual string, simulated []string) (nearest, warning string) {
+	nearest = simulated[0]
+	parsed, err := utilversion.ParseMajorMinor(actual)
+	for _, candidate := range simulated {
+		if err == nil && parsed.AtLeast(utilversion.MustParseMajorMinor(candidate)) {
+			nearest = candidate
+		}
+	}
+	if err != nil || parsed.String() != nearest {
+		warning = fmt.Sprintf("the cluster runs Kubernetes %s, which is not simulated: the rules of %s are used",
+			actual, nearest)
+	}
+	return nearest, warning
+}

@@ -1,0 +1,76 @@
+// Package kubeapi sends requests to a real API server, and reads its discovery and its schemas.
+package kubeapi
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+)
+
+// statusCodecs let a client read the Status of a failure.
+var statusCodecs = func() runtime.NegotiatedSerializer {
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	return serializer.NewCodecFactory(scheme).WithoutConversion()
+}()
+
+// Server is an API server.
+type Server struct {
+	client *rest.RESTClient
+	// limiter throttles the requests, unless it is nil.
+	limiter flowcontrol.RateLimiter
+}
+
+// NewServer returns the server at a URL, whose path is the prefix of the API.
+func NewServer(base *url.URL, client *http.Client) Server {
+	content := rest.ClientContentConfig{
+		ContentType: runtime.ContentTypeJSON,
+		Negotiator:  runtime.NewClientNegotiator(statusCodecs, schema.GroupVersion{Version: "v1"}),
+	}
+	restClient, _ := rest.NewRESTClient(base, "", content, nil, client) // It has no way to fail.
+	return Server{client: restClient}
+}
+
+// Request starts a request for a path.
+func (s Server) Request(method, path string) *rest.Request {
+	return s.client.Verb(method).AbsPath(path).Throttle(s.limiter).WarningHandler(rest.NoWarnings{})
+}
+
+// CRD returns the address of a CustomResourceDefinition, or of them all.
+func (s Server) CRD(name string) Address {
+	ref := api.CRDRef(name)
+	resource := ref.GVK().GroupVersion().WithResource("customresourcedefinitions")
+	return Address{Server: s, Resource: resource, Kind: ref.Kind, Name: name}
+}
+
+// Send carries out a request.
+func Send(ctx context.Context, request *rest.Request) (answer api.Answer, err error) {
+	result := request.Do(ctx).WasCreated(&answer.Created)
+	for _, warning := range result.Warnings() {
+		answer.Warnings = append(answer.Warnings, warning.Text)
+	}
+	if err := result.Error(); err != nil {
+		return answer, err
+	}
+	body, _ := result.Raw() // Error has reported any failure.
+	err = kjson.Unmarshal(body, &answer.Object)
+	return answer, err
+}
+
+// GroupPath returns where a group and version is served.
+func GroupPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}

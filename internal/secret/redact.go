@@ -1,0 +1,105 @@
+package secret
+
+import (
+	"encoding/base64"
+	"errors"
+
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
+)
+
+// redactedText is JSON, since some types of Secret must hold that.
+const redactedText = `{"redacted":true}`
+
+var redactedData = base64.StdEncoding.EncodeToString([]byte(redactedText))
+
+// Redact returns an object that a server would still accept, without its secret values. Of a Helm record it keeps
+// the redacted manifest and the status. The chart, its values, its notes and its hooks go, since any may hold a
+// password.
+func Redact(object map[string]any) (map[string]any, error) {
+	if !Holds(object) {
+		return object, nil
+	}
+	redacted := replaceValues(object, func(path []string) any {
+		if path[0] == "metadata" {
+			return redactedText
+		}
+		return redactedData
+	})
+	if !helmrelease.IsRecord(object) {
+		return redacted, nil
+	}
+	record, err := helmrelease.Decode(object)
+	if errors.Is(err, helmrelease.ErrTooLarge) {
+		return nil, err
+	}
+	if err != nil {
+		return redacted, nil //nolint:nilerr // It only looked like a record.
+	}
+	if err := redactManifest(record); err != nil {
+		return nil, err
+	}
+	return helmrelease.WithRecord(redacted, record), nil
+}
+
+func redactManifest(record *helmrelease.Record) error {
+	objects, err := record.Objects()
+	if err != nil {
+		return err
+	}
+	for i := range objects {
+		objects[i], err = Redact(objects[i])
+		if err != nil {
+			return err
+		}
+	}
+	text, err := manifest.Marshal(objects...)
+	record.Manifest = string(text)
+	return err
+}
+
+// AssumeValues returns a redacted Secret with a manifest's values in the places that both have. It also returns the
+// paths at which another manager may own one of those values.
+func AssumeValues(redacted, config map[string]any) (map[string]any, fieldset.Set) {
+	var paths [][]string
+	assumed := replaceValues(redacted, func(path []string) any {
+		value := jsonvalue.At(redacted, path...)
+		key := path[len(path)-1]
+		if path[0] == "metadata" {
+			given, isGiven := jsonvalue.At(config, path...).(string)
+			wasRedacted := value == redactedText || value == "{}" // Older dumps have {} for a copy of the object.
+			if !isGiven || !wasRedacted {
+				return value
+			}
+			paths = append(paths, fieldKeys("metadata", "annotations", key))
+			return given
+		}
+		given, isGiven := dataFor(config, key)
+		if !isGiven {
+			return value
+		}
+		paths = append(paths, fieldKeys(data, key), fieldKeys(stringData, key))
+		return given
+	})
+	return assumed, fieldset.Of(paths...)
+}
+
+// dataFor returns what a manifest would store under a key of data.
+func dataFor(config map[string]any, key string) (string, bool) {
+	if text, given := jsonvalue.At(config, stringData, key).(string); given {
+		return base64.StdEncoding.EncodeToString([]byte(text)), true
+	}
+	encoded, given := jsonvalue.At(config, data, key).(string)
+	_, err := base64.StdEncoding.DecodeString(encoded)
+	return encoded, given && err == nil
+}
+
+func fieldKeys(names ...string) []string {
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = fieldset.FieldKey(name)
+	}
+	return keys
+}
