@@ -14,7 +14,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// The package's tests are in package conformance, where they run against a real server too.
 func ExampleClient_Apply() {
 	// A stand-in for a stock cluster, which knows nothing of markers.
 	simulator, _ := sim.New(sim.Options{Syntax: escape.Syntax{Mode: escape.Off}})

@@ -67,7 +67,7 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 	for _, handler := range []http.Handler{nil, mux} {
 		h := start(t, sim.Options{CallWebhooks: true, WebhookHandler: handler})
 		h.must(sim.Create, service)
-		result := harness{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
+		result := oldHarness{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
 		assert.Equal(t, handler != nil, result.Object.Object["data"] != nil)
 		assert.Equal(t, handler != nil, slices.Contains(result.Notes, `The webhook "guard.example.com" of "production" changed the object.`), result.Notes)
 	}

@@ -27,18 +27,18 @@ import (
 
 var configMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 
-type harness struct {
+type oldHarness struct {
 	*testing.T
 	*sim.Simulator
 }
 
-func start(t *testing.T, options sim.Options) harness {
+func start(t *testing.T, options sim.Options) oldHarness {
 	simulator, err := sim.New(options)
 	require.NoError(t, err)
-	return harness{t, simulator}
+	return oldHarness{t, simulator}
 }
 
-func (h harness) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
+func (h oldHarness) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
 	result, err := h.Do(sim.Request{Verb: verb, Object: object, Manager: "test"})
 	require.NoError(h, err)
 	return result
@@ -60,7 +60,7 @@ func TestNothingIsSharedWithCallersOrForks(t *testing.T) {
 	sent := fixture.ConfigMap("a", "{k: v}")
 	jsonvalue.MapAt(h.must(sim.Apply, sent).Object.Object, "data")["k"] = "from the result"
 	jsonvalue.MapAt(sent.Object, "data")["k"] = "from the request"
-	harness{t, h.Fork()}.must(sim.Apply, sent)
+	oldHarness{t, h.Fork()}.must(sim.Apply, sent)
 	stored, err := h.Get(configMaps, "", "a")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"k": "v"}, stored.Object["data"])

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -50,7 +51,9 @@ func TestWhatUpstreamTakesFromTheWallClockRepeats(t *testing.T) {
 	}
 	first := run()
 	assert.Equal(t, first, run())
-	assert.NotContains(t, fmt.Sprint(first), time.Now().UTC().Format("2006-01-02T15"))
+	encoded, err := json.Marshal(first)
+	require.NoError(t, err)
+	assert.NotContains(t, string(encoded), time.Now().UTC().Format("2006-01-02T15"))
 }
 
 func gadgets(plural string) *unstructured.Unstructured {

@@ -13,7 +13,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/transport"
 )
 
-// The applies with markers are tested in package conformance, against a real server too.
 func TestARequestWithoutMarkersIsSentOnceAndAsItIs(t *testing.T) {
 	type request struct{ method, uri, contentType, body string }
 	const object, apply = "/api/v1/namespaces/shop/configmaps/a?fieldManager=ci", "application/apply-patch+yaml"

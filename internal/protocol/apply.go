@@ -15,6 +15,7 @@ package protocol
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -132,6 +133,9 @@ func (a *apply) run(ctx context.Context) (stored api.Object, err error) {
 	stored, err = a.untilSettled(ctx, live)
 	if err != nil && a.handedOver {
 		err = a.rollBack(ctx, err)
+	}
+	if a.written != nil && errors.As(err, new(*merge.ConflictError)) {
+		a.settlePending(ctx)
 	}
 	return stored, err
 }

@@ -86,3 +86,11 @@ func asApplied(updated fieldset.Set) (applied fieldset.Set) {
 	}
 	return applied
 }
+
+// settlePending gives the manager the values that it has patched, after a rival has kept the apply from finishing.
+// If that fails too, the manager's next apply does it.
+func (a *apply) settlePending(ctx context.Context) {
+	if live, err := a.server.Get(ctx); err == nil && live != nil {
+		_, _ = a.patchOwnership(ctx, live, a.adoptPending(ctx, a.Undone(live)))
+	}
+}

@@ -86,8 +86,13 @@ func (r *round) acceptNames(key storage.Key) {
 		if named.Status == "True" || hasCondition(record, apiextensionsv1.Established) {
 			established.Status, established.Reason, established.Message = "True", "InitialNamesAccepted", "the initial names have been accepted"
 		}
-		apihelpers.SetCRDCondition(crd, named)
-		apihelpers.SetCRDCondition(crd, established)
+		for _, condition := range []apiextensionsv1.CustomResourceDefinitionCondition{named, established} {
+			changes := !apihelpers.IsCRDConditionPresentAndEqual(crd, condition.Type, condition.Status)
+			apihelpers.SetCRDCondition(crd, condition)
+			if changes {
+				apihelpers.FindCRDCondition(crd, condition.Type).LastTransitionTime = metav1.NewTime(r.Server.Now())
+			}
+		}
 		status, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd.Status)
 		if err != nil || apiequality.Semantic.DeepEqual(crd.Status, d.Status) {
 			return nil

@@ -1,0 +1,166 @@
+package connection_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
+)
+
+const kubeconfig = `
+current-context: production
+contexts:
+- {name: production, context: {cluster: production, user: admin, namespace: shop}}
+- {name: my staging, context: {cluster: staging, user: plugin}}
+clusters:
+- {name: production, cluster: {server: "https://127.0.0.1:1"}}
+- {name: staging, cluster: {server: "https://127.0.0.1:2"}}
+users:
+- {name: admin, user: {token: stored}}
+- {name: plugin, user: {exec: {apiVersion: client.authentication.k8s.io/v1, command: login, interactiveMode: Never}}}
+`
+
+// start gives the test a home and a kubeconfig of its own, some variables, and the settings of some flags.
+func start(t *testing.T, variables string, flags ...string) *connection.Settings {
+	home := t.TempDir()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "HELM_") || strings.HasPrefix(name, "KUBE") {
+			t.Setenv(name, "")
+		}
+	}
+	t.Setenv("KUBERC", filepath.Join(home, "kuberc"))
+	t.Setenv("KUBECONFIG", filepath.Join(home, "config"))
+	require.NoError(t, os.WriteFile(os.Getenv("KUBECONFIG"), []byte(kubeconfig), 0o600))
+	writeKuberc(t, "")
+	for variable := range strings.SplitSeq(variables, ";") {
+		if name, value, found := strings.Cut(variable, "="); found {
+			t.Setenv(name, value)
+		}
+	}
+	set := pflag.NewFlagSet("test", pflag.ContinueOnError)
+	settings := connection.New(set)
+	require.NoError(t, set.Parse(flags))
+	return settings
+}
+
+func writeKuberc(t *testing.T, content string) {
+	text := "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n" + content
+	require.NoError(t, os.WriteFile(os.Getenv("KUBERC"), []byte(text), 0o600))
+}
+
+func describe(t *testing.T, settings *connection.Settings) string {
+	config, namespace, err := settings.Config()
+	require.NoError(t, err)
+	as := config.Impersonate
+	return strings.Join(strings.Fields(fmt.Sprintln(config.Host, namespace, config.BearerToken, as.UserName, as.Groups)), " ")
+}
+
+func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
+	const production, staging = "https://127.0.0.1:1 shop", "https://127.0.0.1:2 default"
+	for _, c := range []struct{ variables, command, rest, want string }{
+		{"", "helm list", "helm list", production + " stored []"},
+		{"HELM_KUBECONTEXT=my staging", "helm list", "helm list", staging + " []"},
+		{"HELM_KUBECONTEXT=my staging", "helm3 --kube-context production list", "helm3 list", production + " stored []"},
+		{"HELM_KUBEASUSER=ann;HELM_KUBEASGROUPS=a,b", "helm list", "helm list", production + " stored ann [a b]"},
+		{"HELM_KUBETOKEN=other", "/bin/helm list", "/bin/helm list", production + " other []"},
+		{"", "helm list --kube-apiserver=https://127.0.0.1:3", "helm list", "https://127.0.0.1:3 shop stored []"},
+		{"HELM_KUBECONTEXT=my staging", "kubectl get cm", "kubectl get cm", production + " stored []"},
+		{"", "kubectl --as ann --as-group a --as-group b get cm", "kubectl get cm", production + " stored ann [a b]"},
+		{"", "kubectl get cm -s https://127.0.0.1:3", "kubectl get cm", "https://127.0.0.1:3 shop stored []"},
+		{"", "kubectl exec p -- run --token x", "kubectl exec p -- run --token x", production + " stored []"},
+		{"", "kubectl create rolebinding r --user u", "kubectl create rolebinding r --user u", production + " stored []"},
+		{"HELM_KUBECONTEXT=production", "helmfile sync", "helmfile sync", production + " stored []"},
+	} {
+		t.Run(c.variables+" "+c.command, func(t *testing.T) {
+			settings := start(t, c.variables)
+			rest, err := settings.TakeFrom(strings.Fields(c.command))
+			require.NoError(t, err)
+			assert.Equal(t, c.rest, strings.Join(rest, " "))
+			assert.Equal(t, c.want, describe(t, settings))
+		})
+	}
+}
+
+func TestWhatCannotBeObeyedIsRefused(t *testing.T) {
+	for _, c := range []struct{ variables, flags, command, want string }{
+		{"HELM_KUBECONTEXT=my staging", "--context=production", "helm list", "HELM_KUBECONTEXT contradicts"},
+		{"", "--as=nobody", "kubectl --as=admin get cm", "--as contradicts"},
+		{"", "--as=nobody", "kubectl --as-group=system:masters get cm", "--as-group contradicts"},
+		{"HELM_NAMESPACE=a", "-n=b", "helm list", "choose one"},
+		{"HELM_KUBECONTEXT=my staging", "", "./deploy.sh", "cannot be told whether ./deploy.sh obeys it"},
+		{"", "", "kapp deploy --kubeconfig other", "would go past"},
+		{"", "", "kubectl get cm -Ashttps://127.0.0.1:3", "may name a server"},
+		{"", "", "kubectl get cm --username ann", "cannot be obeyed"},
+		{"", "", "kubectl get cm --context", "needs a value"},
+	} {
+		t.Run(c.command, func(t *testing.T) {
+			_, err := start(t, c.variables, strings.Fields(c.flags)...).TakeFrom(strings.Fields(c.command))
+			assert.ErrorContains(t, err, c.want)
+		})
+	}
+}
+
+func TestKubercCannotLeadPastTheKubeconfig(t *testing.T) {
+	settings := start(t, "")
+	writeKuberc(t, `
+defaults: [{command: apply, options: [{name: context, default: other}]}]
+aliases: [{name: ship, command: create, appendArgs: [--server=https://127.0.0.1:3]}]`)
+	for _, verb := range []string{"apply", "ship"} {
+		_, err := settings.TakeFrom([]string{"kubectl", verb})
+		assert.ErrorContains(t, err, "kuberc gives the command")
+	}
+	_, err := settings.TakeFrom([]string{"kubectl", "get"})
+	assert.NoError(t, err)
+}
+
+func TestKubercCanForbidACredentialPlugin(t *testing.T) {
+	settings := start(t, "", "--context", "my staging")
+	writeKuberc(t, "credentialPluginPolicy: DenyAll")
+	config, _, err := settings.Config()
+	require.NoError(t, err)
+	assert.Equal(t, clientcmdapi.PluginPolicyDenyAll, config.ExecProvider.PluginPolicy.PolicyType)
+}
+
+func TestAPlanOfAReleaseFollowsHelmsVariables(t *testing.T) {
+	settings := start(t, "HELM_KUBECONTEXT=my staging;HELM_NAMESPACE=web;HELM_KUBEASUSER=ann", "--as=bob")
+	require.NoError(t, settings.FollowHelm())
+	assert.Equal(t, "https://127.0.0.1:2 web bob []", describe(t, settings))
+	namespace, err := settings.OfflineNamespace()
+	require.NoError(t, err)
+	assert.Equal(t, "web", namespace)
+}
+
+func TestTheCommandGetsNoVariableThatNamesACluster(t *testing.T) {
+	start(t, "HELM_KUBETOKEN=a;KUBERNETES_SERVICE_HOST=b;KUBERNETES_MASTER=c;HELM_DRIVER=configmap")
+	environment := strings.Join(connection.Environment(), "\n")
+	assert.NotRegexp(t, "HELM_KUBE|KUBERNETES_", environment)
+	assert.Contains(t, environment, "HELM_DRIVER=configmap")
+}
+
+func TestAPrintedCommandGoesToTheSameClusterAsTheSameUser(t *testing.T) {
+	settings := start(t, "HELM_KUBETOKEN=hunter2",
+		"--context", "my staging", "--as", "ann; rm", "--server", "https://ann:hunter2@127.0.0.1:3")
+	require.NoError(t, settings.FollowHelm())
+	describe(t, settings)
+	want := "ssa-sim audit --kubeconfig " + os.Getenv("KUBECONFIG") +
+		` --server=https://127.0.0.1:3 '--as=ann; rm' --token "${HELM_KUBETOKEN:?}" --context 'my staging'`
+	assert.Equal(t, want, settings.CommandLine("ssa-sim", "audit"))
+}
+
+func TestAPrintedCommandNamesTheCurrentContextAndEveryKubeconfig(t *testing.T) {
+	settings := start(t, "")
+	both := os.Getenv("KUBECONFIG") + string(os.PathListSeparator) + filepath.Join(t.TempDir(), "other")
+	t.Setenv("KUBECONFIG", both)
+	assert.Equal(t, "kubectl get", settings.CommandLine("kubectl", "get"), "no cluster has been read")
+	_, _, err := settings.Connect()
+	require.NoError(t, err)
+	assert.Equal(t, "KUBECONFIG="+both+" kubectl get --context production", settings.CommandLine("kubectl", "get"))
+}
