@@ -79,7 +79,10 @@ func patch(ctx context.Context, at kubeapi.Address, request sim.Request) (deploy
 }
 
 func remove(ctx context.Context, at kubeapi.Address, request sim.Request) (deploy.Result, error) {
-	options := metav1.DeleteOptions{PropagationPolicy: &request.PropagationPolicy, Preconditions: &request.Preconditions}
+	options := metav1.DeleteOptions{
+		PropagationPolicy: &request.PropagationPolicy,
+		Preconditions:     &request.Preconditions,
+	}
 	if request.DryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}

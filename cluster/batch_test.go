@@ -39,7 +39,10 @@ func TestABatchGoesOnAfterAConflictAndWaitsForItsCRD(t *testing.T) {
 		w.stock.Apply("them", fixture.Settings("k: v"))
 		lines, err := w.applyAll(w.batch(asCI, fixture.Settings("k: w"), crd, fixture.Widget(group+"/v1", "")))
 		require.NoError(t, err)
-		want := []string{"settings conflict, not written", "widgets." + group + " created, written", "w created, written"}
+		want := []string{
+			"settings conflict, not written",
+			"widgets." + group + " created, written", "w created, written",
+		}
 		assert.Equal(t, want, lines)
 	})
 }
@@ -87,7 +90,10 @@ func TestABuiltInKindOutranksACustomOneOfItsName(t *testing.T) {
 		group := w.stock.Namespace + ".a.io"
 		w.stock.Install(fixture.Merged(fixture.CRD(group, fixture.Version("v1", "")),
 			"metadata: {name: roles."+group+"}, spec: {names: {kind: Role, plural: roles}}"))
-		for name, apiVersion := range map[string]string{"role": "rbac.authorization.k8s.io/v1", "roles." + group: group + "/v1"} {
+		for name, apiVersion := range map[string]string{
+			"role":           "rbac.authorization.k8s.io/v1",
+			"roles." + group: group + "/v1",
+		} {
 			w.stock.Apply("test", fixture.Named(apiVersion, "Role", "x", ""))
 			found, err := w.client.Get(t.Context(), name, w.stock.Namespace, "x")
 			require.NoError(t, err)

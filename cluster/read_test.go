@@ -40,7 +40,11 @@ func TestEachYieldsWhatASelectionNames(t *testing.T) {
 func TestServesTellsARemovedVersion(t *testing.T) {
 	onBoth(t, func(t *testing.T, w world) {
 		for version, want := range map[string]bool{"v1": true, "v1beta1": false} {
-			served, err := w.client.Serves(t.Context(), schema.GroupVersionKind{Group: "batch", Version: version, Kind: "CronJob"})
+			served, err := w.client.Serves(t.Context(), schema.GroupVersionKind{
+				Group:   "batch",
+				Version: version,
+				Kind:    "CronJob",
+			})
 			require.NoError(t, err)
 			assert.Equal(t, want, served)
 		}
@@ -127,7 +131,8 @@ func TestReassignWritesNothingIfAdmissionWouldChangeAValue(t *testing.T) {
 			return testcluster.Patched(`[{"op": "add", "path": "/data/stamp", "value": "now"}]`)
 		})
 		rules := `rules: [{operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]`
-		w.stock.Install(testcluster.WebhookConfiguration("Mutating", w.stock.Namespace, w.stock.Namespace, rules, clientConfig))
+		w.stock.Install(testcluster.WebhookConfiguration("Mutating", w.stock.Namespace, w.stock.Namespace, rules,
+			clientConfig))
 		_, err := w.client.Reassign(t.Context(), api.Wrap(before), plan.Reassignment{From: "old", To: "new"}, false)
 		require.ErrorContains(t, err, "nothing was written")
 		assert.Equal(t, before, w.stock.Get(before))

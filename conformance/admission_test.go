@@ -43,7 +43,8 @@ type pair struct {
 var pairs atomic.Int32
 
 func newPair(t *testing.T, config *rest.Config, options sim.Options, labels any) pair {
-	options.RequireNamespaces, options.CallWebhooks = true, true
+	options.RequireNamespaces = true
+	options.CallWebhooks = true
 	simulator, err := sim.New(options)
 	require.NoError(t, err)
 	listening := httptest.NewServer(server.New(simulator, server.Options{}))
@@ -54,16 +55,19 @@ func newPair(t *testing.T, config *rest.Config, options sim.Options, labels any)
 	p.simulated, err = connect(&rest.Config{Host: listening.URL})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.real.cleanUp(context.Background())) })
-	p.apply(jsonvalue.With(fixture.Map("{apiVersion: v1, kind: Namespace, metadata: {name: "+p.namespace+"}}"), labels, "metadata", "labels"))
+	p.apply(jsonvalue.With(fixture.Map("{apiVersion: v1, kind: Namespace, metadata: {name: "+p.namespace+"}}"), labels,
+		"metadata", "labels"))
 	return p
 }
 
 // chosenByAdmission matches the name of a token's volume, and the port of a webhook that is down.
-var chosenByAdmission = regexp.MustCompile(`kube-api-access-\w{5}|context deadline exceeded.*|net/http: request canceled.*`)
+var chosenByAdmission = regexp.MustCompile(
+	`kube-api-access-\w{5}|context deadline exceeded.*|net/http: request canceled.*`)
 
 // do returns the answer as text. Unlike elsewhere, the wording of a refusal counts.
 func (p pair) do(request sim.Request) string {
-	request.Manager, request.Object = "test", wrap(jsonvalue.With(request.Object.Object, p.namespace, "metadata", "namespace"))
+	request.Manager = "test"
+	request.Object = wrap(jsonvalue.With(request.Object.Object, p.namespace, "metadata", "namespace"))
 	var answers [2]string
 	for i, s := range []*realServer{p.real, p.simulated} {
 		got, err := s.do(p.Context(), request)
@@ -80,7 +84,11 @@ func (p pair) do(request sim.Request) string {
 
 // apply also lets the real server's caches catch up, which nothing announces.
 func (p pair) apply(o object) string {
-	answer := p.do(sim.Request{Verb: sim.Apply, Subresource: jsonvalue.TextAt(o, "subresource"), Object: wrap(jsonvalue.With(o, nil, "subresource"))})
+	answer := p.do(sim.Request{
+		Verb:        sim.Apply,
+		Subresource: jsonvalue.TextAt(o, "subresource"),
+		Object:      wrap(jsonvalue.With(o, nil, "subresource")),
+	})
 	if strings.Contains(jsonvalue.TextAt(o, "kind"), "Policy") {
 		time.Sleep(2 * time.Second)
 	}
@@ -96,7 +104,8 @@ func TestPluginsAgreeWithARealServer(t *testing.T) {
 			if c.Object["optional"] == true {
 				options.AdmissionPlugins = sim.OptionalAdmissionPlugins()
 			}
-			p, last := newPair(t, configs[options.AdmissionPlugins != nil], options, c.Object["labels"]), ""
+			p := newPair(t, configs[options.AdmissionPlugins != nil], options, c.Object["labels"])
+			last := ""
 			for _, step := range jsonvalue.ListAt(c.Object, "steps") {
 				last = p.apply(jsonvalue.MapAt(step))
 			}
@@ -112,8 +121,10 @@ func TestCertificatePluginsAgreeWithARealServer(t *testing.T) {
 	request := func(name, organization string) object {
 		signed, err := cert.MakeCSR(key, &pkix.Name{CommonName: "a", Organization: []string{organization}}, nil, nil)
 		require.NoError(t, err)
-		return jsonvalue.With(fixture.Map("{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: "+name+`},
-  spec: {signerName: kubernetes.io/kube-apiserver-client, usages: [client auth]}}`), base64.StdEncoding.EncodeToString(signed), "spec", "request")
+		return jsonvalue.With(fixture.Map(
+			"{apiVersion: certificates.k8s.io/v1, kind: CertificateSigningRequest, metadata: {name: "+name+`},
+  spec: {signerName: kubernetes.io/kube-apiserver-client, usages: [client auth]}}`),
+			base64.StdEncoding.EncodeToString(signed), "spec", "request")
 	}
 	assert.Contains(t, p.apply(request("master", "system:masters")), "is not allowed")
 	p.apply(request("plain", "shop"))
@@ -122,7 +133,8 @@ func TestCertificatePluginsAgreeWithARealServer(t *testing.T) {
 	p.apply(fixture.Map("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: clerk}, roleRef: {kind: ClusterRole, name: clerk}, subjects: [{kind: User, name: clerk}]}"))
 	for _, s := range []*realServer{p.real, p.simulated} {
 		patch := func(subresource, user, status string) error {
-			r := s.request(http.MethodPatch, "/apis/certificates.k8s.io/v1/certificatesigningrequests/plain/"+subresource).SetHeader("Content-Type", string(types.MergePatchType))
+			r := s.request(http.MethodPatch, "/apis/certificates.k8s.io/v1/certificatesigningrequests/plain/"+
+				subresource).SetHeader("Content-Type", string(types.MergePatchType))
 			if user != "" {
 				r = r.SetHeader("Impersonate-User", user)
 			}
@@ -136,9 +148,11 @@ func TestCertificatePluginsAgreeWithARealServer(t *testing.T) {
 }
 
 func (p pair) installWebhook(kind, name, settings string, clientConfig object) {
-	configuration := fixture.Map(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: %s}, webhooks: [{
+	configuration := fixture.Map(fmt.Sprintf(
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: %s}, webhooks: [{
   name: %[2]s.example.com, sideEffects: None, admissionReviewVersions: [v1], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
-  rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}], %s}]}`, kind, name, p.namespace, settings))
+  rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}], %s}]}`, kind, name,
+		p.namespace, settings))
 	jsonvalue.MapAt(jsonvalue.ListAt(configuration, "webhooks")[0])["clientConfig"] = clientConfig
 	p.apply(configuration)
 	time.Sleep(time.Second)
@@ -148,7 +162,8 @@ func TestAdmissionWebhooksAgreeWithARealServer(t *testing.T) {
 	p := newPair(t, testcluster.Config(t), sim.Options{}, nil)
 	appending := func(letter string) object {
 		return testcluster.Webhook(t, func(r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
-			trail := jsonvalue.TextAt(fixture.Map(`{"x": `+cmp.Or(string(r.Object.Raw), "null")+"}"), "x", "data", "trail")
+			trail := jsonvalue.TextAt(fixture.Map(`{"x": `+cmp.Or(string(r.Object.Raw), "null")+"}"), "x", "data",
+				"trail")
 			if trail == "" {
 				return &admissionv1.AdmissionResponse{Allowed: true}
 			}
@@ -159,27 +174,43 @@ func TestAdmissionWebhooksAgreeWithARealServer(t *testing.T) {
 	p.installWebhook("Mutating", "b", `matchConditions: [{name: c, expression: "object != null && object.metadata.name != 'spared'"}]`, appending("b"))
 	assert.Contains(t, p.apply(configMap("twice", `{trail: "-"}`)), `"trail":"-aba"`)
 	assert.Contains(t, p.apply(configMap("spared", `{trail: "-"}`)), `"trail":"-a"`)
-	assert.Contains(t, p.do(sim.Request{Verb: sim.Create, DryRun: true, Object: fixture.ConfigMap("dry", `{trail: "-"}`)}), `"dry":"true"`)
+	assert.Contains(t, p.do(sim.Request{
+		Verb:   sim.Create,
+		DryRun: true,
+		Object: fixture.ConfigMap("dry", `{trail: "-"}`),
+	}), `"dry":"true"`)
 
 	// This one reads and writes the API that is calling it. The two servers take turns.
 	var calls atomic.Int32
-	p.installWebhook("Validating", "reader", "objectSelector: {matchLabels: {read: it}}", testcluster.Webhook(t, func(r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
-		caller, collection := []*realServer{p.simulated, p.real}[calls.Add(1)%2], "/api/v1/namespaces/"+p.namespace+"/"
-		caller.request(http.MethodPost, collection+"secrets").Body(mustEncode(object{"metadata": object{"generateName": "seen-"}})).Do(t.Context())
-		trail := jsonvalue.TextAt(caller.get(t.Context(), collection+"configmaps/twice"), "data", "trail")
-		return &admissionv1.AdmissionResponse{Allowed: r.Operation != admissionv1.Delete, Warnings: []string{"read " + trail}, Result: &metav1.Status{Message: "it stays"}}
-	}))
+	p.installWebhook("Validating", "reader", "objectSelector: {matchLabels: {read: it}}",
+		testcluster.Webhook(t, func(r *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+			caller := []*realServer{p.simulated, p.real}[calls.Add(1)%2]
+			collection := "/api/v1/namespaces/" + p.namespace + "/"
+			caller.request(http.MethodPost,
+				collection+
+					"secrets").Body(mustEncode(object{"metadata": object{"generateName": "seen-"}})).Do(t.Context())
+			trail := jsonvalue.TextAt(caller.get(t.Context(), collection+"configmaps/twice"), "data", "trail")
+			return &admissionv1.AdmissionResponse{
+				Allowed:  r.Operation != admissionv1.Delete,
+				Warnings: []string{"read " + trail},
+				Result:   &metav1.Status{Message: "it stays"},
+			}
+		}))
 	labelled := func(name, label string) object {
 		return jsonvalue.With(configMap(name, "{}"), "it", "metadata", "labels", label)
 	}
 	assert.Contains(t, p.apply(labelled("guarded", "read")), "read -aba")
-	assert.Contains(t, p.do(sim.Request{Verb: sim.Delete, Object: fixture.ConfigMap("guarded", "{}")}), "denied the request: it stays")
+	assert.Contains(t, p.do(sim.Request{
+		Verb:   sim.Delete,
+		Object: fixture.ConfigMap("guarded", "{}"),
+	}), "denied the request: it stays")
 
 	slow := testcluster.Webhook(t, func(*admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		time.Sleep(1500 * time.Millisecond)
 		return &admissionv1.AdmissionResponse{}
 	})
-	p.installWebhook("Validating", "ignored", "objectSelector: {matchLabels: {ignore: it}}, timeoutSeconds: 1, failurePolicy: Ignore", slow)
+	p.installWebhook("Validating", "ignored",
+		"objectSelector: {matchLabels: {ignore: it}}, timeoutSeconds: 1, failurePolicy: Ignore", slow)
 	p.installWebhook("Validating", "needed", "objectSelector: {matchLabels: {need: it}}, timeoutSeconds: 1", slow)
 	assert.Contains(t, p.apply(labelled("passes", "ignore")), `"outcome":"created"`)
 	assert.Contains(t, p.apply(labelled("fails", "need")), `failed calling webhook \"needed.example.com\"`)
@@ -191,12 +222,19 @@ func TestAConversionWebhookAgreesWithARealServer(t *testing.T) {
 	clientConfig := testcluster.ServeTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		review := fixture.Map(string(body))
-		wanted, converted := jsonvalue.At(review, "request", "desiredAPIVersion"), []any{}
+		wanted := jsonvalue.At(review, "request", "desiredAPIVersion")
+		converted := []any{}
 		for _, item := range jsonvalue.ListAt(review, "request", "objects") {
-			o, from := jsonvalue.MapAt(item), fieldIn[jsonvalue.At(item, "apiVersion")]
-			converted = append(converted, jsonvalue.With(jsonvalue.With(jsonvalue.With(o, nil, from), o[from], fieldIn[wanted]), wanted, "apiVersion"))
+			o := jsonvalue.MapAt(item)
+			from := fieldIn[jsonvalue.At(item, "apiVersion")]
+			converted = append(converted, jsonvalue.With(jsonvalue.With(jsonvalue.With(o, nil, from), o[from],
+				fieldIn[wanted]), wanted, "apiVersion"))
 		}
-		review["response"] = object{"uid": jsonvalue.At(review, "request", "uid"), "convertedObjects": converted, "result": object{"status": "Success"}}
+		review["response"] = object{
+			"uid":              jsonvalue.At(review, "request", "uid"),
+			"convertedObjects": converted,
+			"result":           object{"status": "Success"},
+		}
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(mustEncode(review))
 	}))
@@ -204,7 +242,11 @@ func TestAConversionWebhookAgreesWithARealServer(t *testing.T) {
   group: hooks.example.com, scope: Namespaced, names: {kind: Hook, plural: hooks}, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}, versions: [
   {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {old: {type: string}}}}},
   {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {new: {type: string}}}}}]}}`), clientConfig, "spec", "conversion", "webhook", "clientConfig"))
-	p.do(sim.Request{Verb: sim.Create, Object: fixture.Object("{apiVersion: hooks.example.com/v1, kind: Hook, metadata: {name: h}, old: a}")})
+	p.do(sim.Request{
+		Verb:   sim.Create,
+		Object: fixture.Object("{apiVersion: hooks.example.com/v1, kind: Hook, metadata: {name: h}, old: a}"),
+	})
 	assert.Contains(t, p.apply(fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: b}")), "using hooks.example.com/v1: .old")
-	assert.Contains(t, p.apply(fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: a}")), `"new":"a"`)
+	assert.Contains(t, p.apply(
+		fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: a}")), `"new":"a"`)
 }

@@ -75,9 +75,11 @@ func stable(o object, requested string) (out object) {
 	owners := object{}
 	for _, entry := range jsonvalue.ListAt(o, "metadata", "managedFields") {
 		fields := jsonvalue.MapAt(entry)
-		owners[fmt.Sprint(fields["manager"], "/", fields["operation"], "/", fields["apiVersion"], "/", fields["subresource"])] = jsonvalue.With(fields, nil, "time")
+		owners[fmt.Sprint(fields["manager"], "/", fields["operation"], "/", fields["apiVersion"], "/",
+			fields["subresource"])] = jsonvalue.With(fields, nil, "time")
 	}
-	encoded, _ := json.Marshal(jsonvalue.With(jsonvalue.With(o, nil, "metadata", "resourceVersion"), owners, "metadata", "managedFields")) // It came from JSON.
+	encoded, _ := json.Marshal(jsonvalue.With(jsonvalue.With(o, nil, "metadata", "resourceVersion"), owners,
+		"metadata", "managedFields")) // It came from JSON.
 	text := chosenByServer.ReplaceAllStringFunc(string(encoded), func(found string) string {
 		switch {
 		case strings.Contains(requested, strings.Trim(strings.TrimPrefix(found, `odePort":`), `"`)):
@@ -97,7 +99,8 @@ func stable(o object, requested string) (out object) {
 // differences describes each path at which two values differ.
 func differences(path string, want, got any) (found []string) {
 	wantMap, gotMap := jsonvalue.MapAt(want), jsonvalue.MapAt(got)
-	switch wantList, gotList := jsonvalue.ListAt(want), jsonvalue.ListAt(got); {
+	wantList, gotList := jsonvalue.ListAt(want), jsonvalue.ListAt(got)
+	switch {
 	case jsonvalue.Equal(want, got):
 	case wantMap != nil && gotMap != nil:
 		both := maps.Clone(wantMap)

@@ -32,7 +32,10 @@ func measure(b *testing.B, name, side string, run func()) {
 }
 
 func (w workload) runOurs() func() {
-	verb, live, config, options := merge.Apply, wrap(w.live), wrap(w.Object), merge.Options{Manager: w.Manager, Force: w.Force}
+	verb := merge.Apply
+	live := wrap(w.live)
+	config := wrap(w.Object)
+	options := merge.Options{Manager: w.Manager, Force: w.Force}
 	if w.Update {
 		verb = merge.Update
 	}
@@ -43,8 +46,10 @@ func (w workload) runOurs() func() {
 func (w workload) runUpdater(b *testing.B, u *updater) func() {
 	managers, err := managersOf(w.live)
 	require.NoError(b, err)
-	engine, version := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater(), fieldpath.APIVersion(w.gvk.GroupVersion().String())
-	live, config := fieldset.WithManagedFields(w.ownMetadata(w.live).Object, nil), fieldset.WithManagedFields(w.Object, nil)
+	engine := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater()
+	version := fieldpath.APIVersion(w.gvk.GroupVersion().String())
+	live := fieldset.WithManagedFields(w.ownMetadata(w.live).Object, nil)
+	config := fieldset.WithManagedFields(w.Object, nil)
 	return func() {
 		before, _ := u.parser.FromUnstructured(live)
 		after, _ := u.parser.FromUnstructured(config)
@@ -95,12 +100,15 @@ func BenchmarkMerge(b *testing.B) {
 	}
 }
 
-// BenchmarkTyped is for a caller who holds Go types. Our merge needs upstream's converter on both sides of it, and the FieldManager takes them as they are.
+// BenchmarkTyped is for a caller who holds Go types. Our merge needs upstream's converter on both sides of it, and the
+// FieldManager takes them as they are.
 func BenchmarkTyped(b *testing.B) {
-	w, converter := deploymentWorkloads(b)[1], runtime.DefaultUnstructuredConverter
+	w := deploymentWorkloads(b)[1]
+	converter := runtime.DefaultUnstructuredConverter
 	var live appsv1.Deployment
 	require.NoError(b, converter.FromUnstructured(w.live, &live))
-	fieldManager, err := managedfields.NewDefaultFieldManager(w.converter, scheme.Scheme, bareScheme{}, scheme.Scheme, w.gvk, w.gvk.GroupVersion(), "", nil)
+	fieldManager, err := managedfields.NewDefaultFieldManager(w.converter, scheme.Scheme, bareScheme{}, scheme.Scheme,
+		w.gvk, w.gvk.GroupVersion(), "", nil)
 	require.NoError(b, err)
 	byOurs := func() *appsv1.Deployment {
 		before, err := converter.ToUnstructured(&live)
@@ -147,12 +155,14 @@ func BenchmarkMarkers(b *testing.B) {
 			w := workload{name, e, live, write{Manager: "helm", Object: config}}
 			got, err := w.by(e.ours, live)
 			require.NoError(b, err)
-			require.Equal(b, countValues(fieldset.WithManagedFields(want, nil)), countValues(fieldset.WithManagedFields(got, nil)))
+			require.Equal(b, countValues(fieldset.WithManagedFields(want, nil)),
+				countValues(fieldset.WithManagedFields(got, nil)))
 			require.Empty(b, differences("", want["spec"], got["spec"]))
 			measure(b, name, sides[i], w.runOurs())
 		}
 	}
-	compare("five-markers", without, []string{"none", "value", "prefix"}, without, spelled[escape.Value], spelled[escape.Prefix])
+	compare("five-markers", without, []string{"none", "value", "prefix"}, without, spelled[escape.Value],
+		spelled[escape.Prefix])
 
 	annotated := func(prefix string) object {
 		return edited(config, func(o object) {
@@ -161,7 +171,8 @@ func BenchmarkMarkers(b *testing.B) {
 			}
 		})
 	}
-	compare("five-escapes", annotated("unset_k8s_io__"), []string{"none", "escaped"}, annotated("ordinary_key__"), annotated("__unset_k8s_io__"))
+	compare("five-escapes", annotated("unset_k8s_io__"), []string{"none", "escaped"}, annotated("ordinary_key__"),
+		annotated("__unset_k8s_io__"))
 }
 
 // BenchmarkGoroutines times a thousand applies, shared among goroutines that use

@@ -32,7 +32,9 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 // newRemote returns a remote whose requests pass through intercept, unless that is nil.
-func newRemote(t *testing.T, config *rest.Config, intercept func(*http.Request, http.RoundTripper) (*http.Response, error)) remote {
+func newRemote(
+	t *testing.T, config *rest.Config, intercept func(*http.Request, http.RoundTripper) (*http.Response, error),
+) remote {
 	wrapped := rest.CopyConfig(config)
 	if intercept != nil {
 		wrapped.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -67,7 +69,9 @@ func configMap(name, data string) object { return fixture.ConfigMap(name, data).
 func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 	onBothServers(t, func(t *testing.T, config *rest.Config) {
 		eachScenario(t, "markers", func(t *testing.T, _ string, s *scenario.Scenario) {
-			if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Requests[0].Verb == sim.Mutate }) {
+			if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+				return step.Requests[0].Verb == sim.Mutate
+			}) {
 				t.Skip("a server has no request that mutates")
 			}
 			stock, err := connect(config)
@@ -78,7 +82,8 @@ func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 			for _, e := range replay(t, s) {
 				request := s.Steps[e.Step-1].Requests[0]
 				got := r.answer(stock, request, s.Options.Syntax)
-				require.Empty(t, differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v", e.Step, got.Status)
+				require.Empty(t, differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v", e.Step,
+					got.Status)
 			}
 		})
 	})
@@ -87,7 +92,9 @@ func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 func TestTheTransportEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 	onBothServers(t, func(t *testing.T, config *rest.Config) {
 		eachScenario(t, "markers", func(t *testing.T, _ string, s *scenario.Scenario) {
-			if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool { return step.Requests[0].Verb == sim.Mutate }) {
+			if slices.ContainsFunc(s.Steps, func(step scenario.Step) bool {
+				return step.Requests[0].Verb == sim.Mutate
+			}) {
 				t.Skip("a server has no request that mutates")
 			}
 			wrapped := rest.CopyConfig(config)
@@ -100,7 +107,8 @@ func TestTheTransportEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 				got, err := client.do(t.Context(), s.Steps[e.Step-1].Requests[0])
 				require.NoError(t, err)
 				got.Warnings = slices.DeleteFunc(got.Warnings, ourOwnWarning.MatchString)
-				require.Empty(t, differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v", e.Step, got.Status)
+				require.Empty(t, differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v", e.Step,
+					got.Status)
 			}
 		})
 	})
@@ -111,15 +119,22 @@ var ourOwnWarning = regexp.MustCompile(`^the claim on|^only a server-side apply 
 
 // answer sends an apply through package cluster, and any other request as it is.
 func (r remote) answer(stock *realServer, request sim.Request, syntax escape.Syntax) answer {
-	if request.Verb != sim.Apply || request.Subresource == "scale" || jsonvalue.At(request.Object.Object, "spec", "versions") != nil {
+	if request.Verb != sim.Apply || request.Subresource == "scale" ||
+		jsonvalue.At(request.Object.Object, "spec", "versions") != nil {
 		got, err := stock.do(r.Context(), request)
 		require.NoError(r, err)
 		return got
 	}
 	stock.touched = append(stock.touched, stock.collection(r.Context(), request.Object)+"/"+request.Object.GetName())
 	result, err := r.client.Apply(r.Context(), request.Object, cluster.Options{
-		Manager: request.Manager, Force: request.Force, DryRun: request.DryRun, Subresource: request.Subresource, Syntax: syntax,
+		Manager:     request.Manager,
+		Force:       request.Force,
+		DryRun:      request.DryRun,
+		Subresource: request.Subresource,
+		Syntax:      syntax,
 	})
-	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool { return strings.HasPrefix(warning, "the claim on") })
+	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool {
+		return strings.HasPrefix(warning, "the claim on")
+	})
 	return answerOf(scenario.Exchange{Result: result.Result, Err: err})
 }

@@ -40,10 +40,12 @@ func measureProcess(b *testing.B, name, side string, want string, args ...string
 			output, err := os.Create(printed)
 			require.NoError(b, err)
 			command := exec.Command(args[0], args[1:]...)
-			command.Stdout, command.Stderr = output, output
+			command.Stdout = output
+			command.Stderr = output
 			require.NoError(b, errors.Join(command.Run(), output.Close()))
 			ended := command.ProcessState
-			require.NoError(b, exec.Command("grep", "-qF", want, printed).Run(), "it did not print %q", want) // Memory of ours would count towards the next peak.
+			// Memory of ours would count towards the next peak.
+			require.NoError(b, exec.Command("grep", "-qF", want, printed).Run(), "it did not print %q", want)
 			b.ReportMetric((ended.UserTime() + ended.SystemTime()).Seconds(), "cpu-s")
 			b.ReportMetric(float64(ended.SysUsage().(*syscall.Rusage).Maxrss>>10), "peak-MiB")
 		}
@@ -51,11 +53,14 @@ func measureProcess(b *testing.B, name, side string, want string, args ...string
 }
 
 func BenchmarkProcess(b *testing.B) {
-	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
+	kubectl := filepath.Join(testcluster.Binaries(b), "kubectl")
+	binary := buildCommand(b)
 	measure(b, "start", "replay", func() {
 		require.NoError(b, exec.Command(binary, "replay", fixture.Path("examples/unset-a-field.yaml")).Run())
 	})
-	measure(b, "start", "kubectl-version", func() { require.NoError(b, exec.Command(kubectl, "version", "--client").Run()) })
+	measure(b, "start", "kubectl-version", func() {
+		require.NoError(b, exec.Command(kubectl, "version", "--client").Run())
+	})
 }
 
 // A layout is a way to save many objects in one file.
@@ -65,15 +70,30 @@ type layout struct {
 }
 
 var (
-	yamlDocuments = layout{name: "documents", separator: "---\n", encode: func(o object) ([]byte, error) { return yaml.Marshal(o) }}
-	yamlList      = layout{name: "yaml", head: "apiVersion: v1\nkind: List\nitems:\n", encode: func(o object) ([]byte, error) { return yaml.Marshal([]object{o}) }}
-	indentedList  = layout{name: "indented-yaml", head: yamlList.head, encode: func(o object) ([]byte, error) {
+	yamlDocuments = layout{name: "documents", separator: "---\n", encode: func(o object) ([]byte, error) {
+		return yaml.Marshal(o)
+	}}
+	yamlList = layout{
+		name: "yaml",
+		head: "apiVersion: v1\nkind: List\nitems:\n",
+		encode: func(o object) ([]byte, error) {
+			return yaml.Marshal([]object{o})
+		},
+	}
+	indentedList = layout{name: "indented-yaml", head: yamlList.head, encode: func(o object) ([]byte, error) {
 		text, err := yamlList.encode(o)
-		return append(bytes.ReplaceAll(append([]byte("  "), bytes.TrimSpace(text)...), []byte("\n"), []byte("\n  ")), '\n'), err
+		return append(bytes.ReplaceAll(append([]byte("  "), bytes.TrimSpace(text)...), []byte("\n"), []byte("\n  ")),
+			'\n'), err
 	}}
-	jsonList = layout{name: "json", head: `{"apiVersion": "v1", "items": [`, separator: ",\n", tail: `], "kind": "List"}`, encode: func(o object) ([]byte, error) {
-		return json.MarshalIndent(o, "        ", "    ")
-	}}
+	jsonList = layout{
+		name:      "json",
+		head:      `{"apiVersion": "v1", "items": [`,
+		separator: ",\n",
+		tail:      `], "kind": "List"}`,
+		encode: func(o object) ([]byte, error) {
+			return json.MarshalIndent(o, "        ", "    ")
+		},
+	}
 )
 
 // save writes copies of an object, each in a namespace of its own.
@@ -83,14 +103,16 @@ func (l layout) save(b *testing.B, path string, o object, count int) string {
 	file, err := os.Create(path)
 	require.NoError(b, err)
 	for i, before := 0, l.head; i < count && err == nil; i, before = i+1, l.separator {
-		_, err = fmt.Fprintf(file, "%s%s", before, bytes.Replace(text, []byte("NAMESPACE"), fmt.Appendf(nil, "prod-%d", i), 1))
+		_, err = fmt.Fprintf(file, "%s%s", before,
+			bytes.Replace(text, []byte("NAMESPACE"), fmt.Appendf(nil, "prod-%d", i), 1))
 	}
 	_, tailErr := file.WriteString(l.tail)
 	require.NoError(b, errors.Join(err, tailErr, file.Close()))
 	return path
 }
 
-// changedDeployments saves manifests that give a new image to each of so many Deployments, and returns the live one too.
+// changedDeployments saves manifests that give a new image to each of so many Deployments, and returns the live one
+// too.
 func changedDeployments(b *testing.B, count int) (manifests string, live object) {
 	_, config, _ := deployment(b)
 	created, err := newSimulator(b).Do(sim.Request{Verb: sim.Apply, Manager: "helm", Object: wrap(config)})
@@ -101,22 +123,31 @@ func changedDeployments(b *testing.B, count int) (manifests string, live object)
 
 // BenchmarkPlan has as its peer kubectl, which only reads the same files and labels the objects.
 func BenchmarkPlan(b *testing.B) {
-	kubectl, binary := filepath.Join(testcluster.Binaries(b), "kubectl"), buildCommand(b)
+	kubectl := filepath.Join(testcluster.Binaries(b), "kubectl")
+	binary := buildCommand(b)
 	manifests, live := changedDeployments(b, 2000)
 	dump := yamlList.save(b, filepath.Join(b.TempDir(), "dump.yaml"), live, 2000)
-	measureProcess(b, "2000", "plan", "Plan: 2000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
-	measureProcess(b, "2000", "kubectl-label", "deployment.apps/shop", kubectl, "label", "--local", "-f", manifests, "-f", dump, "a=b", "-o", "name")
+	measureProcess(b, "2000", "plan", "Plan: 2000 configured.", binary, "plan", "-f", manifests, "--live", dump,
+		"--field-manager", "helm")
+	measureProcess(b, "2000", "kubectl-label", "deployment.apps/shop", kubectl, "label", "--local", "-f", manifests,
+		"-f", dump, "a=b", "-o", "name")
 }
 
 func BenchmarkLargeDump(b *testing.B) {
-	binary, dump := buildCommand(b), filepath.Join(b.TempDir(), "dump")
+	binary := buildCommand(b)
+	dump := filepath.Join(b.TempDir(), "dump")
 	manifests, live := changedDeployments(b, 50_000)
 	for _, l := range []layout{yamlList, indentedList, jsonList} {
 		l.save(b, dump, live, 50_000)
-		measureProcess(b, "plan", l.name, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump, "--field-manager", "helm")
+		measureProcess(b, "plan", l.name, "Plan: 50000 configured.", binary, "plan", "-f", manifests, "--live", dump,
+			"--field-manager", "helm")
 	}
 	e, _, _ := deployment(b)
-	byHand, err := write{Manager: "kubectl-edit", Update: true, Object: jsonvalue.With(live, true, "spec", "paused")}.by(e.ours, live)
+	byHand, err := write{
+		Manager: "kubectl-edit",
+		Update:  true,
+		Object:  jsonvalue.With(live, true, "spec", "paused"),
+	}.by(e.ours, live)
 	require.NoError(b, err)
 	for _, l := range []layout{yamlList, jsonList} {
 		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A", l.save(b, dump, byHand, 50_000))
@@ -125,8 +156,10 @@ func BenchmarkLargeDump(b *testing.B) {
 
 // BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.
 func BenchmarkAliases(b *testing.B) {
-	binary, file := buildCommand(b), filepath.Join(b.TempDir(), "aliases.yaml")
-	require.NoError(b, os.WriteFile(file, []byte("a: &a "+strings.Repeat("x", 100_000)+"\nb: ["+strings.Repeat("*a, ", 1500)+"]"), 0o600))
+	binary := buildCommand(b)
+	file := filepath.Join(b.TempDir(), "aliases.yaml")
+	require.NoError(b, os.WriteFile(file,
+		[]byte("a: &a "+strings.Repeat("x", 100_000)+"\nb: ["+strings.Repeat("*a, ", 1500)+"]"), 0o600))
 	measure(b, "refusal", "version", func() { require.NoError(b, exec.Command(binary, "version").Run()) })
 	measure(b, "refusal", "markers-strip", func() {
 		output, _ := exec.Command(binary, "markers", "strip", "-f", file).CombinedOutput()

@@ -61,7 +61,8 @@ func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (fo
 	for e := range exchanges {
 		index++
 		if e.Step != step {
-			step, index = e.Step, 0
+			step = e.Step
+			index = 0
 		}
 		theirs, err := server.do(ctx, s.Steps[step-1].Requests[index])
 		if err != nil {
@@ -70,10 +71,12 @@ func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (fo
 		ours := answerOf(e)
 		if ours.Outcome.Failed() != theirs.Outcome.Failed() {
 			return append(found, Difference{step, theirs.Outcome, ours.Outcome, []string{
-				fmt.Sprintf("want %s, got %s: %s", theirs.Outcome, ours.Outcome, cmp.Or(theirs.Status, ours.Status).Message),
+				fmt.Sprintf("want %s, got %s: %s", theirs.Outcome, ours.Outcome,
+					cmp.Or(theirs.Status, ours.Status).Message),
 			}}), nil
 		}
-		if details := differences("", theirs.essence(requested.String()), ours.essence(requested.String())); details != nil {
+		details := differences("", theirs.essence(requested.String()), ours.essence(requested.String()))
+		if details != nil {
 			found = append(found, Difference{step, theirs.Outcome, ours.Outcome, details})
 		}
 	}

@@ -44,7 +44,8 @@ func (w write) byOptions(t *typed.Type, live object, options merge.Options) (obj
 	if w.Update {
 		verb = merge.Update
 	}
-	options.Manager, options.Force = w.Manager, w.Force
+	options.Manager = w.Manager
+	options.Force = w.Force
 	return unwrap(verb(t, wrap(live), wrap(w.Object), options))
 }
 
@@ -69,11 +70,13 @@ func outcome(result object, err error) object {
 
 // checkAgainstFieldManager returns the next live object.
 func checkAgainstFieldManager(t require.TestingT, e *engines, live object, w write) object {
-	liveCopy, objectCopy := runtime.DeepCopyJSON(live), runtime.DeepCopyJSON(w.Object)
+	liveCopy := runtime.DeepCopyJSON(live)
+	objectCopy := runtime.DeepCopyJSON(w.Object)
 	ours, err := w.byOptions(e.ours, live, e.options)
 	require.Equal(t, []object{liveCopy, objectCopy}, []object{live, w.Object}, "the inputs changed")
 	theirs, stockErr := write{w.Manager, w.Update, w.Force, objectCopy}.byFieldManager(e, liveCopy)
-	require.Empty(t, differences("", outcome(theirs, stockErr), outcome(ours, err)), "live: %s\nwrite: %s\nerrors: %v | %v", mustEncode(live), mustEncode(w), stockErr, err)
+	require.Empty(t, differences("", outcome(theirs, stockErr), outcome(ours, err)),
+		"live: %s\nwrite: %s\nerrors: %v | %v", mustEncode(live), mustEncode(w), stockErr, err)
 	if err != nil {
 		return live
 	}
@@ -81,7 +84,8 @@ func checkAgainstFieldManager(t require.TestingT, e *engines, live object, w wri
 }
 
 func checkAgainstUpdater(t require.TestingT, u *updater, live object, w write) {
-	content, managers, stockErr := u.write(runtime.DeepCopyJSON(live), runtime.DeepCopyJSON(w.Object), w.Manager, !w.Update, w.Force)
+	content, managers, stockErr := u.write(runtime.DeepCopyJSON(live), runtime.DeepCopyJSON(w.Object), w.Manager,
+		!w.Update, w.Force)
 	ours, err := w.by(u.ours, live)
 	if conflicts := (smdmerge.Conflicts{}); errors.As(stockErr, &conflicts) {
 		var refusal *merge.ConflictError
@@ -103,8 +107,14 @@ func checkAgainstUpdater(t require.TestingT, u *updater, live object, w write) {
 }
 
 func (g generator) write(specSchema, live object) write {
-	w := write{Manager: pick(g, "one", "two", "three"), Update: g.oneIn(4), Force: g.oneIn(2), Object: g.thing(specSchema)}
-	if spec := jsonvalue.MapAt(live, "spec"); spec != nil && g.oneIn(2) { // Change one part, and so keep or share the rest.
+	w := write{
+		Manager: pick(g, "one", "two", "three"),
+		Update:  g.oneIn(4),
+		Force:   g.oneIn(2),
+		Object:  g.thing(specSchema),
+	}
+	spec := jsonvalue.MapAt(live, "spec")
+	if spec != nil && g.oneIn(2) { // Change one part, and so keep or share the rest.
 		name := pick(g, fieldNames[:2]...)
 		w.Object = jsonvalue.With(w.Object, jsonvalue.With(spec, jsonvalue.At(w.Object, "spec", name), name), "spec")
 	}
@@ -181,7 +191,8 @@ func TestMergeAgreesWithStructuredMergeDiff(t *testing.T) {
 		var live object
 		for range rapid.IntRange(1, 10).Draw(t, "steps") {
 			w := g.write(specSchema, live)
-			if live == nil || jsonvalue.At(live, "metadata", "managedFields") != nil { // It knows no before-first-apply.
+			if live == nil || jsonvalue.At(live, "metadata", "managedFields") != nil {
+				// It knows no before-first-apply.
 				checkAgainstUpdater(t, u, live, w)
 			}
 			live = checkAgainstFieldManager(t, u.engines, live, w)

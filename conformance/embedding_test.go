@@ -34,13 +34,21 @@ func embeddingExample(name string) object {
 func embeddedCRDs(t testing.TB) (manager, platform object) {
 	deployment, err := builtin.Schemas().Type(wrap(embeddingExample("deployment")).GroupVersionKind())
 	require.NoError(t, err)
-	manager, err = marker.Embed(embeddingExample("manager.crd"), marker.Template{At: ".spec.deploymentTemplates", From: deployment, FromPath: ".spec"})
+	manager, err = marker.Embed(embeddingExample("manager.crd"), marker.Template{
+		At:       ".spec.deploymentTemplates",
+		From:     deployment,
+		FromPath: ".spec",
+	})
 	require.NoError(t, err)
 	schemas, err := typed.Load(mustEncode(manager))
 	require.NoError(t, err)
 	managerType, err := schemas.Type(wrap(embeddingExample("manager")).GroupVersionKind())
 	require.NoError(t, err)
-	platform, err = marker.Embed(embeddingExample("platform.crd"), marker.Template{At: ".spec.manager", From: managerType, FromPath: ".spec"})
+	platform, err = marker.Embed(embeddingExample("platform.crd"), marker.Template{
+		At:       ".spec.manager",
+		From:     managerType,
+		FromPath: ".spec",
+	})
 	require.NoError(t, err)
 	return manager, platform
 }
@@ -71,13 +79,16 @@ func TestStoredMarkersReachADeployment(t *testing.T) {
 			for _, o := range objects {
 				batch.Objects = append(batch.Objects, wrap(o))
 			}
-			require.NoError(t, client.ApplyAll(t.Context(), batch, func(r cluster.Report) { require.NoError(t, r.Err) }))
+			require.NoError(t, client.ApplyAll(t.Context(), batch, func(r cluster.Report) {
+				require.NoError(t, r.Err)
+			}))
 			last := batch.Objects[len(objects)-1]
 			stored, err := client.Get(t.Context(), last.GetKind(), "", last.GetName())
 			require.NoError(t, err)
 			return stored.Object
 		}
-		kubectl, manager := escape.Syntax{Mode: escape.Off}, embeddingExample("manager")
+		kubectl := escape.Syntax{Mode: escape.Off}
+		manager := embeddingExample("manager")
 		t.Cleanup(func() { deleteAll(t, config, managerCRD, platformCRD) })
 		checkTemplateUnsets(t, apply("kubectl", kubectl, managerCRD, manager))
 
@@ -88,7 +99,8 @@ func TestStoredMarkersReachADeployment(t *testing.T) {
 		})
 		spec, err := marker.Expand(jsonvalue.MapAt(platform, "spec", "manager"))
 		require.NoError(t, err)
-		checkTemplateUnsets(t, apply("platform-operator", escape.Syntax{}, jsonvalue.With(jsonvalue.With(manager, spec, "spec"), "stacked", "metadata", "name")))
+		checkTemplateUnsets(t, apply("platform-operator", escape.Syntax{},
+			jsonvalue.With(jsonvalue.With(manager, spec, "spec"), "stacked", "metadata", "name")))
 	})
 }
 
@@ -111,11 +123,20 @@ func checkTemplateUnsets(t *testing.T, manager object) {
 	require.NoError(t, err)
 
 	simulator := newSimulator(t)
-	_, err = simulator.Do(sim.Request{Verb: sim.Apply, Manager: "somebody", Object: wrap(embeddingExample("deployment"))})
+	_, err = simulator.Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "somebody",
+		Object:  wrap(embeddingExample("deployment")),
+	})
 	require.NoError(t, err)
-	result, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "controller", Force: true, Object: &unstructured.Unstructured{Object: object{
-		"apiVersion": "apps/v1", "kind": "Deployment", "metadata": object{"name": name}, "spec": spec,
-	}}})
+	result, err := simulator.Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "controller",
+		Force:   true,
+		Object: &unstructured.Unstructured{Object: object{
+			"apiVersion": "apps/v1", "kind": "Deployment", "metadata": object{"name": name}, "spec": spec,
+		}},
+	})
 	require.NoError(t, err)
 
 	entries, err := fieldset.EntriesOf(result.Object.Object)
@@ -129,7 +150,8 @@ func checkTemplateUnsets(t *testing.T, manager object) {
 	assert.Contains(t, spelled(ours.Paths()), ".spec.replicas")
 	assert.Equal(t, int64(1), jsonvalue.At(result.Object.Object, "spec", "replicas"), "the default fills it")
 	container := firstContainer(result.Object.Object)
-	assert.Equal(t, "[map[name:REGION value:eu]] map[limits:map[memory:1Gi]]", fmt.Sprint(container["env"], container["resources"]))
+	assert.Equal(t, "[map[name:REGION value:eu]] map[limits:map[memory:1Gi]]",
+		fmt.Sprint(container["env"], container["resources"]))
 }
 
 // BenchmarkSchemaSize reports the bytes of JSON that a DeploymentSpec takes in a CRD, for each way of storing markers.

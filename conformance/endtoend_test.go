@@ -28,7 +28,8 @@ import (
 func alternating(b *testing.B, name string) func() object {
 	_, config, _ := deployment(b)
 	config = jsonvalue.With(jsonvalue.With(config, "default", "metadata", "namespace"), name, "metadata", "name")
-	versions, calls := []object{config, edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })}, 0
+	versions := []object{config, edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })}
+	calls := 0
 	return func() object {
 		calls++
 		return versions[calls%2]
@@ -51,14 +52,17 @@ func applierOverHTTP(b *testing.B, config *rest.Config, next func() object) func
 	s, err := connect(config)
 	require.NoError(b, err)
 	return func() {
-		require.NoError(b, s.request(http.MethodPatch, "/apis/apps/v1/namespaces/default/deployments/shop").Param("fieldManager", "helm").
+		require.NoError(b, s.request(http.MethodPatch,
+			"/apis/apps/v1/namespaces/default/deployments/shop").Param("fieldManager", "helm").
 			SetHeader("Content-Type", "application/apply-patch+yaml").Body(mustEncode(next())).Do(b.Context()).Error())
 	}
 }
 
 // BenchmarkRequest is a whole apply that changes the Deployment: defaults, validation and storage included.
 func BenchmarkRequest(b *testing.B) {
-	stock, simulator, next := testcluster.Config(b), newSimulator(b), alternating(b, "shop")
+	stock := testcluster.Config(b)
+	simulator := newSimulator(b)
+	next := alternating(b, "shop")
 	defer deleteAll(b, stock, next())
 	measure(b, "library", "sim", func() { applyTo(b, simulator, next()) })
 	onStock := applierOverHTTP(b, stock, alternating(b, "shop"))
@@ -71,7 +75,8 @@ func BenchmarkRequest(b *testing.B) {
 	measure(b, "http", "kube-apiserver", onStock)
 }
 
-// BenchmarkTransport is that apply on the real server. The sides take turns, since they differ by less than the server's noise.
+// BenchmarkTransport is that apply on the real server. The sides take turns, since they differ by less than the
+// server's noise.
 func BenchmarkTransport(b *testing.B) {
 	stock, next := testcluster.Config(b), alternating(b, "shop")
 	defer deleteAll(b, stock, next())
@@ -96,7 +101,8 @@ func BenchmarkWriters(b *testing.B) {
 	for _, percent := range []int{100, 800} {
 		debug.SetGCPercent(percent)
 		for _, writers := range []int{2, 1} {
-			simulator, objects := newSimulator(b), []func() object{alternating(b, "first"), alternating(b, "second")}
+			simulator := newSimulator(b)
+			objects := []func() object{alternating(b, "first"), alternating(b, "second")}
 			write := func() {
 				var group sync.WaitGroup
 				for _, next := range objects[:writers] {
@@ -127,7 +133,8 @@ func BenchmarkHistory(b *testing.B) {
 	for b.Loop() {
 		simulator, before := newSimulator(b), inUse()
 		for i := range 1000 {
-			applyTo(b, simulator, jsonvalue.With(configMap("large", "{}"), fmt.Sprint(i, strings.Repeat("x", 500_000)), "data", "text"))
+			applyTo(b, simulator,
+				jsonvalue.With(configMap("large", "{}"), fmt.Sprint(i, strings.Repeat("x", 500_000)), "data", "text"))
 		}
 		b.ReportMetric(inUse()-before, "kept-MiB")
 		runtime.KeepAlive(simulator)
@@ -142,7 +149,8 @@ func BenchmarkStart(b *testing.B) {
 		defer listening.Close()
 		s, err := connect(&rest.Config{Host: listening.URL})
 		require.NoError(b, err)
-		require.NoError(b, s.request(http.MethodPost, "/api/v1/namespaces/default/configmaps").Body(mustEncode(configMap("a", "{}"))).Do(b.Context()).Error())
+		require.NoError(b, s.request(http.MethodPost,
+			"/api/v1/namespaces/default/configmaps").Body(mustEncode(configMap("a", "{}"))).Do(b.Context()).Error())
 	})
 	measure(b, "ready", "kube-apiserver", func() {
 		state := b.TempDir()

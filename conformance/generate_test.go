@@ -42,9 +42,12 @@ func (g generator) structSchema(depth int) object {
 func (g generator) schema(depth int) object {
 	sorts := []string{"integer", "string", "set", "untyped", "int-or-string"}
 	if depth > 0 {
-		sorts = append([]string{"struct", "keyed", "map", "struct", "keyed", "atomic struct", "atomic list", "open struct"}, sorts...)
+		sorts = append([]string{
+			"struct", "keyed", "map", "struct", "keyed", "atomic struct", "atomic list", "open struct",
+		}, sorts...)
 	}
-	switch sort := pick(g, sorts...); sort {
+	sort := pick(g, sorts...)
+	switch sort {
 	case "struct":
 		return g.structSchema(depth)
 	case "atomic struct":
@@ -54,18 +57,29 @@ func (g generator) schema(depth int) object {
 	case "map":
 		return object{"type": "object", "additionalProperties": g.schema(depth - 1)}
 	case "keyed":
-		item, keys := jsonvalue.With(g.structSchema(depth), object{"type": "string"}, "properties", "name"), []any{"name"}
+		item := jsonvalue.With(g.structSchema(depth), object{"type": "string"}, "properties", "name")
+		keys := []any{"name"}
 		if g.oneIn(3) {
-			item, keys = jsonvalue.With(item, object{"type": "integer", "default": int64(1)}, "properties", "id"), []any{"name", "id"}
+			item = jsonvalue.With(item, object{"type": "integer", "default": int64(1)}, "properties", "id")
+			keys = []any{"name", "id"}
 		}
 		if g.oneIn(8) {
 			item["x-kubernetes-map-type"] = "atomic"
 		}
-		return object{"type": "array", "items": item, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys}
+		return object{
+			"type":                       "array",
+			"items":                      item,
+			"x-kubernetes-list-type":     "map",
+			"x-kubernetes-list-map-keys": keys,
+		}
 	case "atomic list":
 		return object{"type": "array", "items": g.schema(depth - 1)}
 	case "set":
-		return object{"type": "array", "items": object{"type": pick(g, "string", "integer")}, "x-kubernetes-list-type": "set"}
+		return object{
+			"type":                   "array",
+			"items":                  object{"type": pick(g, "string", "integer")},
+			"x-kubernetes-list-type": "set",
+		}
 	case "untyped":
 		return object{"x-kubernetes-preserve-unknown-fields": true}
 	case "int-or-string":
@@ -76,7 +90,8 @@ func (g generator) schema(depth int) object {
 }
 
 func (g generator) untyped(depth int) any {
-	switch sort := pick(g, "scalar", "map", "map", "list"); {
+	sort := pick(g, "scalar", "map", "map", "list")
+	switch {
 	case depth > 0 && sort == "map":
 		out := object{}
 		for _, name := range fieldNames[:2] {
@@ -114,7 +129,8 @@ func (g generator) value(schema object) any {
 }
 
 func (g generator) object(schema object) object {
-	out, fields := object{}, maps.Clone(jsonvalue.MapAt(schema, "properties"))
+	out := object{}
+	fields := maps.Clone(jsonvalue.MapAt(schema, "properties"))
 	if entry := schema["additionalProperties"]; entry != nil {
 		fields = object{"k": entry, "l/m": entry}
 	} else if schema["x-kubernetes-preserve-unknown-fields"] == true {
@@ -140,7 +156,8 @@ func (g generator) list(schema object) []any {
 			identity = []any{fields["name"], fields["id"] == int64(2)}
 		}
 		if key := string(mustEncode(identity)); !seen[key] || g.odd(12) {
-			out, seen[key] = append(out, item), true
+			out = append(out, item)
+			seen[key] = true
 		}
 	}
 	return out
@@ -152,7 +169,9 @@ func (g generator) thing(specSchema object) object {
 		thing["spec"] = g.object(specSchema)
 	}
 	if g.oneIn(4) {
-		thing = jsonvalue.With(thing, g.object(object{"additionalProperties": object{"type": "string"}}), "metadata", "labels")
+		thing = jsonvalue.With(thing, g.object(object{
+			"additionalProperties": object{"type": "string"},
+		}), "metadata", "labels")
 	}
 	return thing
 }

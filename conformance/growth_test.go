@@ -68,11 +68,13 @@ func listInPages(b *testing.B, count int) func() {
 		applyTo(b, simulator, configMap(fmt.Sprint("c", i), "{a: b}"))
 	}
 	return func() {
-		listed, options := 0, metav1.ListOptions{Limit: 10}
+		listed := 0
+		options := metav1.ListOptions{Limit: 10}
 		for more := true; more; more = options.Continue != "" {
 			page, err := simulator.List(corev1.SchemeGroupVersion.WithKind("ConfigMap"), "", options)
 			require.NoError(b, err)
-			listed, options.Continue = listed+len(page.Items), page.GetContinue()
+			listed = listed + len(page.Items)
+			options.Continue = page.GetContinue()
 		}
 		require.Equal(b, count, listed)
 	}
@@ -83,9 +85,14 @@ func coverKeys(b *testing.B, count int) func() {
 	for i := range count {
 		data[fmt.Sprint("k", i)] = "v"
 	}
-	live, err := newSimulator(b).Do(sim.Request{Verb: sim.Apply, Manager: "other", Object: wrap(jsonvalue.With(configMap("c", "{}"), data, "data"))})
+	live, err := newSimulator(b).Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "other",
+		Object:  wrap(jsonvalue.With(configMap("c", "{}"), data, "data")),
+	})
 	require.NoError(b, err)
-	manifests, dump := []plan.Document{{JSON: mustEncode(configMap("c", "{x: z}"))}}, []plan.Document{{JSON: mustEncode(live.Object)}}
+	manifests := []plan.Document{{JSON: mustEncode(configMap("c", "{x: z}"))}}
+	dump := []plan.Document{{JSON: mustEncode(live.Object)}}
 	return func() {
 		covered, err := plan.Cover(manifests, dump, plan.CoverOptions{Options: plan.Options{Manager: "ci"}})
 		require.NoError(b, err)
@@ -98,10 +105,13 @@ func applyItemMarkers(b *testing.B, count int) func() {
 	_, config, _ := deployment(b)
 	var variables, markers []any
 	for i := range count {
-		variables, markers = append(variables, object{"name": fmt.Sprint("V", i)}), append(markers, object{"name": fmt.Sprint("V", i), "unset_k8s_io": true})
+		variables = append(variables, object{"name": fmt.Sprint("V", i)})
+		markers = append(markers, object{"name": fmt.Sprint("V", i), "unset_k8s_io": true})
 	}
 	firstContainer(config)["env"] = variables
-	marked := partOf(config, []any{object{"name": firstContainer(config)["name"], "env": markers}}, "spec", "template", "spec", "containers")
+	marked := partOf(config, []any{
+		object{"name": firstContainer(config)["name"], "env": markers},
+	}, "spec", "template", "spec", "containers")
 	client, err := cluster.New(stockSimulator(b))
 	require.NoError(b, err)
 	return func() {

@@ -45,30 +45,40 @@ func (g generator) mark(v any, s object, path fieldpath.Path) marked {
 }
 
 func (g generator) markFields(fields, s object, path fieldpath.Path) (m marked) {
-	inValue, inPrefix, plain := object{}, object{}, object{}
+	inValue := object{}
+	inPrefix := object{}
+	plain := object{}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		childPath := append(slices.Clone(path), fieldpath.PathElement{FieldName: &name})
 		if name != "name" && name != "id" && g.oneIn(4) {
-			inValue[name], inPrefix["unset_k8s_io__"+name] = object{"k8s_io__value": "unset"}, pick[any](g, true, "true")
+			inValue[name] = object{"k8s_io__value": "unset"}
+			inPrefix["unset_k8s_io__"+name] = pick[any](g, true, "true")
 			m.targets = append(m.targets, childPath)
 			continue
 		}
 		child := g.mark(fields[name], schemaAt(s, childPath[len(path):]), childPath)
 		m.adopt(child)
-		inValue[name], inPrefix[name] = child.value, child.prefix
+		inValue[name] = child.value
+		inPrefix[name] = child.prefix
 		if !child.void {
 			plain[name] = child.plain
 		}
 	}
-	m.value, m.prefix, m.plain, m.void = inValue, inPrefix, plain, len(fields) > 0 && len(plain) == 0
+	m.value = inValue
+	m.prefix = inPrefix
+	m.plain = plain
+	m.void = len(fields) > 0 && len(plain) == 0
 	return m
 }
 
 func (g generator) markItems(items []any, s object, path fieldpath.Path) (m marked) {
-	inValue, inPrefix, plain := []any{}, []any{}, []any{}
+	inValue := []any{}
+	inPrefix := []any{}
+	plain := []any{}
 	for _, item := range items {
 		member := value.NewValueInterface(item)
-		keys, element := object{"value": item}, fieldpath.PathElement{Value: &member}
+		keys := object{"value": item}
+		element := fieldpath.PathElement{Value: &member}
 		if listKeys := jsonvalue.ListAt(s, "x-kubernetes-list-map-keys"); listKeys != nil {
 			keys = object{"name": jsonvalue.At(item, "name")}
 			element = fieldpath.PathElement{Key: fieldpath.KeyByFields("name", keys["name"])}
@@ -82,15 +92,21 @@ func (g generator) markItems(items []any, s object, path fieldpath.Path) (m mark
 		}
 		itemPath := append(slices.Clone(path), element)
 		if g.oneIn(4) {
-			inValue, inPrefix = append(inValue, jsonvalue.With(keys, "unset", "k8s_io__value")), append(inPrefix, jsonvalue.With(keys, true, "unset_k8s_io"))
+			inValue = append(inValue, jsonvalue.With(keys, "unset", "k8s_io__value"))
+			inPrefix = append(inPrefix, jsonvalue.With(keys, true, "unset_k8s_io"))
 			m.targets = append(m.targets, itemPath)
 			continue
 		}
 		child := g.mark(item, jsonvalue.MapAt(s, "items"), itemPath)
 		m.adopt(child)
-		inValue, inPrefix, plain = append(inValue, child.value), append(inPrefix, child.prefix), append(plain, child.plain)
+		inValue = append(inValue, child.value)
+		inPrefix = append(inPrefix, child.prefix)
+		plain = append(plain, child.plain)
 	}
-	m.value, m.prefix, m.plain, m.void = inValue, inPrefix, plain, len(items) > 0 && len(plain) == 0
+	m.value = inValue
+	m.prefix = inPrefix
+	m.plain = plain
+	m.void = len(items) > 0 && len(plain) == 0
 	return m
 }
 
@@ -121,9 +137,13 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := generator{T: t, tidy: true}
 		specSchema := g.structSchema(3)
-		e, root := thingEngines(t, specSchema), object{"properties": object{"spec": specSchema}}
+		e := thingEngines(t, specSchema)
+		root := object{"properties": object{"spec": specSchema}}
 		named := object{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": object{"name": "demo"}}
-		live := checkAgainstFieldManager(t, e, nil, write{Manager: "anchor", Object: jsonvalue.With(named, "on", "metadata", "annotations", "tracked")})
+		live := checkAgainstFieldManager(t, e, nil, write{
+			Manager: "anchor",
+			Object:  jsonvalue.With(named, "on", "metadata", "annotations", "tracked"),
+		})
 		t.Logf("schema: %s", mustEncode(specSchema))
 		for range rapid.IntRange(1, 8).Draw(t, "steps") {
 			w := g.write(specSchema, nil)
@@ -131,12 +151,15 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			if !w.Update {
 				w.Object["metadata"] = named["metadata"]
 			}
-			if w.Update || w.Object["spec"] == nil || g.oneIn(3) { // Rule 18: whatever markers wrote, the stock engine reads it and agrees.
+			if w.Update || w.Object["spec"] == nil || g.oneIn(3) {
+				// Rule 18: whatever markers wrote, the stock engine reads it and agrees.
 				live = checkAgainstFieldManager(t, e, live, w)
 				continue
 			}
 			m := g.mark(w.Object["spec"], specSchema, fieldpath.MakePathOrDie("spec"))
-			inValue, inPrefix, plain := jsonvalue.With(named, m.value, "spec"), jsonvalue.With(named, m.prefix, "spec"), named
+			inValue := jsonvalue.With(named, m.value, "spec")
+			inPrefix := jsonvalue.With(named, m.prefix, "spec")
+			plain := named
 			if !m.void {
 				plain = jsonvalue.With(named, m.plain, "spec")
 			}
@@ -147,9 +170,11 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			w.Object = inValue
 			result, err := w.by(e.ours, live)
 			w.Object = inPrefix
-			require.Empty(t, differences("", outcome(result, err), outcome(w.by(e.ours, live))), "the syntaxes disagree")
+			require.Empty(t, differences("", outcome(result, err), outcome(w.by(e.ours, live))),
+				"the syntaxes disagree")
 			require.Equal(t, inputs, object{"live": live, "value": inValue, "prefix": inPrefix}, "the inputs changed")
-			checkAgainstReference(t, referenceApply(t, e, root, live, plain, m.targets, w.Manager, w.Force), result, err)
+			checkAgainstReference(t, referenceApply(t, e, root, live, plain, m.targets, w.Manager, w.Force), result,
+				err)
 			if err != nil {
 				continue
 			}
@@ -157,7 +182,8 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			// A stock apply of an empty list or map does not repeat either: pruning can take what it has just set.
 			w.Force = false
 			if !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
-				require.Empty(t, differences("", outcome(result, nil), outcome(w.by(e.ours, result))), "repeating the apply changed something")
+				require.Empty(t, differences("", outcome(result, nil), outcome(w.by(e.ours, result))),
+					"repeating the apply changed something")
 			}
 			live = result
 		}
@@ -189,7 +215,10 @@ func TestApplyingAnEscapedObjectIsStock(t *testing.T) {
 	e := thingEngines(t, object{"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 	rapid.Check(t, func(t *rapid.T) {
 		g := generator{T: t}
-		syntax := escape.Syntax{Mode: pick(g, escape.Both, escape.Value, escape.Prefix, escape.Off), Prefix: pick(g, "", "_", "x-")}
+		syntax := escape.Syntax{
+			Mode:   pick(g, escape.Both, escape.Value, escape.Prefix, escape.Off),
+			Prefix: pick(g, "", "_", "x-"),
+		}
 		var content func(depth int) any
 		content = func(depth int) any {
 			if depth == 0 || depth < 3 && g.oneIn(3) {
@@ -197,7 +226,8 @@ func TestApplyingAnEscapedObjectIsStock(t *testing.T) {
 			}
 			fields := object{}
 			for range pick(g, 1, 2, 3) {
-				key := strings.Repeat(pick(g, "_", "x-"), pick(g, 0, 0, 1, 2, 4)) + pick(g, "k8s_io__value", "unset_k8s_io", "unset_k8s_io__a", "a")
+				key := strings.Repeat(pick(g, "_", "x-"), pick(g, 0, 0, 1, 2, 4)) +
+					pick(g, "k8s_io__value", "unset_k8s_io", "unset_k8s_io__a", "a")
 				fields[key] = content(depth - 1)
 				if g.oneIn(5) {
 					fields[key] = []any{fields[key]}
@@ -207,9 +237,23 @@ func TestApplyingAnEscapedObjectIsStock(t *testing.T) {
 		}
 		var live object
 		for range 3 {
-			w := write{Manager: pick(g, "one", "two"), Force: g.oneIn(2), Object: object{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": object{"name": "demo"}, "spec": content(3)}}
-			ours, err := unwrap(merge.Apply(e.ours, wrap(live), wrap(syntax.Escape(w.Object)), merge.Options{Manager: w.Manager, Force: w.Force, Syntax: syntax}))
-			require.Empty(t, differences("", outcome(w.byFieldManager(e, runtime.DeepCopyJSON(live))), outcome(ours, err)))
+			w := write{
+				Manager: pick(g, "one", "two"),
+				Force:   g.oneIn(2),
+				Object: object{
+					"apiVersion": "example.com/v1",
+					"kind":       "Thing",
+					"metadata":   object{"name": "demo"},
+					"spec":       content(3),
+				},
+			}
+			ours, err := unwrap(merge.Apply(e.ours, wrap(live), wrap(syntax.Escape(w.Object)), merge.Options{
+				Manager: w.Manager,
+				Force:   w.Force,
+				Syntax:  syntax,
+			}))
+			require.Empty(t,
+				differences("", outcome(w.byFieldManager(e, runtime.DeepCopyJSON(live))), outcome(ours, err)))
 			if err == nil {
 				live = ours
 			}

@@ -38,7 +38,9 @@ func manifestsOfEveryKind() (manifests []object) {
 
 func TestEveryKindHasAManifestThatApplies(t *testing.T) {
 	simulator := newSimulator(t)
-	applied := []schema.GroupVersionKind{{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}} // The recordings have these.
+	applied := []schema.GroupVersionKind{
+		{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"},
+	} // The recordings have these.
 	for _, o := range manifestsOfEveryKind() {
 		_, err := simulator.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: wrap(o)})
 		require.NoError(t, err)
@@ -73,7 +75,8 @@ func (m mutator) sites(value any, s object) (found []site) {
 	for _, item := range jsonvalue.ListAt(value) {
 		found = append(found, m.sites(item, jsonvalue.MapAt(s, "items"))...)
 	}
-	fields, properties := jsonvalue.MapAt(value), maps.Clone(jsonvalue.MapAt(s, "properties"))
+	fields := jsonvalue.MapAt(value)
+	properties := maps.Clone(jsonvalue.MapAt(s, "properties"))
 	if fields == nil || properties == nil {
 		return found
 	}
@@ -91,7 +94,13 @@ func (m mutator) sample(s object, zero bool, depth int) any {
 	s = m.resolve(s)
 	switch {
 	case zero:
-		return map[any]any{"array": []any{}, "object": object{}, "boolean": false, "integer": int64(0), "string": ""}[s["type"]]
+		return map[any]any{
+			"array":   []any{},
+			"object":  object{},
+			"boolean": false,
+			"integer": int64(0),
+			"string":  "",
+		}[s["type"]]
 	case s["type"] == "array":
 		return []any{m.sample(jsonvalue.MapAt(s, "items"), false, depth+1)}
 	case s["additionalProperties"] != nil:
@@ -121,10 +130,12 @@ func (m mutator) mutate(original object) object {
 		sites := m.sites(mutated, object{"$ref": resource.Definition})
 		at, choice := sites[m.IntN(len(sites))], m.IntN(6)
 		names := slices.Sorted(maps.Keys(at.properties))
-		if present := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return at.value[name] == nil }); choice < 2 && len(present) > 0 {
+		present := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return at.value[name] == nil })
+		if choice < 2 && len(present) > 0 {
 			names = present
 		}
-		switch name := names[m.IntN(len(names))]; {
+		name := names[m.IntN(len(names))]
+		switch {
 		case at.value["apiVersion"] == original["apiVersion"] && (name == "apiVersion" || name == "kind"):
 		case choice == 0:
 			delete(at.value, name)
@@ -157,7 +168,11 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 			s := [...]*scenario.Scenario{
 				steps(apply("a", mutated), apply("a", mutated), apply("b", original)),
 				steps(apply("a", original), apply("a", mutated), apply("a", original)),
-				steps(sim.Request{Verb: sim.Create, Manager: "c", Object: wrap(mutated)}, apply("a", original), sim.Request{Verb: sim.Update, Manager: "c", Object: wrap(mutated)}),
+				steps(sim.Request{
+					Verb:    sim.Create,
+					Manager: "c",
+					Object:  wrap(mutated),
+				}, apply("a", original), sim.Request{Verb: sim.Update, Manager: "c", Object: wrap(mutated)}),
 			}[i%3]
 			if raced[jsonvalue.TextAt(original, "kind")] {
 				s.Steps = s.Steps[:1]
@@ -168,8 +183,11 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 			if found == nil {
 				continue
 			}
-			report := fmt.Sprintf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3, strings.Join(differences("", original, mutated), "; "), found[0])
-			if slices.ContainsFunc(explained, func(pattern *regexp.Regexp) bool { return pattern.MatchString(report) }) {
+			report := fmt.Sprintf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3,
+				strings.Join(differences("", original, mutated), "; "), found[0])
+			if slices.ContainsFunc(explained, func(pattern *regexp.Regexp) bool {
+				return pattern.MatchString(report)
+			}) {
 				known++
 			} else {
 				t.Error(report)

@@ -74,16 +74,19 @@ func (e *engines) atEndpoint(t require.TestingT, scheme renamingScheme, subresou
 			ours.Insert(fieldpath.MakePathOrDie(path...))
 			theirs.Insert(serverpath.MakePathOrDie(path...))
 		}
-		at.options.ResetFields[fieldpath.APIVersion(version)], filters[serverpath.APIVersion(version)] = ours, serverpath.NewExcludeSetFilter(theirs)
+		at.options.ResetFields[fieldpath.APIVersion(version)] = ours
+		filters[serverpath.APIVersion(version)] = serverpath.NewExcludeSetFilter(theirs)
 	}
-	at.fieldManager, err = managedfields.NewDefaultFieldManager(e.converter, scheme, scheme, scheme, e.gvk, e.gvk.GroupVersion(), subresource, filters)
+	at.fieldManager, err = managedfields.NewDefaultFieldManager(e.converter, scheme, scheme, scheme, e.gvk,
+		e.gvk.GroupVersion(), subresource, filters)
 	require.NoError(t, err)
 	return &at
 }
 
 func (g generator) resetFields() (paths [][]any) {
 	for range pick(g, 0, 1, 1, 2) {
-		paths = append(paths, pick(g, []any{"spec", "a"}, []any{"spec", "b"}, []any{"spec", "a", "b"}, []any{"spec"}, []any{"metadata"}, []any{"metadata", "labels"}))
+		paths = append(paths, pick(g, []any{"spec", "a"}, []any{"spec", "b"}, []any{"spec", "a", "b"}, []any{"spec"},
+			[]any{"metadata"}, []any{"metadata", "labels"}))
 	}
 	return paths
 }
@@ -93,9 +96,15 @@ func TestMergeAgreesWithFieldManagerOnEveryOption(t *testing.T) {
 		g := generator{T: t}
 		specSchema := g.structSchema(3)
 		t.Logf("schema: %s", mustEncode(specSchema))
-		v1 := versionedEngines(t, specSchema, jsonvalue.With(specSchema, renameFields(jsonvalue.MapAt(specSchema, "properties")), "properties"))
+		v1 := versionedEngines(t, specSchema,
+			jsonvalue.With(specSchema, renameFields(jsonvalue.MapAt(specSchema, "properties")), "properties"))
 		versions := []*engines{v1, v1.inVersion(t, thingKind.GroupKind().WithVersion("v2"))}[:pick(g, 1, 2)]
-		scheme := renamingScheme{zero: pick(g, object{}, object{"metadata": object{}, "spec": object{}}, object{"metadata": object{"creationTimestamp": nil}, "spec": object{"a": nil}})}
+		scheme := renamingScheme{
+			zero: pick(g, object{}, object{"metadata": object{}, "spec": object{}}, object{
+				"metadata": object{"creationTimestamp": nil},
+				"spec":     object{"a": nil},
+			}),
+		}
 		var live object
 		for range rapid.IntRange(1, 10).Draw(t, "steps") {
 			if live != nil && g.oneIn(12) { // Its next apply gives all beyond the empty object to before-first-apply.
@@ -109,7 +118,8 @@ func TestMergeAgreesWithFieldManagerOnEveryOption(t *testing.T) {
 			if live != nil {
 				live = inAPIVersion(live, e.gvk.GroupVersion().String())
 			}
-			if live = checkAgainstFieldManager(t, e, live, w); live != nil {
+			live = checkAgainstFieldManager(t, e, live, w)
+			if live != nil {
 				live = inAPIVersion(live, thingKind.GroupVersion().String())
 			}
 		}

@@ -51,8 +51,10 @@ func versionedEngines(t require.TestingT, v1, v2 object, more ...object) *engine
 	definitions := builtinDefinitions(objectMetaName)
 	for version, specSchema := range map[string]object{"v1": v1, "v2": v2} {
 		definitions["com.example."+version+".Thing"] = object{
-			"type":                            "object",
-			"x-kubernetes-group-version-kind": []any{object{"group": thingKind.Group, "version": version, "kind": thingKind.Kind}},
+			"type": "object",
+			"x-kubernetes-group-version-kind": []any{
+				object{"group": thingKind.Group, "version": version, "kind": thingKind.Kind},
+			},
 			"properties": object{
 				"apiVersion": object{"type": "string"}, "kind": object{"type": "string"},
 				"metadata": object{"$ref": "#/components/schemas/" + objectMetaName}, "spec": specSchema,
@@ -86,7 +88,8 @@ func newEngines(t require.TestingT, gvk schema.GroupVersionKind, definitions map
 func (e *engines) inVersion(t require.TestingT, gvk schema.GroupVersionKind) *engines {
 	sibling, err := (*mergeschema.Type)(e.ours).Sibling(gvk.GroupVersion().String())
 	require.NoError(t, err)
-	fieldManager, err := managedfields.NewDefaultFieldManager(e.converter, bareScheme{}, bareScheme{}, bareScheme{}, gvk, gvk.GroupVersion(), "", nil)
+	fieldManager, err := managedfields.NewDefaultFieldManager(e.converter, bareScheme{}, bareScheme{}, bareScheme{},
+		gvk, gvk.GroupVersion(), "", nil)
 	require.NoError(t, err)
 	return &engines{gvk: gvk, ours: (*typed.Type)(sibling), fieldManager: fieldManager, converter: e.converter}
 }
@@ -181,16 +184,20 @@ func managersOf(o object) (fieldpath.ManagedFields, error) {
 			return nil, err
 		}
 		operation := jsonvalue.TextAt(entry, "operation")
-		managers[operation+"/"+jsonvalue.TextAt(entry, "manager")] = fieldpath.NewVersionedSet(set, fieldpath.APIVersion(jsonvalue.TextAt(entry, "apiVersion")), operation == "Apply")
+		managers[operation+"/"+jsonvalue.TextAt(entry, "manager")] = fieldpath.NewVersionedSet(set,
+			fieldpath.APIVersion(jsonvalue.TextAt(entry, "apiVersion")), operation == "Apply")
 	}
 	return managers, nil
 }
 
-var neverOwned = fieldpath.NewSet(fieldpath.MakePathOrDie("apiVersion"), fieldpath.MakePathOrDie("kind"), fieldpath.MakePathOrDie("metadata"),
+var neverOwned = fieldpath.NewSet(fieldpath.MakePathOrDie("apiVersion"), fieldpath.MakePathOrDie("kind"),
+	fieldpath.MakePathOrDie("metadata"),
 	fieldpath.MakePathOrDie("metadata", "name"), fieldpath.MakePathOrDie("metadata", "namespace"))
 
 // write returns the resulting content and sets of an apply or an update.
-func (u *updater) write(live, config object, manager string, apply, force bool) (object, fieldpath.ManagedFields, error) {
+func (u *updater) write(
+	live, config object, manager string, apply, force bool,
+) (object, fieldpath.ManagedFields, error) {
 	managers, err := managersOf(live)
 	content := fieldset.WithManagedFields(u.ownMetadata(live).Object, nil)
 	before, liveErr := u.parser.FromUnstructured(content, smdtyped.AllowDuplicates)
@@ -199,10 +206,12 @@ func (u *updater) write(live, config object, manager string, apply, force bool) 
 		options = append(options, smdtyped.AllowDuplicates)
 	}
 	after, configErr := u.parser.FromUnstructured(fieldset.WithManagedFields(config, nil), options...)
-	if err = errors.Join(err, liveErr, configErr); err != nil {
+	err = errors.Join(err, liveErr, configErr)
+	if err != nil {
 		return nil, nil, err
 	}
-	engine, version := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater(), fieldpath.APIVersion(u.gvk.GroupVersion().String())
+	engine := (&smdmerge.UpdaterBuilder{Converter: u}).BuildUpdater()
+	version := fieldpath.APIVersion(u.gvk.GroupVersion().String())
 	if apply {
 		after, managers, err = engine.Apply(before, after, version, managers, "Apply/"+manager, force)
 	} else {
@@ -212,7 +221,8 @@ func (u *updater) write(live, config object, manager string, apply, force bool) 
 		content = jsonvalue.MapAt(after.AsValue().Unstructured())
 	}
 	for name, owned := range managers {
-		managers[name] = fieldpath.NewVersionedSet(owned.Set().Difference(neverOwned), owned.APIVersion(), owned.Applied())
+		managers[name] = fieldpath.NewVersionedSet(owned.Set().Difference(neverOwned), owned.APIVersion(),
+			owned.Applied())
 		if managers[name].Set().Empty() {
 			delete(managers, name)
 		}

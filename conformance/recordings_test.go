@@ -24,7 +24,9 @@ func eachScenario(t *testing.T, folder string, test func(t *testing.T, file stri
 	files, err := filepath.Glob(filepath.Join("testdata", folder, "*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
-	for _, file := range slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, ".crd.yaml") }) {
+	for _, file := range slices.DeleteFunc(files, func(file string) bool {
+		return strings.HasSuffix(file, ".crd.yaml")
+	}) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			s, err := scenario.Load(file)
 			require.NoError(t, err)
@@ -65,16 +67,19 @@ func matchRecordings(t *testing.T, folder string) {
 		require.NoError(t, err)
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
-		lines, exchanges := slices.Collect(bytes.Lines(recording)), replay(t, s)
+		lines := slices.Collect(bytes.Lines(recording))
+		exchanges := replay(t, s)
 		require.Len(t, exchanges, len(lines))
 		for i, e := range exchanges {
 			var recorded answer
 			require.NoError(t, kjson.Unmarshal(lines[i], &recorded))
 			ours := answerOf(e)
 			if mergeschema.IsCRD(recorded.Object) {
-				recorded.Object, ours.Object = nil, nil // Only its name is recorded.
+				recorded.Object = nil
+				ours.Object = nil // Only its name is recorded.
 			}
-			assert.Empty(t, differences("", recorded.essence(string(source)), ours.essence(string(source))), "step %d", e.Step)
+			assert.Empty(t, differences("", recorded.essence(string(source)), ours.essence(string(source))), "step %d",
+				e.Step)
 		}
 	})
 }

@@ -50,7 +50,13 @@ func withOwners(t require.TestingT, o object, owners map[string]*fieldpath.Set) 
 		var fields object
 		require.NoError(t, kjson.Unmarshal(encoded, &fields))
 		if operation, manager, _ := strings.Cut(name, "/"); !set.Empty() {
-			entries = append(entries, object{"manager": manager, "operation": operation, "apiVersion": o["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": fields})
+			entries = append(entries, object{
+				"manager":    manager,
+				"operation":  operation,
+				"apiVersion": o["apiVersion"],
+				"fieldsType": "FieldsV1",
+				"fieldsV1":   fields,
+			})
 		}
 	}
 	return fieldset.WithManagedFields(o, entries)
@@ -76,8 +82,11 @@ func lookUp(v any, path fieldpath.Path) (_ any, present bool) {
 	for _, element := range path {
 		if element.FieldName != nil {
 			v, present = jsonvalue.MapAt(v)[*element.FieldName]
-		} else if i := slices.IndexFunc(jsonvalue.ListAt(v), func(item any) bool { return names(element, item) }); i >= 0 {
-			v, present = jsonvalue.ListAt(v)[i], true
+		} else if i := slices.IndexFunc(jsonvalue.ListAt(v), func(item any) bool {
+			return names(element, item)
+		}); i >= 0 {
+			v = jsonvalue.ListAt(v)[i]
+			present = true
 		} else {
 			present = false
 		}
@@ -144,20 +153,27 @@ func filter(set *fieldpath.Set, keep func(fieldpath.Path) bool) *fieldpath.Set {
 }
 
 // referenceApply applies values, which have no markers, and unsets targets.
-func referenceApply(t require.TestingT, e *engines, root, live, values object, targets []fieldpath.Path, manager string, force bool) (v verdict) {
+func referenceApply(
+	t require.TestingT, e *engines, root, live, values object, targets []fieldpath.Path, manager string, force bool,
+) (v verdict) {
 	self, before := "Apply/"+manager, ownersOf(t, live)
 	start := maps.Clone(before)
 	start[bystander] = fieldpath.NewSet(targets...)
 	start[self] = filter(before[self], func(path fieldpath.Path) bool { // Rule 17.
 		return !slices.ContainsFunc(targets, func(target fieldpath.Path) bool { return beneath(path, target) })
 	})
-	merged, err := e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values), manager, true)
+	merged, err := e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values),
+		manager, true)
 	require.NoError(t, err)
-	v.content, v.owners = runtime.DeepCopyJSON(fieldset.WithManagedFields(merged, nil)), ownersOf(t, merged)
+	v.content = runtime.DeepCopyJSON(fieldset.WithManagedFields(merged, nil))
+	v.owners = ownersOf(t, merged)
 	delete(v.owners, bystander)
-	v.owners[self] = filter(v.owners[self], func(fieldpath.Path) bool { return true }).Union(fieldpath.NewSet(targets...)) // Rule 10.
+	v.owners[self] = filter(v.owners[self], func(fieldpath.Path) bool {
+		return true
+	}).Union(fieldpath.NewSet(targets...)) // Rule 10.
 
-	_, err = e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values), manager, false)
+	_, err = e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values), manager,
+		false)
 	if refusal := (*apierrors.StatusError)(nil); errors.As(err, &refusal) { // This has rule 13.
 		for _, cause := range refusal.ErrStatus.Details.Causes {
 			if owner := strings.Split(cause.Message, `"`)[1]; owner != "(targets)" {
@@ -167,11 +183,16 @@ func referenceApply(t require.TestingT, e *engines, root, live, values object, t
 	}
 	for _, target := range targets {
 		old, present := lookUp(live, target)
-		if declared := schemaAt(root, target)["default"]; !present || declared != nil && old == declared && target[len(target)-1].FieldName != nil && schemaAt(root, target[:len(target)-1])["properties"] != nil {
+		declared := schemaAt(root, target)["default"]
+		if !present || declared != nil && old == declared && target[len(target)-1].FieldName != nil &&
+			schemaAt(root, target[:len(target)-1])["properties"] != nil {
 			continue // Rules 12 and 16.
 		}
 		for name, owned := range before { // Rule 11.
-			if name != self && !filter(owned, func(path fieldpath.Path) bool { _, there := lookUp(live, path); return there && beneath(path, target) }).Empty() {
+			if name != self && !filter(owned, func(path fieldpath.Path) bool {
+				_, there := lookUp(live, path)
+				return there && beneath(path, target)
+			}).Empty() {
 				v.conflicts = append(v.conflicts, fmt.Sprintf("%s %v", name[strings.Index(name, "/")+1:], target))
 			}
 		}
@@ -216,7 +237,8 @@ func (v *verdict) dropEmptied(root, live object, targets []fieldpath.Path) {
 		for name, owned := range v.owners {
 			applierOwns = applierOwns || strings.HasPrefix(name, "Apply/") && owned.Has(path)
 		}
-		switch s := schemaAt(root, path); {
+		s := schemaAt(root, path)
+		switch {
 		case (s["type"] == "array" || s["additionalProperties"] != nil) && !applierOwns:
 			replace(v.content, path)
 		case s["type"] == "array":

@@ -26,15 +26,64 @@ import (
 
 // apidiff does not see a field that stops being promoted, so this names those that programs may use.
 var _ = func(change plan.Change, options plan.Options, cover plan.CoverOptions, provenance plan.Provenance, batch cluster.Batch, report cluster.Report, result cluster.Result) {
-	_, _, _, _, _, _, _ = change.Result, change.Outcome, change.Object, change.Scale, change.Previous, change.Warnings, change.Notes
-	_, _, _, _, _, _, _, _, _ = change.Findings, change.Conflicts, change.Gained, change.Taken, change.Shared, change.Unset, change.GivenUp, change.Pruned, change.LeftBehind
-	_, _, _, _ = options.Options, options.Schemas, options.Syntax, options.Clock
-	_, _, _, _, _, _ = cover.Options, cover.Schemas, cover.Syntax, cover.Clock, cover.Manager, cover.Force
-	_, _, _, _, _, _ = cover.Namespace, cover.EnforceNamespace, cover.Untracked, cover.HelmRelease, cover.ApplySet, cover.ShowSecrets
-	_, _, _, _ = provenance.Ownership, provenance.Path, provenance.Owners, provenance.Absent
-	_, _, _, _, _, _ = batch.Options, batch.Manager, batch.Force, batch.DryRun, batch.Subresource, batch.Syntax
-	_, _, _, _, _, _, _ = result.Result, result.Outcome, result.Object, result.Scale, result.Previous, result.Warnings, result.Notes
-	_, _, _, _, _, _, _, _, _ = report.Result.Result, report.Progress, report.Type, report.Outcome, report.Object, report.Scale, report.Previous, report.Warnings, report.Notes
+	_ = change.Result
+	_ = change.Outcome
+	_ = change.Object
+	_ = change.Scale
+	_ = change.Previous
+	_ = change.Warnings
+	_ = change.Notes
+	_ = change.Findings
+	_ = change.Conflicts
+	_ = change.Gained
+	_ = change.Taken
+	_ = change.Shared
+	_ = change.Unset
+	_ = change.GivenUp
+	_ = change.Pruned
+	_ = change.LeftBehind
+	_ = options.Options
+	_ = options.Schemas
+	_ = options.Syntax
+	_ = options.Clock
+	_ = cover.Options
+	_ = cover.Schemas
+	_ = cover.Syntax
+	_ = cover.Clock
+	_ = cover.Manager
+	_ = cover.Force
+	_ = cover.Namespace
+	_ = cover.EnforceNamespace
+	_ = cover.Untracked
+	_ = cover.HelmRelease
+	_ = cover.ApplySet
+	_ = cover.ShowSecrets
+	_ = provenance.Ownership
+	_ = provenance.Path
+	_ = provenance.Owners
+	_ = provenance.Absent
+	_ = batch.Options
+	_ = batch.Manager
+	_ = batch.Force
+	_ = batch.DryRun
+	_ = batch.Subresource
+	_ = batch.Syntax
+	_ = result.Result
+	_ = result.Outcome
+	_ = result.Object
+	_ = result.Scale
+	_ = result.Previous
+	_ = result.Warnings
+	_ = result.Notes
+	_ = report.Result.Result
+	_ = report.Progress
+	_ = report.Type
+	_ = report.Outcome
+	_ = report.Object
+	_ = report.Scale
+	_ = report.Previous
+	_ = report.Warnings
+	_ = report.Notes
 }
 
 // Every exported function, and every method of these values, is called with zero arguments.
@@ -44,19 +93,35 @@ func TestNothingPanicsOnNil(t *testing.T) {
 	require.NoError(t, err)
 	functions := map[string]reflect.Value{}
 	for _, f := range []reflect.Value{
-		reflect.ValueOf(cluster.New), reflect.ValueOf(Compare), reflect.ValueOf(typed.Load), reflect.ValueOf(scenario.Load), reflect.ValueOf(server.New),
-		reflect.ValueOf(merge.Apply), reflect.ValueOf(merge.Update), reflect.ValueOf(merge.Mutate), reflect.ValueOf(sim.StatusOf),
-		reflect.ValueOf(marker.Embed), reflect.ValueOf(marker.Expand), reflect.ValueOf(marker.Strip), reflect.ValueOf(marker.FromApplyConfiguration),
-		reflect.ValueOf(marker.Read), reflect.ValueOf(marker.IsValue), reflect.ValueOf(marker.IsItem), reflect.ValueOf(marker.IsSilent),
-		reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover), reflect.ValueOf(plan.Audit), reflect.ValueOf(plan.Reassign), reflect.ValueOf(simtest.Start), reflect.ValueOf(simtest.New), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace), reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
+		reflect.ValueOf(cluster.New), reflect.ValueOf(Compare), reflect.ValueOf(typed.Load),
+		reflect.ValueOf(scenario.Load), reflect.ValueOf(server.New), reflect.ValueOf(merge.Apply),
+		reflect.ValueOf(merge.Update), reflect.ValueOf(merge.Mutate), reflect.ValueOf(sim.StatusOf),
+		reflect.ValueOf(marker.Embed), reflect.ValueOf(marker.Expand), reflect.ValueOf(marker.Strip),
+		reflect.ValueOf(marker.FromApplyConfiguration), reflect.ValueOf(marker.Read),
+		reflect.ValueOf(marker.IsValue), reflect.ValueOf(marker.IsItem),
+		reflect.ValueOf(marker.IsSilent), reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover),
+		reflect.ValueOf(plan.Audit), reflect.ValueOf(plan.Reassign), reflect.ValueOf(simtest.Start),
+		reflect.ValueOf(simtest.New), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace),
+		reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
 		reflect.ValueOf(transport.Wrapper(transport.Options{})),
 	} {
 		functions[goruntime.FuncForPC(f.Pointer()).Name()] = f
 	}
 	for i, receiver := range []reflect.Value{
-		reflect.ValueOf(simulator), reflect.ValueOf((*sim.Simulator)(nil)), reflect.ValueOf(client), reflect.ValueOf((*cluster.Client)(nil)),
-		reflect.ValueOf((*simtest.Cluster)(nil)), reflect.ValueOf(&simtest.Cluster{}), reflect.ValueOf((*typed.Schemas)(nil)), reflect.ValueOf((*scenario.Scenario)(nil)), reflect.ValueOf(marker.Editor{}), reflect.ValueOf(escape.Syntax{}),
-		reflect.ValueOf(&scenario.Scenario{Objects: []*unstructured.Unstructured{nil}}), reflect.ValueOf(plan.Change{Result: sim.Result{Outcome: sim.Rejected}, Target: plan.Target{APIVersion: "v1", Kind: "Secret"}}),
+		reflect.ValueOf(simulator),
+		reflect.ValueOf((*sim.Simulator)(nil)), reflect.ValueOf(client),
+		reflect.ValueOf((*cluster.Client)(nil)),
+		reflect.ValueOf((*simtest.Cluster)(nil)),
+		reflect.ValueOf(&simtest.Cluster{}),
+		reflect.ValueOf((*typed.Schemas)(nil)),
+		reflect.ValueOf((*scenario.Scenario)(nil)),
+		reflect.ValueOf(marker.Editor{}),
+		reflect.ValueOf(escape.Syntax{}),
+		reflect.ValueOf(&scenario.Scenario{Objects: []*unstructured.Unstructured{nil}}),
+		reflect.ValueOf(plan.Change{
+			Result: sim.Result{Outcome: sim.Rejected},
+			Target: plan.Target{APIVersion: "v1", Kind: "Secret"},
+		}),
 	} {
 		for method, f := range receiver.Methods() {
 			functions[fmt.Sprint(i, receiver.Type(), ".", method.Name)] = f

@@ -39,7 +39,8 @@ type realServer struct {
 
 func connect(config *rest.Config) (*realServer, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	return &realServer{client: client, served: map[string][]metav1.APIResource{}}, err
 }
@@ -50,7 +51,8 @@ func mustEncode[T any](value T) []byte {
 }
 
 func (s *realServer) request(method, url string) *rest.Request {
-	return s.client.RESTClient().Verb(method).AbsPath(url).SetHeader("Accept", "application/json").SetHeader("Content-Type", "application/json").MaxRetries(0)
+	return s.client.RESTClient().Verb(method).AbsPath(url).SetHeader("Accept",
+		"application/json").SetHeader("Content-Type", "application/json").MaxRetries(0)
 }
 
 // get returns nil for an object that cannot be read.
@@ -81,7 +83,8 @@ func (s *realServer) collection(ctx context.Context, o *unstructured.Unstructure
 		}
 		namespace := cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)
 		if namespace != metav1.NamespaceDefault { // The simulator needs none. If this fails, so does the request.
-			s.request(http.MethodPost, "/api/v1/namespaces").Body(mustEncode(object{"metadata": object{"name": namespace}})).Do(ctx)
+			s.request(http.MethodPost,
+				"/api/v1/namespaces").Body(mustEncode(object{"metadata": object{"name": namespace}})).Do(ctx)
 		}
 		return path.Join(base, "namespaces", namespace, resource.Name)
 	}
@@ -108,9 +111,18 @@ func (s *realServer) prepare(ctx context.Context, from *scenario.Scenario) error
 				entries = []any{object{}} // This clears them.
 			}
 			if o.Object["status"] != nil {
-				requests = append(requests, sim.Request{Verb: sim.Patch, Object: o, Subresource: "status", Body: mustEncode(object{"status": o.Object["status"]})})
+				requests = append(requests, sim.Request{
+					Verb:        sim.Patch,
+					Object:      o,
+					Subresource: "status",
+					Body:        mustEncode(object{"status": o.Object["status"]}),
+				})
 			}
-			requests = append(requests, sim.Request{Verb: sim.Patch, Object: o, Body: mustEncode(object{"metadata": object{"managedFields": entries}})})
+			requests = append(requests, sim.Request{
+				Verb:   sim.Patch,
+				Object: o,
+				Body:   mustEncode(object{"metadata": object{"managedFields": entries}}),
+			})
 		}
 		for _, request := range requests {
 			a, err := s.do(ctx, request)
@@ -145,7 +157,8 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 		a.Warnings = append(a.Warnings, warning.Text)
 	}
 	if status := (*apierrors.StatusError)(nil); errors.As(result.Error(), &status) {
-		a.Outcome, a.Status = sim.Rejected, &status.ErrStatus
+		a.Outcome = sim.Rejected
+		a.Status = &status.ErrStatus
 		if apierrors.HasStatusCause(status, metav1.CauseTypeFieldManagerConflict) {
 			a.Outcome = sim.Conflict
 		}
@@ -180,10 +193,16 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 func (s *realServer) build(r sim.Request, collection, url string, current object) *rest.Request {
 	sent := r.Object.Object
 	if r.Subresource == "scale" {
-		sent = object{"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": sent["metadata"], "spec": sent["spec"]}
+		sent = object{
+			"apiVersion": "autoscaling/v1",
+			"kind":       "Scale",
+			"metadata":   sent["metadata"],
+			"spec":       sent["spec"],
+		}
 	}
 	if r.Verb == sim.Update && r.Object.GetResourceVersion() == "" && current != nil {
-		sent, r.Body = jsonvalue.With(sent, jsonvalue.At(current, "metadata", "resourceVersion"), "metadata", "resourceVersion"), nil
+		sent = jsonvalue.With(sent, jsonvalue.At(current, "metadata", "resourceVersion"), "metadata", "resourceVersion")
+		r.Body = nil
 	}
 	if r.Body == nil {
 		r.Body = mustEncode(sent)
@@ -196,34 +215,45 @@ func (s *realServer) build(r sim.Request, collection, url string, current object
 	case sim.Update:
 		request = s.request(http.MethodPut, url)
 	case sim.Delete:
-		request, r.Body = s.request(http.MethodDelete, url).Param("propagationPolicy", "Background"), nil
+		request = s.request(http.MethodDelete, url).Param("propagationPolicy", "Background")
+		r.Body = nil
 	case sim.Apply:
-		request = s.request(http.MethodPatch, url).SetHeader("Content-Type", string(types.ApplyYAMLPatchType)).Param("force", fmt.Sprint(r.Force))
+		request = s.request(http.MethodPatch, url).SetHeader("Content-Type",
+			string(types.ApplyYAMLPatchType)).Param("force", fmt.Sprint(r.Force))
 	default:
-		request = s.request(http.MethodPatch, url).SetHeader("Content-Type", string(cmp.Or(r.PatchType, types.MergePatchType)))
+		request = s.request(http.MethodPatch, url).SetHeader("Content-Type",
+			string(cmp.Or(r.PatchType, types.MergePatchType)))
 	}
 	if r.DryRun {
 		request = request.Param("dryRun", metav1.DryRunAll)
 	}
-	return request.Param("fieldManager", cmp.Or(r.Manager, "unknown")).Param("fieldValidation", cmp.Or(r.FieldValidation, "Strict")).Body(r.Body)
+	return request.Param("fieldManager", cmp.Or(r.Manager, "unknown")).Param("fieldValidation",
+		cmp.Or(r.FieldValidation, "Strict")).Body(r.Body)
 }
 
 // cleanUp deletes what the replay made, the latest first, without waiting for finalizers.
 func (s *realServer) cleanUp(ctx context.Context) (failure error) {
-	webhooks := slices.DeleteFunc(slices.Clone(s.touched), func(url string) bool { return !strings.Contains(url, "webhookconfigurations/") })
-	for _, url := range slices.Backward(slices.Compact(append(s.touched, webhooks...))) { // Webhooks go first, since they may refuse deletes.
-		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 20*time.Second, true, func(ctx context.Context) (bool, error) {
-			found := s.get(ctx, url)
-			if found != nil && !mergeschema.IsCRD(found) && jsonvalue.At(found, "metadata", "finalizers") != nil {
-				s.request(http.MethodPatch, url).SetHeader("Content-Type", string(types.MergePatchType)).Body([]byte(`{"metadata":{"finalizers":null}}`)).Do(ctx)
-			} else if found["kind"] == "Namespace" && jsonvalue.At(found, "metadata", "deletionTimestamp") != nil {
-				s.request(http.MethodPut, url+"/finalize").Body(mustEncode(jsonvalue.With(found, nil, "spec", "finalizers"))).Do(ctx)
-			}
-			if found != nil {
-				s.request(http.MethodDelete, url).Param("gracePeriodSeconds", "0").Param("propagationPolicy", "Background").Do(ctx)
-			}
-			return found == nil || s.get(ctx, url) == nil, nil
-		})
+	webhooks := slices.DeleteFunc(slices.Clone(s.touched), func(url string) bool {
+		return !strings.Contains(url, "webhookconfigurations/")
+	})
+	for _, url := range slices.Backward(slices.Compact(append(s.touched, webhooks...))) {
+		// Webhooks go first, since they may refuse deletes.
+		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 20*time.Second, true,
+			func(ctx context.Context) (bool, error) {
+				found := s.get(ctx, url)
+				if found != nil && !mergeschema.IsCRD(found) && jsonvalue.At(found, "metadata", "finalizers") != nil {
+					s.request(http.MethodPatch, url).SetHeader("Content-Type",
+						string(types.MergePatchType)).Body([]byte(`{"metadata":{"finalizers":null}}`)).Do(ctx)
+				} else if found["kind"] == "Namespace" && jsonvalue.At(found, "metadata", "deletionTimestamp") != nil {
+					s.request(http.MethodPut, url+"/finalize").Body(mustEncode(jsonvalue.With(found, nil, "spec",
+						"finalizers"))).Do(ctx)
+				}
+				if found != nil {
+					s.request(http.MethodDelete, url).Param("gracePeriodSeconds", "0").Param("propagationPolicy",
+						"Background").Do(ctx)
+				}
+				return found == nil || s.get(ctx, url) == nil, nil
+			})
 		if err != nil {
 			failure = errors.Join(failure, fmt.Errorf("deleting %s: %w", url, err))
 		}

@@ -49,22 +49,47 @@ func firstContainer(deployment object) object {
 
 func partOf(o object, value any, path ...string) object {
 	metadata := jsonvalue.MapAt(o, "metadata")
-	named := object{"apiVersion": o["apiVersion"], "kind": o["kind"], "metadata": jsonvalue.With(object{"name": metadata["name"]}, metadata["namespace"], "namespace")}
+	named := object{
+		"apiVersion": o["apiVersion"],
+		"kind":       o["kind"],
+		"metadata":   jsonvalue.With(object{"name": metadata["name"]}, metadata["namespace"], "namespace"),
+	}
 	return jsonvalue.With(named, value, path...)
 }
 
 // deployment returns the engines, Helm's manifest, and the live object of three managers.
 func deployment(t testing.TB) (e *engines, config, live object) {
 	config = fixture.Map(string(fixture.File("conformance/testdata/deployment.yaml")))
-	e = newEngines(t, schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, builtinDefinitions("io.k8s.api.apps.v1.Deployment"))
-	live = e.after(t, nil, write{Manager: "helm", Object: config}, write{Manager: "autoscaler", Object: partOf(config, int64(4), "spec", "replicas")})
+	e = newEngines(t, schema.GroupVersionKind{
+		Group:   "apps",
+		Version: "v1",
+		Kind:    "Deployment",
+	}, builtinDefinitions("io.k8s.api.apps.v1.Deployment"))
+	live = e.after(t, nil, write{Manager: "helm", Object: config}, write{
+		Manager: "autoscaler",
+		Object:  partOf(config, int64(4), "spec", "replicas"),
+	})
 	return e, config, e.after(t, live, write{Manager: "controller", Update: true, Object: edited(live, func(o object) {
 		jsonvalue.MapAt(o, "metadata", "annotations")["deployment.kubernetes.io/revision"] = "7"
 		o["status"] = object{
-			"observedGeneration": int64(7), "replicas": int64(4), "updatedReplicas": int64(4), "readyReplicas": int64(4), "availableReplicas": int64(4),
+			"observedGeneration": int64(7),
+			"replicas":           int64(4),
+			"updatedReplicas":    int64(4),
+			"readyReplicas":      int64(4),
+			"availableReplicas":  int64(4),
 			"conditions": []any{
-				object{"type": "Available", "status": "True", "reason": "MinimumReplicasAvailable", "lastUpdateTime": "2026-01-05T10:00:00Z"},
-				object{"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable", "lastUpdateTime": "2026-01-05T10:00:00Z"},
+				object{
+					"type":           "Available",
+					"status":         "True",
+					"reason":         "MinimumReplicasAvailable",
+					"lastUpdateTime": "2026-01-05T10:00:00Z",
+				},
+				object{
+					"type":           "Progressing",
+					"status":         "True",
+					"reason":         "NewReplicaSetAvailable",
+					"lastUpdateTime": "2026-01-05T10:00:00Z",
+				},
 			},
 		}
 	})})
@@ -75,7 +100,10 @@ func withManagers(t testing.TB, e *engines, live object, more int) object {
 	for i := range more {
 		var err error
 		name := fmt.Sprintf("operator-%03d", i)
-		live, err = write{Manager: name, Object: partOf(live, "on", "metadata", "annotations", "example.com/"+name)}.by(e.ours, live)
+		live, err = write{
+			Manager: name,
+			Object:  partOf(live, "on", "metadata", "annotations", "example.com/"+name),
+		}.by(e.ours, live)
 		require.NoError(t, err)
 	}
 	return asRead(t, live)
@@ -89,7 +117,10 @@ func deploymentWorkloads(t testing.TB) (all []workload) {
 		all = append(all,
 			workload{name + "-no-op", e, live, write{Manager: "helm", Object: config}},
 			workload{name + "-change", e, live, write{Manager: "helm", Object: changed}},
-			workload{name + "-conflict", e, live, write{Manager: "helm", Object: jsonvalue.With(config, int64(2), "spec", "replicas")}},
+			workload{
+				name + "-conflict", e, live,
+				write{Manager: "helm", Object: jsonvalue.With(config, int64(2), "spec", "replicas")},
+			},
 		)
 	}
 	return append(all,
@@ -97,20 +128,36 @@ func deploymentWorkloads(t testing.TB) (all []workload) {
 			firstContainer(o)["env"] = jsonvalue.ListAt(firstContainer(o), "env")[2:]
 		})}},
 		workload{"deployment-create", e, nil, write{Manager: "helm", Object: config}},
-		workload{"deployment-update", e, live, write{Manager: "editor", Update: true, Object: edited(live, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })}},
+		workload{"deployment-update", e, live, write{
+			Manager: "editor",
+			Update:  true,
+			Object: edited(live, func(o object) {
+				firstContainer(o)["image"] = "shop:1.5.0"
+			}),
+		}},
 	)
 }
 
 var text = object{"type": "string"}
 
 func keyedList(item object) object {
-	return object{"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": []any{"name"}, "items": object{"type": "object", "properties": item}}
+	return object{
+		"type":                       "array",
+		"x-kubernetes-list-type":     "map",
+		"x-kubernetes-list-map-keys": []any{"name"},
+		"items":                      object{"type": "object", "properties": item},
+	}
 }
 
 // oneChange returns a workload in which the only manager of spec(before) applies spec(after).
 func oneChange(t testing.TB, name string, e *engines, spec func(value string) object) workload {
 	thing := func(value string) object {
-		return asRead(t, object{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": object{"name": "demo"}, "spec": spec(value)})
+		return asRead(t, object{
+			"apiVersion": "example.com/v1",
+			"kind":       "Thing",
+			"metadata":   object{"name": "demo"},
+			"spec":       spec(value),
+		})
 	}
 	live, err := write{Manager: "owner", Object: thing("before")}.by(e.ours, nil)
 	require.NoError(t, err)
@@ -118,7 +165,10 @@ func oneChange(t testing.TB, name string, e *engines, spec func(value string) ob
 }
 
 func listWorkload(t testing.TB, size int) workload {
-	e := thingEngines(t, object{"type": "object", "properties": object{"items": keyedList(object{"name": text, "value": text})}})
+	e := thingEngines(t, object{
+		"type":       "object",
+		"properties": object{"items": keyedList(object{"name": text, "value": text})},
+	})
 	return oneChange(t, fmt.Sprint("list-", size), e, func(value string) object {
 		items := make([]any, size)
 		for i := range items {
@@ -143,7 +193,9 @@ func mapWorkload(t testing.TB, size int) workload {
 
 func depthWorkload(t testing.TB, depth int) workload {
 	level := object{"$ref": "#/components/schemas/Level"}
-	e := thingEngines(t, level, object{"Level": object{"type": "object", "properties": object{"value": text, "next": level}}})
+	e := thingEngines(t, level, object{
+		"Level": object{"type": "object", "properties": object{"value": text, "next": level}},
+	})
 	return oneChange(t, fmt.Sprint("depth-", depth), e, func(value string) object {
 		nested := object{"value": value}
 		for range depth {
@@ -156,22 +208,32 @@ func depthWorkload(t testing.TB, depth int) workload {
 func managersWorkload(t testing.TB, managers int) workload {
 	e, config, live := deployment(t)
 	changed := edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })
-	return workload{fmt.Sprint("managers-", managers), e, withManagers(t, e, live, managers-3), write{Manager: "helm", Object: changed}}
+	return workload{
+		fmt.Sprint("managers-", managers), e,
+		withManagers(t, e, live, managers-3),
+		write{Manager: "helm", Object: changed},
+	}
 }
 
 // customResourceWorkload is a rule set of 50 groups of 12 rules, about 4,300 fields.
 func customResourceWorkload(t testing.TB) workload {
 	strings := object{"type": "object", "additionalProperties": text}
 	rule := object{"name": text, "expr": text, "for": text, "labels": strings, "annotations": strings}
-	e := thingEngines(t, object{"type": "object", "properties": object{"groups": keyedList(object{"name": text, "interval": text, "rules": keyedList(rule)})}})
+	e := thingEngines(t, object{
+		"type":       "object",
+		"properties": object{"groups": keyedList(object{"name": text, "interval": text, "rules": keyedList(rule)})},
+	})
 	return oneChange(t, "custom-resource", e, func(value string) object {
 		groups := make([]any, 50)
 		for g := range groups {
 			rules := make([]any, 12)
 			for r := range rules {
 				rules[r] = object{
-					"name": fmt.Sprint("rule-", r), "expr": "rate(errors_total[5m]) > 0.1", "for": "10m",
-					"labels": object{"severity": "page", "team": "shop"}, "annotations": object{"summary": "Errors are up", "runbook": "errors.md"},
+					"name":        fmt.Sprint("rule-", r),
+					"expr":        "rate(errors_total[5m]) > 0.1",
+					"for":         "10m",
+					"labels":      object{"severity": "page", "team": "shop"},
+					"annotations": object{"summary": "Errors are up", "runbook": "errors.md"},
 				}
 			}
 			groups[g] = object{"name": fmt.Sprint("group-", g), "interval": "30s", "rules": rules}
@@ -182,7 +244,8 @@ func customResourceWorkload(t testing.TB) workload {
 }
 
 func TestWorkloadsAgreeWithThePeers(t *testing.T) {
-	for _, w := range append(deploymentWorkloads(t), listWorkload(t, 300), mapWorkload(t, 300), depthWorkload(t, 50), customResourceWorkload(t)) {
+	for _, w := range append(deploymentWorkloads(t), listWorkload(t, 300), mapWorkload(t, 300), depthWorkload(t, 50),
+		customResourceWorkload(t)) {
 		t.Run(w.name, func(t *testing.T) {
 			checkAgainstFieldManager(t, w.engines, w.live, w.write)
 			checkAgainstUpdater(t, w.updater(t), w.live, w.write)

@@ -42,7 +42,9 @@ func TestKeys(t *testing.T) {
 }
 
 func TestUnescapeLosesNothing(t *testing.T) {
-	_, err := escape.Syntax{}.Unescape(map[string]any{"list": []any{map[string]any{"unset_k8s_io": true, "__unset_k8s_io": false}}})
+	_, err := escape.Syntax{}.Unescape(map[string]any{
+		"list": []any{map[string]any{"unset_k8s_io": true, "__unset_k8s_io": false}},
+	})
 	require.ErrorContains(t, err, ".list[0].unset_k8s_io")
 }
 

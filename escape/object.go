@@ -27,7 +27,8 @@ func renameKeys(object map[string]any, rename func(string) string) (map[string]a
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		name := rename(key)
 		if _, taken := out[name]; taken {
-			return nil, fmt.Errorf(".%s: this key stands beside its escaped form, and unescaping would lose one of them", name)
+			return nil, fmt.Errorf(
+				".%s: this key stands beside its escaped form, and unescaping would lose one of them", name)
 		}
 		value, err := renameWithin(object[key], rename)
 		if err != nil {
@@ -46,7 +47,8 @@ func renameWithin(value any, rename func(string) string) (any, error) {
 		out := make([]any, len(value))
 		for i, item := range value {
 			var err error
-			if out[i], err = renameWithin(item, rename); err != nil {
+			out[i], err = renameWithin(item, rename)
+			if err != nil {
 				return nil, fmt.Errorf("[%d]%w", i, err)
 			}
 		}

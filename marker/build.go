@@ -153,7 +153,8 @@ func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position)
 	fields, isMap := jsonvalue.Decoded(parent).(map[string]any)
 	items, isList := jsonvalue.Decoded(parent).([]any)
 	for _, path := range paths {
-		switch named := path[depth].FieldName != nil; {
+		named := path[depth].FieldName != nil
+		switch {
 		case named && (inList || !isMap && parent != nil):
 			return nil, fmt.Errorf("cannot unset %v: what holds %v is not a map", path, path[depth])
 		case !named && (!inList || !isList && parent != nil):
@@ -170,7 +171,8 @@ func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position)
 	for _, b := range branchesOf(paths, depth) {
 		name := *b.element.FieldName
 		var err error
-		switch key := e.Syntax.EscapeKey(name); {
+		key := e.Syntax.EscapeKey(name)
+		switch {
 		case IsValue(e.Syntax, object[key]) || holds(e.Syntax, object, escape.FieldPrefix+name, UnsetsField):
 		case b.ends:
 			delete(object, key)
@@ -228,7 +230,8 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 		for _, key := range keys {
 			for _, candidate := range holding[fmt.Sprint(key)] {
 				isMember := b.element.Value != nil && !IsItem(e.Syntax, items[candidate])
-				if candidate < i && (isMember && jsonvalue.Equal(items[candidate], key) || !isMember && p.hasKeys(items[candidate], keys)) {
+				if candidate < i && (isMember && jsonvalue.Equal(items[candidate], key) ||
+					!isMember && p.hasKeys(items[candidate], keys)) {
 					i = candidate
 				}
 			}
@@ -242,7 +245,8 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 		case b.ends:
 			items[i] = markItem(keys, e.Syntax.Mode)
 		default:
-			if items[i], err = e.unset(items[i], b.paths, depth+1, p.item()); err != nil {
+			items[i], err = e.unset(items[i], b.paths, depth+1, p.item())
+			if err != nil {
 				return nil, err
 			}
 		}

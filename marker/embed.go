@@ -45,7 +45,8 @@ func Embed(crd map[string]any, templates ...Template) (map[string]any, error) {
 		var faults []error
 		versions := jsonvalue.ListAt(crd, "spec", "versions")
 		for _, version := range versions {
-			if err := template.embed(jsonvalue.MapAt(version, "schema", "openAPIV3Schema")); errors.Is(err, errNoField) {
+			err := template.embed(jsonvalue.MapAt(version, "schema", "openAPIV3Schema"))
+			if errors.Is(err, errNoField) {
 				faults = append(faults, err)
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", template.At, err)
@@ -117,23 +118,27 @@ func (s schema) descend(path string, create bool) (schema, error) {
 		}
 		name, _, more := strings.Cut(path[1:], ".")
 		for known := range s.child("properties") { // A name may hold dots.
-			if rest, ok := strings.CutPrefix(path[1:], known); ok && len(known) > len(name) && (rest == "" || rest[0] == '.') {
+			rest, ok := strings.CutPrefix(path[1:], known)
+			if ok && len(known) > len(name) && (rest == "" || rest[0] == '.') {
 				name = known
 			}
 		}
 		if s.child("properties", name) == nil {
 			if !create || more || s["type"] != "object" {
-				return nil, fmt.Errorf("%w %q (it has %v)", errNoField, name, slices.Sorted(maps.Keys(s.child("properties"))))
+				return nil, fmt.Errorf("%w %q (it has %v)", errNoField, name,
+					slices.Sorted(maps.Keys(s.child("properties"))))
 			}
 			s.setProperty(name, map[string]any{})
 		}
-		s, path = s.child("properties", name), path[1+len(name):]
+		s = s.child("properties", name)
+		path = path[1+len(name):]
 	}
 	return s, nil
 }
 
 func (t Template) embed(root schema) error {
-	if top, _, _ := strings.Cut(strings.TrimPrefix(t.At, "."), "."); slices.Contains([]string{"", "metadata", "apiVersion", "kind"}, top) {
+	top, _, _ := strings.Cut(strings.TrimPrefix(t.At, "."), ".")
+	if slices.Contains([]string{"", "metadata", "apiVersion", "kind"}, top) {
 		return errors.New("the resource's own root and metadata cannot be a template")
 	}
 	s, err := root.descend(t.At, t.From != nil)
@@ -142,13 +147,16 @@ func (t Template) embed(root schema) error {
 	}
 	var source schema
 	if t.From != nil {
-		if source, err = t.source(); err != nil {
-			return fmt.Errorf("%s of %s: %w", t.FromPath, (*mergeschema.Type)(t.From).GVK().Kind, errors.New(err.Error()))
+		source, err = t.source()
+		if err != nil {
+			return fmt.Errorf("%s of %s: %w", t.FromPath, (*mergeschema.Type)(t.From).GVK().Kind,
+				errors.New(err.Error()))
 		}
 	}
 	var keys []string
 	for s.element() != nil && source.element() == nil {
-		s, keys = s.element(), s.texts(listKeysKey)
+		keys = s.texts(listKeysKey)
+		s = s.element()
 	}
 	s.adopt(source)
 	if s["type"] != "object" && s["type"] != "array" {
@@ -197,23 +205,35 @@ func (s schema) makeRoom(keys []string) {
 		delete(field, "default")
 		field.makeRoom(nil)
 		s.setProperty(escape.FieldPrefix+name, map[string]any{"type": "boolean"})
-		switch element := field.element(); {
-		case field[listTypeKey] == "set", field["type"] == "array" && field[listTypeKey] == nil && element != nil && element["type"] != "object":
-			s.setProperty(escape.FieldPrefix+name+membersSuffix, map[string]any{"type": "array", "items": runtime.DeepCopyJSON(element)})
+		element := field.element()
+		switch {
+		case field[listTypeKey] == "set", field["type"] == "array" && field[listTypeKey] == nil && element != nil &&
+			element["type"] != "object":
+			s.setProperty(escape.FieldPrefix+name+membersSuffix, map[string]any{
+				"type":  "array",
+				"items": runtime.DeepCopyJSON(element),
+			})
 		case field["type"] == "object" && field[mapTypeKey] != "atomic" && element != nil && !element.takesAnyString():
-			s.setProperty(escape.FieldPrefix+name+keysSuffix, map[string]any{"type": "array", "items": map[string]any{"type": "string"}})
+			s.setProperty(escape.FieldPrefix+name+keysSuffix, map[string]any{
+				"type":  "array",
+				"items": map[string]any{"type": "string"},
+			})
 		}
 	}
 }
 
 func (s schema) takesAnyString() bool {
-	return s["type"] == "string" && !slices.ContainsFunc([]string{"enum", "pattern", "format", "minLength", "maxLength", "x-kubernetes-validations"},
+	return s["type"] == "string" && !slices.ContainsFunc([]string{
+		"enum", "pattern", "format", "minLength", "maxLength", "x-kubernetes-validations",
+	},
 		func(limit string) bool { return s[limit] != nil })
 }
 
 // require makes just the list keys required, as a server demands of those without a default.
 func (s schema) require(keys []string) {
-	s.setTexts("required", slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return s.child("properties", key)["default"] != nil }))
+	s.setTexts("required", slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return s.child("properties", key)["default"] != nil
+	}))
 	delete(s, "minProperties")
 }
 
@@ -231,7 +251,8 @@ func (s schema) dropDefaults(keys []string) {
 	}
 	required := s.texts("required")
 	for _, name := range slices.Sorted(maps.Keys(s.child("properties"))) {
-		switch field := s.child("properties", name); {
+		field := s.child("properties", name)
+		switch {
 		case !slices.Contains(keys, name):
 			field.dropDefaults(nil)
 			if field["default"] != nil {
@@ -256,7 +277,8 @@ func (s schema) describeMetadata() {
 		s.setProperty("metadata", map[string]any{"type": "object"})
 	}
 	metadata := s.child("properties", "metadata")
-	if metadata["type"] != "object" || metadata.child("properties") != nil || metadata.element() != nil || metadata[preserveKey] == true {
+	if metadata["type"] != "object" || metadata.child("properties") != nil || metadata.element() != nil ||
+		metadata[preserveKey] == true {
 		return
 	}
 	metadata["properties"] = map[string]any{

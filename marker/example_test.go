@@ -11,7 +11,8 @@ import (
 )
 
 func ExampleEditor() {
-	config, _ := marker.FromApplyConfiguration(appsv1.Deployment("web", "default").WithSpec(appsv1.DeploymentSpec().WithPaused(true)))
+	config, _ := marker.FromApplyConfiguration(appsv1.Deployment("web",
+		"default").WithSpec(appsv1.DeploymentSpec().WithPaused(true)))
 
 	var editor marker.Editor
 	config.Object, _ = editor.Unset(config.Object, fieldpath.MakePathOrDie("spec", "replicas"))

@@ -57,7 +57,8 @@ func listedTargets(key string, value any) (targets []fieldpath.Path, ok bool) {
 	}
 	name, ofMap := strings.CutSuffix(name, keysSuffix)
 	if !ofMap {
-		if name, ok = strings.CutSuffix(name, membersSuffix); !ok {
+		name, ok = strings.CutSuffix(name, membersSuffix)
+		if !ok {
 			return nil, false
 		}
 	}
@@ -82,7 +83,8 @@ func expandWithin(value any) (any, error) {
 	}
 	for i, item := range items {
 		var err error
-		if items[i], err = expandWithin(item); err != nil {
+		items[i], err = expandWithin(item)
+		if err != nil {
 			return nil, fmt.Errorf("[%d]%w", i, err)
 		}
 	}

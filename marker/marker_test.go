@@ -35,8 +35,16 @@ func TestUnset(t *testing.T) {
 		{"__k8s_io__value: 1", path("k8s_io__value"), "unset_k8s_io__k8s_io__value: true"},
 		{"s: [a, b]", path("s", value.NewValueInterface("a")), "s: [{value: a, unset_k8s_io: true}, b]"},
 		{"l: [{id: 1, x: 2}]", path("l", fieldpath.KeyByFields("id", 1)), "l: [{id: 1, unset_k8s_io: true}]"},
-		{"l: [{id: 1}]", path("l", fieldpath.KeyByFields("id", 2), "x"), "l: [{id: 1}, {id: 2, unset_k8s_io__x: true}]"},
-		{"l: [{port: 53}]", path("l", fieldpath.KeyByFields("port", 53, "protocol", "UDP")), "l: [{port: 53}, {port: 53, protocol: UDP, unset_k8s_io: true}]"},
+		{
+			"l: [{id: 1}]",
+			path("l", fieldpath.KeyByFields("id", 2), "x"),
+			"l: [{id: 1}, {id: 2, unset_k8s_io__x: true}]",
+		},
+		{
+			"l: [{port: 53}]",
+			path("l", fieldpath.KeyByFields("port", 53, "protocol", "UDP")),
+			"l: [{port: 53}, {port: 53, protocol: UDP, unset_k8s_io: true}]",
+		},
 	} {
 		config := fixture.Map(c.config)
 		got, err := marker.Editor{}.Unset(config, c.target, c.target)
@@ -44,7 +52,10 @@ func TestUnset(t *testing.T) {
 		assert.Equal(t, fixture.Map(c.want), got)
 		assert.Equal(t, fixture.Map(c.config), config)
 	}
-	for _, target := range []fieldpath.Path{nil, path("a", "b"), path("l", 0), path("a", fieldpath.KeyByFields("id", 1))} {
+	for _, target := range []fieldpath.Path{
+		nil, path("a", "b"), path("l", 0),
+		path("a", fieldpath.KeyByFields("id", 1)),
+	} {
 		_, err := marker.Editor{}.Unset(fixture.Map("{a: 1, l: [x]}"), target)
 		assert.ErrorContains(t, err, "cannot unset", "%v", target)
 	}
@@ -52,7 +63,11 @@ func TestUnset(t *testing.T) {
 
 func TestListNamesEveryMalformedMarker(t *testing.T) {
 	_, err := marker.Editor{}.List(fixture.Map("{a: {k8s_io__value: remove}, b: {k8s_io__value: unset, x: 1}, c: 1, unset_k8s_io__c: true, d: {unset_k8s_io: true}}"))
-	for _, want := range []string{`.a: k8s_io__value must be "unset"`, ".b: k8s_io__value must stand alone", ".c: it is both set and unset", ".d: unset_k8s_io cannot stand here"} {
+	for _, want := range []string{
+		`.a: k8s_io__value must be "unset"`,
+		".b: k8s_io__value must stand alone", ".c: it is both set and unset",
+		".d: unset_k8s_io cannot stand here",
+	} {
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -107,14 +122,23 @@ func TestEmbedStoresMarkersAndKeepsValidation(t *testing.T) {
 	require.NoError(t, err)
 	simulator := install(t, embedded)
 	store := func(template string) (sim.Result, error) {
-		return simulator.Do(sim.Request{Verb: sim.Create, DryRun: true, Object: fixture.Object("{apiVersion: example.com/v1, kind: Holder, metadata: {name: h}, spec: {template: " + template + "}}")})
+		return simulator.Do(sim.Request{
+			Verb:   sim.Create,
+			DryRun: true,
+			Object: fixture.Object(
+				"{apiVersion: example.com/v1, kind: Holder, metadata: {name: h}, spec: {template: " + template + "}}"),
+		})
 	}
 	const template = `{unset_k8s_io__size: true, metadata: {labels: {unset_k8s_io__a: "true"}, unset_k8s_io__annotations: true},
   unset_k8s_io__weights__keys: [a], unset_k8s_io__modes__keys: [b], unset_k8s_io__ports__members: [80], unset_k8s_io__pinned: true}`
 	result, err := store(template)
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map(template), jsonvalue.At(result.Object.Object, "spec", "template"))
-	for _, invalid := range []string{"{size: 0}", "{pinned: {}}", "{pinned: {id: a, unset_k8s_io__id: true}}", "{unset_k8s_io__size: 1}", "{unset_k8s_io__ports__members: [http]}"} {
+	for _, invalid := range []string{
+		"{size: 0}", "{pinned: {}}",
+		"{pinned: {id: a, unset_k8s_io__id: true}}", "{unset_k8s_io__size: 1}",
+		"{unset_k8s_io__ports__members: [http]}",
+	} {
 		_, err := store(invalid)
 		assert.Error(t, err, invalid)
 	}
@@ -145,7 +169,10 @@ func TestEmbedFromEveryBuiltInKind(t *testing.T) {
 
 func TestEmbedNamesBadPaths(t *testing.T) {
 	for at, want := range map[string]string{
-		".spec.templates": `no field "templates" (it has [template])`, "spec": "begin with a dot", ".metadata": "cannot be a template", ".spec.template.size": "not of type integer",
+		".spec.templates":     `no field "templates" (it has [template])`,
+		"spec":                "begin with a dot",
+		".metadata":           "cannot be a template",
+		".spec.template.size": "not of type integer",
 	} {
 		_, err := marker.Embed(fixture.Map(holder), marker.Template{At: at})
 		assert.ErrorContains(t, err, at+": ")
@@ -163,7 +190,8 @@ func FuzzMarkers(f *testing.F) {
 		if kjson.Unmarshal(text, &config) != nil {
 			return
 		}
-		original, editor := runtime.DeepCopyJSON(config), marker.Editor{}
+		original := runtime.DeepCopyJSON(config)
+		editor := marker.Editor{}
 		defer func() { require.Equal(t, original, config) }()
 		_, _ = marker.Expand(config) // It may refuse, but not panic.
 		targets, err := editor.List(config)
@@ -183,7 +211,8 @@ func FuzzMarkers(f *testing.F) {
 func TestMarkersAreFoundInAnyGoType(t *testing.T) {
 	config := func() map[string]any {
 		return map[string]any{
-			"labels": map[string]string{"unset_k8s_io__a": "true"}, "env": []map[string]string{{"name": "b", "k8s_io__value": "unset"}},
+			"labels": map[string]string{"unset_k8s_io__a": "true"},
+			"env":    []map[string]string{{"name": "b", "k8s_io__value": "unset"}},
 		}
 	}
 	targets, err := marker.Editor{}.List(config())
@@ -192,14 +221,18 @@ func TestMarkersAreFoundInAnyGoType(t *testing.T) {
 	stripped, err := marker.Strip(escape.Syntax{}, config())
 	require.NoError(t, err)
 	assert.Empty(t, stripped)
-	assert.Equal(t, fixture.Map(`{labels: {__unset_k8s_io__a: "true"}, env: [{name: b, __k8s_io__value: unset}]}`), escape.Syntax{}.Escape(config()))
-	expanded, err := marker.Expand(map[string]any{"resources": map[string][]string{"unset_k8s_io__limits__keys": {"cpu"}}})
+	assert.Equal(t, fixture.Map(`{labels: {__unset_k8s_io__a: "true"}, env: [{name: b, __k8s_io__value: unset}]}`),
+		escape.Syntax{}.Escape(config()))
+	expanded, err := marker.Expand(map[string]any{
+		"resources": map[string][]string{"unset_k8s_io__limits__keys": {"cpu"}},
+	})
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map("resources: {limits: {unset_k8s_io__cpu: true}}"), expanded)
 }
 
 func TestAFalseMarkerMayStandBeneathATarget(t *testing.T) {
-	converted, err := marker.Editor{}.Convert(fixture.Map("{unset_k8s_io__a: true, a: {b: {unset_k8s_io__c: false}}}"), escape.Value)
+	converted, err := marker.Editor{}.Convert(fixture.Map("{unset_k8s_io__a: true, a: {b: {unset_k8s_io__c: false}}}"),
+		escape.Value)
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map("a: {k8s_io__value: unset}"), converted)
 }

@@ -73,7 +73,8 @@ func IsValue(syntax escape.Syntax, value any) bool {
 // IsItem reports whether a list item is an item marker, in either syntax.
 func IsItem(syntax escape.Syntax, item any) bool {
 	object, ok := jsonvalue.Decoded(item).(map[string]any)
-	return ok && (holds(syntax, object, escape.ValueKey, UnsetsSelf) || holds(syntax, object, escape.ItemKey, UnsetsItem))
+	return ok && (holds(syntax, object, escape.ValueKey, UnsetsSelf) ||
+		holds(syntax, object, escape.ItemKey, UnsetsItem))
 }
 
 // SetMember is the key under which an item marker names a member of a set.

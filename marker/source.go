@@ -32,22 +32,31 @@ type inliner struct {
 // keptKeywords are those that a CRD allows and that judge values. Descriptions
 // are left out, since they would make a DeploymentSpec too large to apply.
 var keptKeywords = []string{
-	"type", "format", "enum", "default", "nullable", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-	"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "required",
-	listTypeKey, listKeysKey, mapTypeKey, preserveKey, "x-kubernetes-int-or-string", "x-kubernetes-embedded-resource", "x-kubernetes-validations",
+	"type", "format", "enum", "default", "nullable", "pattern", "minimum", "maximum", "exclusiveMinimum",
+	"exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "minProperties",
+	"maxProperties", "required", listTypeKey, listKeysKey, mapTypeKey, preserveKey,
+	"x-kubernetes-int-or-string",
+	"x-kubernetes-embedded-resource", "x-kubernetes-validations",
 }
 
 func (in inliner) named(name string) schema {
 	definition, found := in.catalog.Definition(name)
-	switch short := name[strings.LastIndex(name, ".")+1:]; {
+	short := name[strings.LastIndex(name, ".")+1:]
+	switch {
 	case short == "Quantity":
-		return schema{"x-kubernetes-int-or-string": true, "pattern": `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`}
+		return schema{
+			"x-kubernetes-int-or-string": true,
+			"pattern":                    `^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$`,
+		}
 	case short == "IntOrString":
 		return schema{"x-kubernetes-int-or-string": true}
 	case !found || in.open[name] || short == "RawExtension":
 		return schema{"type": "object", preserveKey: true}
 	case short == "ObjectMeta":
-		for _, unowned := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink", "managedFields"} {
+		for _, unowned := range []string{
+			"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+			"deletionGracePeriodSeconds", "selfLink", "managedFields",
+		} {
 			definition = jsonvalue.With(definition, nil, "properties", unowned)
 		}
 	}
@@ -57,7 +66,8 @@ func (in inliner) named(name string) schema {
 }
 
 func (in inliner) inline(source schema) schema {
-	out, reference := schema{}, jsonvalue.TextAt(source["$ref"])
+	out := schema{}
+	reference := jsonvalue.TextAt(source["$ref"])
 	if all := jsonvalue.ListAt(source["allOf"]); len(all) == 1 {
 		reference = jsonvalue.TextAt(all[0], "$ref")
 	}
@@ -95,7 +105,8 @@ func (in inliner) inline(source schema) schema {
 // typeList says what older schemas leave to their patch strategy.
 func (s schema) typeList(source schema) {
 	merges := slices.Contains(strings.Split(jsonvalue.TextAt(source["x-kubernetes-patch-strategy"]), ","), "merge")
-	switch key := source["x-kubernetes-patch-merge-key"]; {
+	key := source["x-kubernetes-patch-merge-key"]
+	switch {
 	case !merges:
 		s[listTypeKey] = "atomic"
 	case key == nil:

@@ -109,7 +109,8 @@ func (w *walk) object(object map[string]any, path fieldpath.Path, p position) ma
 		case role == UnsetsSelf || role == UnsetsItem:
 			w.refuse(path, fmt.Errorf("%s cannot stand here", key))
 		case role == UnsetsField:
-			switch sibling, set := object[w.syntax.EscapeKey(name)]; {
+			sibling, set := object[w.syntax.EscapeKey(name)]
+			switch {
 			case IsValue(w.syntax, sibling): // That names the target too.
 			case set && !IsSilent(w.syntax, sibling):
 				w.refuse(child, errors.New("it is both set and unset"))
@@ -180,7 +181,8 @@ func (w *walk) unsetItem(out []any, item map[string]any, target fieldpath.Path, 
 func (w *walk) hasSiblings(object map[string]any, keys []string) bool {
 	for key, value := range object {
 		role, name, err := Read(w.syntax, key, value)
-		if err != nil || role == UnsetsField || role == UnsetsItem && keys == nil || role == Data && !slices.Contains(keys, name) {
+		if err != nil || role == UnsetsField || role == UnsetsItem && keys == nil ||
+			role == Data && !slices.Contains(keys, name) {
 			return true
 		}
 	}

@@ -62,13 +62,15 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	if unconvertible != nil {
 		return nil, unconvertible
 	}
-	last, owned := *self, fieldset.Union(merged.owned, merged.targets)
+	last := *self
+	owned := fieldset.Union(merged.owned, merged.targets)
 	self.SetAPIVersion(r.t.APIVersion())
 	if !fieldset.Equal(owned, last.Fields) {
 		self.SetFields(owned)
 	}
 
-	pruned, err := r.prune(merged.value.(map[string]any), config, merged.owned, fieldset.Without(last.Fields, merged.targets), last.APIVersion)
+	pruned, err := r.prune(merged.value.(map[string]any), config, merged.owned,
+		fieldset.Without(last.Fields, merged.targets), last.APIVersion)
 	if err != nil {
 		return nil, fmt.Errorf("failed to prune fields: %w", err)
 	}
@@ -78,7 +80,8 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	}
 
 	e := edit{before: live, pruned: pruned, after: after, targets: merged.targets}
-	if jsonvalue.Same(pruned, merged.value) { // Otherwise an item may have lost its keys, which only a whole comparison finds.
+	if jsonvalue.Same(pruned, merged.value) {
+		// Otherwise an item may have lost its keys, which only a whole comparison finds.
 		e.audience = r.others(self)
 	}
 	losses, err := r.findLosses(&e, self)
@@ -113,9 +116,11 @@ func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (o
 		return merged, fmt.Errorf("failed to create typed patch object (%s): %w", describe(config), validationErr)
 	}
 	if r.liveInvalid {
-		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live), r.validate(r.t, live, allowDuplicates))
+		return merged, fmt.Errorf("failed to create typed live object (%s): %w", describe(live),
+			r.validate(r.t, live, allowDuplicates))
 	}
 	reset := r.resetFields(r.t.APIVersion())
-	merged.owned, merged.targets = fieldset.Without(merged.owned, reset), fieldset.Without(merged.targets, reset)
+	merged.owned = fieldset.Without(merged.owned, reset)
+	merged.targets = fieldset.Without(merged.targets, reset)
 	return merged, nil
 }

@@ -18,7 +18,8 @@ type difference struct {
 
 // put adds the difference of a child to one that is still being built.
 func (d *difference) put(key string, child difference) {
-	d.written, d.removed = d.written.Put(key, child.written), d.removed.Put(key, child.removed)
+	d.written = d.written.Put(key, child.written)
+	d.removed = d.removed.Put(key, child.removed)
 }
 
 func (d difference) none() bool { return d.written == nil && d.removed == nil }
@@ -90,7 +91,8 @@ func (r *request) compareMaps(t *mergeschema.Map, before, after map[string]any, 
 		var child difference
 		field, mark := t.Field(name), len(r.faults)
 		key := keyOf(field, name)
-		switch beneath, wanted := a.under(key); {
+		beneath, wanted := a.under(key)
+		switch {
 		case !wanted:
 		case present:
 			child = r.compare(field.Node, old, value, beneath)
@@ -139,7 +141,8 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any, a audie
 	var duplicates map[*listItem][2][]any
 	for i := range index.items {
 		var child difference
-		switch item, mark := &index.items[i], len(r.faults); {
+		item, mark := &index.items[i], len(r.faults)
+		switch {
 		case item.lefts == 1 && item.rights == 1:
 			if jsonvalue.Same(before[item.firstLeft], after[item.firstRight]) {
 				continue
@@ -156,7 +159,10 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any, a audie
 				child.written = fieldset.Leaf()
 			}
 		default:
-			child = difference{written: paths(item.rights, after, item.firstRight), removed: paths(item.lefts, before, item.firstLeft)}
+			child = difference{
+				written: paths(item.rights, after, item.firstRight),
+				removed: paths(item.lefts, before, item.firstLeft),
+			}
 		}
 		if !child.none() {
 			d.put(string(index.items[i].key), child)

@@ -43,7 +43,8 @@ func (c Conflict) owner() string {
 
 func (e *ConflictError) Error() string {
 	if len(e.Conflicts) == 1 {
-		return fmt.Sprintf("Apply failed with 1 conflict: conflict with %s: %v", e.Conflicts[0].owner(), e.Conflicts[0].Path)
+		return fmt.Sprintf("Apply failed with 1 conflict: conflict with %s: %v", e.Conflicts[0].owner(),
+			e.Conflicts[0].Path)
 	}
 	var lines []string
 	for i, conflict := range e.Conflicts {
@@ -59,7 +60,11 @@ func (e *ConflictError) Error() string {
 func (e *ConflictError) Status() metav1.Status {
 	causes := make([]metav1.StatusCause, len(e.Conflicts))
 	for i, conflict := range e.Conflicts {
-		causes[i] = metav1.StatusCause{Type: metav1.CauseTypeFieldManagerConflict, Message: "conflict with " + conflict.owner(), Field: conflict.Path.String()}
+		causes[i] = metav1.StatusCause{
+			Type:    metav1.CauseTypeFieldManagerConflict,
+			Message: "conflict with " + conflict.owner(),
+			Field:   conflict.Path.String(),
+		}
 	}
 	return apierrors.NewApplyConflict(causes, e.Error()).Status()
 }
@@ -77,7 +82,9 @@ func (r *request) refuseConflicts(live map[string]any, losses []loss) error {
 	var conflicts []Conflict
 	for _, l := range losses {
 		for _, path := range fieldset.Difference(l.contested, excused).Paths() {
-			conflicts = append(conflicts, Conflict{l.owner.Manager, l.owner.Operation, l.owner.Subresource, l.owner.APIVersion, path})
+			conflicts = append(conflicts, Conflict{
+				l.owner.Manager, l.owner.Operation, l.owner.Subresource, l.owner.APIVersion, path,
+			})
 		}
 	}
 	if conflicts == nil {
@@ -88,7 +95,11 @@ func (r *request) refuseConflicts(live map[string]any, losses []loss) error {
 
 // identifier returns the text by which a server orders managers.
 func identifier(entry *fieldset.Entry) string {
-	identity := metav1.ManagedFieldsEntry{Manager: entry.Manager, Operation: entry.Operation, Subresource: entry.Subresource}
+	identity := metav1.ManagedFieldsEntry{
+		Manager:     entry.Manager,
+		Operation:   entry.Operation,
+		Subresource: entry.Subresource,
+	}
 	if !entry.Applied() {
 		identity.APIVersion = entry.APIVersion
 	}

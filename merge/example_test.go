@@ -19,7 +19,8 @@ func settings(data map[string]any) *unstructured.Unstructured {
 
 func ExampleApply() {
 	configMap, _ := builtin.Schemas().Type(schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"})
-	live, _ := merge.Apply(configMap, nil, settings(map[string]any{"mode": "fast", "debug": "on"}), merge.Options{Manager: "helm"})
+	live, _ := merge.Apply(configMap, nil, settings(map[string]any{"mode": "fast", "debug": "on"}),
+		merge.Options{Manager: "helm"})
 
 	noDebug := settings(map[string]any{"unset_k8s_io__debug": "true"})
 	_, err := merge.Apply(configMap, live, noDebug, merge.Options{Manager: "security"})
@@ -41,7 +42,8 @@ func ExampleApply() {
 func ExampleUpdate() {
 	configMap, _ := builtin.Schemas().Type(schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"})
 	live, _ := merge.Apply(configMap, nil, settings(map[string]any{"mode": "fast"}), merge.Options{Manager: "helm"})
-	live, _ = merge.Update(configMap, live, settings(map[string]any{"mode": "slow"}), merge.Options{Manager: "kubectl-edit"})
+	live, _ = merge.Update(configMap, live, settings(map[string]any{"mode": "slow"}),
+		merge.Options{Manager: "kubectl-edit"})
 	for _, entry := range live.GetManagedFields() {
 		fmt.Println(entry.Manager, entry.Operation, entry.FieldsV1)
 	}
@@ -50,7 +52,8 @@ func ExampleUpdate() {
 
 func ExampleMutate() {
 	configMap, _ := builtin.Schemas().Type(schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"})
-	live, _ := merge.Apply(configMap, nil, settings(map[string]any{"mode": "fast", "debug": "on"}), merge.Options{Manager: "helm"})
+	live, _ := merge.Apply(configMap, nil, settings(map[string]any{"mode": "fast", "debug": "on"}),
+		merge.Options{Manager: "helm"})
 	live, _ = merge.Mutate(configMap, live, settings(map[string]any{"unset_k8s_io__debug": "true"}), merge.Options{})
 	fmt.Println(live.Object["data"], live.GetManagedFields()[0].FieldsV1)
 	// Output: map[mode:fast] {"f:data":{"f:debug":{},"f:mode":{}}}

@@ -46,7 +46,11 @@ func (e *MarkerError) Status() metav1.Status {
 	status := apierrors.NewBadRequest(e.Error()).Status()
 	status.Details = &metav1.StatusDetails{}
 	for _, fault := range e.Faults {
-		status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{Type: metav1.CauseTypeFieldValueInvalid, Field: fault.Path, Message: fault.Cause})
+		status.Details.Causes = append(status.Details.Causes, metav1.StatusCause{
+			Type:    metav1.CauseTypeFieldValueInvalid,
+			Field:   fault.Path,
+			Message: fault.Cause,
+		})
 	}
 	return status
 }

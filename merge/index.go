@@ -53,13 +53,16 @@ var seed = maphash.MakeSeed()
 // open indexes two lists. leftKeys, unless nil, is applied to each left item first.
 func (b *listIndexer) open(t *mergeschema.List, left, right []any, leftKeys func(item any) any) listIndex {
 	x := listIndex{lefts: len(left)}
-	x.marks.items, x.marks.ids, x.marks.keys = len(b.items), len(b.ids), len(b.keys)
+	x.marks.items = len(b.items)
+	x.marks.ids = len(b.ids)
+	x.marks.keys = len(b.keys)
 	b.table = b.table[:0]
 	if max(len(left), len(right)) > longestScanned {
 		size := 1 << bits.Len(uint(len(left)+len(right)))
 		b.table = slices.Grow(b.table, size)[:size]
 		clear(b.table)
-		b.items, b.ids = slices.Grow(b.items, max(len(left), len(right))), slices.Grow(b.ids, len(left)+len(right))
+		b.items = slices.Grow(b.items, max(len(left), len(right)))
+		b.ids = slices.Grow(b.ids, len(left)+len(right))
 	}
 	for i, value := range left {
 		if leftKeys != nil {
@@ -86,7 +89,8 @@ func (b *listIndexer) open(t *mergeschema.List, left, right []any, leftKeys func
 		}
 		next = int(b.ids[len(b.ids)-1]) + 1
 	}
-	x.items, x.ids = b.items[x.marks.items:], b.ids[x.marks.ids:]
+	x.items = b.items[x.marks.items:]
+	x.ids = b.ids[x.marks.ids:]
 	return x
 }
 
@@ -133,5 +137,7 @@ func (b *listIndexer) find(known []listItem, key []byte) int {
 }
 
 func (b *listIndexer) close(x listIndex) {
-	b.items, b.ids, b.keys = b.items[:x.marks.items], b.ids[:x.marks.ids], b.keys[:x.marks.keys]
+	b.items = b.items[:x.marks.items]
+	b.ids = b.ids[:x.marks.ids]
+	b.keys = b.keys[:x.marks.keys]
 }

@@ -15,12 +15,15 @@ import (
 const (
 	alsoSet      = "the request unsets this, and also sets it or something beneath it"
 	lacksField   = "the marker is for a field that the schema does not have"
-	outsideAList = escape.ItemKey + " is outside a list item; to unset a field, write " + escape.FieldPrefix + "NAME beside it"
+	outsideAList = escape.ItemKey + " is outside a list item; to unset a field, write " + escape.FieldPrefix +
+		"NAME beside it"
 )
 
 // fieldMarker judges a key of config that is a marker or holds one, and returns
 // the field that it unsets, if any.
-func (r *request) fieldMarker(t *mergeschema.Map, config map[string]any, key string, at position) (name string, unsets bool) {
+func (r *request) fieldMarker(
+	t *mergeschema.Map, config map[string]any, key string, at position,
+) (name string, unsets bool) {
 	role, name, err := marker.Read(r.Syntax, key, config[key])
 	mark := len(r.faults)
 	switch {
@@ -38,7 +41,8 @@ func (r *request) fieldMarker(t *mergeschema.Map, config map[string]any, key str
 	case role == marker.Data:
 		r.refuseSiblings(config[key].(map[string]any), nil)
 	default:
-		if given, set := config[r.Syntax.EscapeKey(name)]; set && !marker.IsValue(r.Syntax, given) && !marker.IsSilent(r.Syntax, given) {
+		given, set := config[r.Syntax.EscapeKey(name)]
+		if set && !marker.IsValue(r.Syntax, given) && !marker.IsSilent(r.Syntax, given) {
 			r.refuseMarker(alsoSet)
 		}
 	}
@@ -66,7 +70,8 @@ func isKey(list *mergeschema.List, name string) bool { return slices.Contains(li
 // refuseSiblings checks the rest of a value marker or, given its keys, of an item marker.
 func (r *request) refuseSiblings(object map[string]any, keys []string) {
 	for key, value := range object {
-		switch role, name, err := marker.Read(r.Syntax, key, value); {
+		role, name, err := marker.Read(r.Syntax, key, value)
+		switch {
 		case err != nil:
 			r.refuseMarker("%v", err)
 		case role == marker.UnsetsItem && keys == nil:
@@ -178,7 +183,11 @@ func (r *request) storedKeys(t *mergeschema.List) func(item any) any {
 func (r *request) refuseProtected(targets fieldset.Set) {
 	if protected := fieldset.Intersection(targets, neverOwned); protected != nil {
 		for _, path := range protected.Paths() {
-			r.faults = append(r.faults, fault{path: path.String(), cause: "this field is never owned, so it cannot be unset", marker: true})
+			r.faults = append(r.faults, fault{
+				path:   path.String(),
+				cause:  "this field is never owned, so it cannot be unset",
+				marker: true,
+			})
 		}
 	}
 }
@@ -201,7 +210,8 @@ func (r *request) literal(node *mergeschema.Node, config any) (value any, void b
 	case node != nil && (isMap(config) && node.Map == nil || !isMap(config) && node.List == nil):
 		r.refuseMarker("the marker at %s is for something that this field cannot hold", found)
 	default:
-		r.refuseMarker("this value is atomic, so the marker at %s cannot unset a part of it; unset it whole instead", found)
+		r.refuseMarker("this value is atomic, so the marker at %s cannot unset a part of it; unset it whole instead",
+			found)
 	}
 	return value, void
 }
@@ -218,7 +228,8 @@ func (r *request) plain(config any) (value any, void bool, found string) {
 				r.refuseMarker("%v", err)
 			}
 			value, void, within := r.plain(child)
-			if (within != "" || role != marker.Data && role != marker.Silent) && (found == "" || "."+key+within < found) {
+			if (within != "" || role != marker.Data && role != marker.Silent) &&
+				(found == "" || "."+key+within < found) {
 				found = "." + key + within
 			}
 			switch {

@@ -34,9 +34,12 @@ func podType(t testing.TB) *typed.Type {
 func TestAMisfitAnywhereInTheLiveObjectIsRefused(t *testing.T) {
 	config := pod("{hostname: a, nodeSelector: {a: b}, unset_k8s_io__dnsConfig: true, os: {k8s_io__value: unset}, containers: [{name: a, image: i}], volumes: [{name: v, unset_k8s_io: true}]}")
 	for _, spec := range []string{
-		"{hostname: 1}", "{hostname: {a: b}}", "{priority: high}", "{unknown: 1}", "{nodeSelector: {a: 1}}", "{dnsConfig: 1}", "{os: {name: 1}}", "7",
-		"{containers: {}}", "{containers: [7]}", "{containers: [{name: a, tty: 1}]}", "{containers: [{name: b, tty: 1}]}",
-		"{containers: [{name: a}, {name: a, tty: 1}]}", "{volumes: [{name: v, nfs: 1}]}",
+		"{hostname: 1}", "{hostname: {a: b}}", "{priority: high}", "{unknown: 1}", "{nodeSelector: {a: 1}}",
+		"{dnsConfig: 1}", "{os: {name: 1}}", "7", "{containers: {}}", "{containers: [7]}",
+		"{containers: [{name: a, tty: 1}]}",
+		"{containers: [{name: b, tty: 1}]}",
+		"{containers: [{name: a}, {name: a, tty: 1}]}",
+		"{volumes: [{name: v, nfs: 1}]}",
 	} {
 		live := pod(spec)
 		live.Object = jsonvalue.With(live.Object, fixture.Map(`{entries: [{manager: m, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:status": {}}}]}`)["entries"], "metadata", "managedFields")
@@ -72,7 +75,8 @@ func TestErrorsAreKnownToAPIErrors(t *testing.T) {
 
 func TestGoroutinesShareATypeAndObjects(t *testing.T) {
 	config := pod("{containers: [{name: a, image: i}], unset_k8s_io__hostname: true}")
-	live, err := merge.Apply(podType(t), nil, pod("{hostname: h, containers: [{name: b}]}"), merge.Options{Manager: "one"})
+	live, err := merge.Apply(podType(t), nil, pod("{hostname: h, containers: [{name: b}]}"),
+		merge.Options{Manager: "one"})
 	require.NoError(t, err)
 	var group sync.WaitGroup
 	for range 4 {
@@ -80,7 +84,8 @@ func TestGoroutinesShareATypeAndObjects(t *testing.T) {
 			for range 200 {
 				result, err := merge.Apply(podType(t), live, config, merge.Options{Manager: "two", Force: true})
 				if assert.NoError(t, err) {
-					assert.Equal(t, pod("{containers: [{name: b}, {name: a, image: i}]}").Object["spec"], result.Object["spec"])
+					assert.Equal(t, pod("{containers: [{name: b}, {name: a, image: i}]}").Object["spec"],
+						result.Object["spec"])
 				}
 			}
 		})
@@ -105,7 +110,10 @@ func FuzzMerge(f *testing.F) {
 				merge.Update, merge.Apply, merge.Apply, merge.Mutate,
 			}[i]
 			liveBefore, configBefore := live.DeepCopy(), config.DeepCopy()
-			result, err := verb(kind, live, config, merge.Options{Manager: string(rune('a' + min(i, 1+len(third)%2))), Force: true})
+			result, err := verb(kind, live, config, merge.Options{
+				Manager: string(rune('a' + min(i, 1+len(third)%2))),
+				Force:   true,
+			})
 			require.Equal(t, liveBefore, live)
 			require.Equal(t, configBefore, config)
 			require.False(t, apierrors.IsConflict(err), "a forced apply cannot conflict")

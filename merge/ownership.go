@@ -37,9 +37,11 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 	if err == nil && e.targets != nil && apiVersion != r.t.APIVersion() {
 		// What a target is called in this version shows only in the effect of removing it.
 		var unset difference
-		if unset, err = r.compareIn(apiVersion, e.pruned, e.after, e.audience); err == nil {
+		unset, err = r.compareIn(apiVersion, e.pruned, e.after, e.audience)
+		if err == nil {
 			var here *change
-			if here, err = r.changeIn(e, r.t.APIVersion()); err == nil {
+			here, err = r.changeIn(e, r.t.APIVersion())
+			if err == nil {
 				d.written = fieldset.Union(d.written, fieldset.Difference(unset.removed, here.removed))
 			}
 		}
@@ -113,7 +115,10 @@ func (r *request) findLosses(e *edit, applier *fieldset.Entry) ([]loss, error) {
 		overwritten := fieldset.Intersection(owner.Fields, change.written)
 		removed := fieldset.Intersection(owner.Fields, change.removed)
 		if overwritten != nil || removed != nil {
-			losses = append(losses, loss{owner, overwritten, removed, fieldset.Union(overwritten, fieldset.Reached(e.targets, removed))})
+			losses = append(losses, loss{
+				owner, overwritten, removed,
+				fieldset.Union(overwritten, fieldset.Reached(e.targets, removed)),
+			})
 		}
 	}
 	return losses, nil

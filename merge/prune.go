@@ -13,7 +13,9 @@ import (
 // owns now. It takes a server's three steps, because their side effects are
 // visible: an emptied map or list becomes null, and an unowned field goes only
 // with a pruned parent. applied is what the configuration gives values to.
-func (r *request) prune(merged, config map[string]any, applied, last fieldset.Set, lastVersion string) (map[string]any, error) {
+func (r *request) prune(
+	merged, config map[string]any, applied, last fieldset.Set, lastVersion string,
+) (map[string]any, error) {
 	if last == nil {
 		return merged, nil
 	}
@@ -28,7 +30,11 @@ func (r *request) prune(merged, config map[string]any, applied, last fieldset.Se
 			return merged, nil
 		}
 		if len(applied) > 0 {
-			return r.pruneFields(r.t.Root().Map, merged, scope{last: last, applied: applied, owners: r.ownersIn(lastVersion, config)}), nil
+			return r.pruneFields(r.t.Root().Map, merged, scope{
+				last:    last,
+				applied: applied,
+				owners:  r.ownersIn(lastVersion, config),
+			}), nil
 		}
 	}
 	whole, err := r.convert(versioned{r.t, merged}, lastVersion)
@@ -46,18 +52,24 @@ func (r *request) prune(merged, config map[string]any, applied, last fieldset.Se
 		if owners == nil && version != r.t.APIVersion() {
 			continue
 		}
-		if source, err = r.convert(source, version); err != nil {
-			return nil, fmt.Errorf("failed add back owned items: failed to convert merged object at version %s: %w", version, err)
+		source, err = r.convert(source, version)
+		if err != nil {
+			return nil, fmt.Errorf("failed add back owned items: failed to convert merged object at version %s: %w",
+				version, err)
 		}
-		if kept, err = r.convert(kept, version); err != nil {
-			return nil, fmt.Errorf("failed add back owned items: failed to convert pruned object at version %s: %w", version, err)
+		kept, err = r.convert(kept, version)
+		if err != nil {
+			return nil, fmt.Errorf("failed add back owned items: failed to convert pruned object at version %s: %w",
+				version, err)
 		}
 		kept = r.removeItems(source, kept, owners, dropUnlisted)
 	}
 
 	// 3. Of what is still missing, remove only what was the applier's.
-	if kept, err = r.convert(kept, lastVersion); err != nil {
-		return nil, fmt.Errorf("failed add back dangling items: failed to convert pruned object to last applied version: %w", err)
+	kept, err = r.convert(kept, lastVersion)
+	if err != nil {
+		return nil, fmt.Errorf(
+			"failed add back dangling items: failed to convert pruned object to last applied version: %w", err)
 	}
 	pruned, err := r.convert(r.removeItems(whole, kept, last, dropListed), r.t.APIVersion())
 	return pruned.content, err
@@ -68,7 +80,8 @@ func (r *request) prune(merged, config map[string]any, applied, last fieldset.Se
 func (r *request) ownersIn(version string, config map[string]any) []fieldset.Set {
 	sets := make([]fieldset.Set, 0, len(r.managers)+1)
 	if version == r.t.APIVersion() {
-		sets = append(sets, fieldset.Without(fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)), r.resetFields(version)))
+		sets = append(sets, fieldset.Without(fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)),
+			r.resetFields(version)))
 	}
 	for i := range r.managers {
 		if r.managers[i].APIVersion == version {
@@ -103,7 +116,8 @@ func (s remover) within(node *mergeschema.Node, value, reference any, set fields
 	if jsonvalue.Len(value) == 0 || set == nil && s.drops == dropListed || jsonvalue.Same(value, reference) {
 		return value, false
 	}
-	switch form := node.FormOf(value); {
+	form := node.FormOf(value)
+	switch {
 	case !node.Granular(form):
 		return value, false
 	case form == mergeschema.AsMap:
@@ -119,7 +133,9 @@ func (s remover) within(node *mergeschema.Node, value, reference any, set fields
 	return kept, met
 }
 
-func (s remover) withinMap(t *mergeschema.Map, object, reference map[string]any, set fieldset.Set) (kept map[string]any, met bool) {
+func (s remover) withinMap(
+	t *mergeschema.Map, object, reference map[string]any, set fieldset.Set,
+) (kept map[string]any, met bool) {
 	out := jsonvalue.EditMap(object)
 	for name, value := range object {
 		field := t.Field(name)

@@ -59,7 +59,8 @@ func (r *request) pruneFields(t *mergeschema.Map, object map[string]any, s scope
 	return out.Map()
 }
 
-// pruneWithin returns false, and does nothing, unless s is a scope and, if it is a list, so is each item that lost something.
+// pruneWithin returns false, and does nothing, unless s is a scope and, if it is a list, so is each item that lost
+// something.
 func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest any, done bool) {
 	if len(s.applied) == 0 {
 		return nil, false
@@ -87,9 +88,13 @@ func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest 
 }
 
 // pruneField takes the three steps on one field of a map, which the first step may have removed whole.
-func (r *request) pruneField(t *mergeschema.Map, name string, value any, s scope, mapRemoved bool) (rest any, stays bool) {
+func (r *request) pruneField(
+	t *mergeschema.Map, name string, value any, s scope, mapRemoved bool,
+) (rest any, stays bool) {
 	key := fieldset.FieldKey(name)
-	whole, last, owners := map[string]any{name: value}, fieldset.Set(nil).Put(key, s.last), fieldset.Set(nil).Put(key, fieldset.Union(s.owners...))
+	whole := map[string]any{name: value}
+	last := fieldset.Set(nil).Put(key, s.last)
+	owners := fieldset.Set(nil).Put(key, fieldset.Union(s.owners...))
 	var kept map[string]any
 	if !mapRemoved {
 		kept, _ = remover{r, dropListed}.withinMap(t, whole, nil, last)

@@ -45,7 +45,8 @@ func begin(t *typed.Type, object *unstructured.Unstructured, opts Options) (*req
 		return nil, err
 	}
 	r := requests.Get().(*request)
-	r.Options, r.t = opts, (*mergeschema.Type)(t)
+	r.Options = opts
+	r.t = (*mergeschema.Type)(t)
 	return r, nil
 }
 
@@ -69,7 +70,12 @@ func (r *request) resetFields(apiVersion string) fieldset.Set {
 
 // entry returns a new entry for a manager in this request's version and subresource.
 func (r *request) entry(manager string, operation metav1.ManagedFieldsOperationType) fieldset.Entry {
-	return fieldset.Entry{Manager: cmp.Or(manager, "unknown"), Operation: operation, APIVersion: r.t.APIVersion(), Subresource: r.Subresource}
+	return fieldset.Entry{
+		Manager:     cmp.Or(manager, "unknown"),
+		Operation:   operation,
+		APIVersion:  r.t.APIVersion(),
+		Subresource: r.Subresource,
+	}
 }
 
 // findOrAddManager returns the place of a manager's entry, which it adds if there is none.
@@ -128,7 +134,8 @@ func withManagedFields(object map[string]any, managedFields []any) map[string]an
 // object shares with it need not be copied again.
 func (r *request) result(object, own map[string]any) *unstructured.Unstructured {
 	entries := fieldset.WriteEntries(r.managers)
-	if metadata := jsonvalue.MapAt(object, "metadata"); len(entries) > 0 && metadata != nil && jsonvalue.SameMap(metadata, jsonvalue.MapAt(own, "metadata")) {
+	metadata := jsonvalue.MapAt(object, "metadata")
+	if len(entries) > 0 && metadata != nil && jsonvalue.SameMap(metadata, jsonvalue.MapAt(own, "metadata")) {
 		metadata["managedFields"] = entries
 		return &unstructured.Unstructured{Object: object}
 	}
@@ -144,7 +151,10 @@ func describe(content map[string]any) string {
 // neverOwned are the paths that a server strips from every manager's entry.
 var neverOwned = func() fieldset.Set {
 	paths := [][]string{{"f:apiVersion"}, {"f:kind"}, {"f:metadata"}}
-	for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "managedFields", "clusterName"} {
+	for _, name := range []string{
+		"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink",
+		"managedFields", "clusterName",
+	} {
 		paths = append(paths, []string{"f:metadata", fieldset.FieldKey(name)})
 	}
 	return fieldset.Of(paths...)

@@ -18,7 +18,9 @@ func (r *request) unset(live, pruned map[string]any, targets fieldset.Set) map[s
 	return r.unsetFields(r.t.Root().Map, live, pruned, targets, make([]string, 0, usualDepth))
 }
 
-func (r *request) unsetFields(t *mergeschema.Map, live, object map[string]any, targets fieldset.Set, path []string) map[string]any {
+func (r *request) unsetFields(
+	t *mergeschema.Map, live, object map[string]any, targets fieldset.Set, path []string,
+) map[string]any {
 	out := jsonvalue.EditMap(object)
 	for key, beneath := range targets.Children {
 		name, isField := fieldset.FieldName(key)

@@ -108,7 +108,9 @@ const (
 func (r *request) capUpdaters() {
 	var updaters []fieldset.Entry
 	if len(r.managers) > maxUpdaters {
-		updaters = slices.DeleteFunc(slices.Clone(r.managers), func(entry fieldset.Entry) bool { return entry.Applied() })
+		updaters = slices.DeleteFunc(slices.Clone(r.managers), func(entry fieldset.Entry) bool {
+			return entry.Applied()
+		})
 	}
 	slices.SortFunc(updaters, func(a, b fieldset.Entry) int {
 		if a.Seconds() != b.Seconds() {
@@ -130,11 +132,16 @@ func (r *request) capUpdaters() {
 			oldest[updater.APIVersion] = updater
 			continue
 		}
-		bucket := r.findOrAddManager(fieldset.Entry{Manager: ancientChanges, Operation: updater.Operation, APIVersion: updater.APIVersion})
+		bucket := r.findOrAddManager(fieldset.Entry{
+			Manager:    ancientChanges,
+			Operation:  updater.Operation,
+			APIVersion: updater.APIVersion,
+		})
 		if r.managers[bucket].Fields == nil {
 			r.managers[bucket].SetFields(take(first))
 		}
-		r.managers[bucket].SetFields(fieldset.Union(r.managers[bucket].Fields, r.managers[r.findOrAddManager(updater)].Fields))
+		r.managers[bucket].SetFields(fieldset.Union(r.managers[bucket].Fields,
+			r.managers[r.findOrAddManager(updater)].Fields))
 		r.managers[bucket].CopyTime(&updater)
 		take(updater) // If that is the bucket itself, a server loses it too.
 		excess--

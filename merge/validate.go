@@ -32,7 +32,8 @@ func (r *request) validateLive(node *mergeschema.Node, live any) {
 	mark := len(r.faults)
 	r.check(node, live, allowDuplicates)
 	if len(r.faults) > mark {
-		r.faults, r.liveInvalid = r.faults[:mark], true
+		r.faults = r.faults[:mark]
+		r.liveInvalid = true
 	}
 }
 
@@ -69,7 +70,8 @@ func (r *request) check(node *mergeschema.Node, v any, policy duplicates) {
 			return
 		}
 	}
-	switch shown, form := value.NewValueInterface(v), node.FormOf(v); {
+	shown, form := value.NewValueInterface(v), node.FormOf(v)
+	switch {
 	case form == mergeschema.AsMap:
 		r.invalid("expected map, got %v", shown)
 	case form == mergeschema.AsList:

@@ -36,7 +36,8 @@ func (r *request) convert(object versioned, apiVersion string) (versioned, error
 	object.t = r.t
 	if apiVersion != r.t.APIVersion() {
 		var err error
-		if object.t, err = r.t.Sibling(apiVersion); err != nil {
+		object.t, err = r.t.Sibling(apiVersion)
+		if err != nil {
 			return object, err
 		}
 	}
@@ -46,7 +47,9 @@ func (r *request) convert(object versioned, apiVersion string) (versioned, error
 // reconcileOtherVersions does for the managers of other versions what reading
 // them did for the rest, and drops those whose version is gone.
 func (r *request) reconcileOtherVersions(live map[string]any) (failure error) {
-	if !slices.ContainsFunc(r.managers, func(entry fieldset.Entry) bool { return entry.APIVersion != r.t.APIVersion() }) {
+	if !slices.ContainsFunc(r.managers, func(entry fieldset.Entry) bool {
+		return entry.APIVersion != r.t.APIVersion()
+	}) {
 		return nil
 	}
 	types := map[string]*mergeschema.Type{r.t.APIVersion(): r.t}

@@ -84,12 +84,14 @@ func (r *request) replace(node *mergeschema.Node, live, config any, at position)
 func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at position) outcome {
 	var targets fieldset.Set
 	// The result is an edit of the live map or, for a new one, of the configuration's.
-	base, isNew := live, len(live) == 0 && r.storedAsSpelled(config)
+	base := live
+	isNew := len(live) == 0 && r.storedAsSpelled(config)
 	if isNew {
 		base = config
 	}
 	out, owned := jsonvalue.EditMap(base), r.sets.Open(at.last)
-	void, visited := len(config) > 0 && at.list == nil, 0
+	void := len(config) > 0 && at.list == nil
+	visited := 0
 	for key, given := range config {
 		role, name, err := marker.Read(r.Syntax, key, given)
 		if err != nil || role != marker.Data || isMap(given) && marker.IsValue(r.Syntax, given) {
@@ -110,7 +112,8 @@ func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at p
 		}
 
 		var entryKey []byte
-		next, ownable := position{member: !field.Named()}, true
+		next := position{member: !field.Named()}
+		ownable := true
 		if at.unowned != nil {
 			next.unowned = at.unowned.Field(name)
 			ownable = !next.unowned.IsMember()
@@ -125,14 +128,16 @@ func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at p
 		existing, present := live[name]
 		if ownable && field.Scalar.Allows(given) && existing == given { // Most of most applies.
 			r.sets.Add(&owned, field.Key, entryKey, r.sets.Leaf(next.last), next.last)
-			void, visited = false, visited+1
+			void = false
+			visited = visited + 1
 			continue
 		}
 		child := r.merge(field.Node, existing, given, next)
 		if present {
 			visited++
 		} else if isNew {
-			existing, present = given, true
+			existing = given
+			present = true
 		}
 		if child.void && at.list != nil && isKey(at.list, name) {
 			r.refuseMarker("a list item's key must be a value")
@@ -194,7 +199,8 @@ func (r *request) mergeList(node *mergeschema.Node, liveValue, configValue any, 
 	if live == nil {
 		base = configValue
 	}
-	out, owned := jsonvalue.EditList(base, len(live)+len(items)), r.sets.Open(at.last)
+	out := jsonvalue.EditList(base, len(live)+len(items))
+	owned := r.sets.Open(at.last)
 	passed, nextShared := 0, 0 // positions in live and in items
 	for i, given := range items {
 		for nextShared < i || nextShared < len(items) && index.left(nextShared).rights == 0 {

@@ -70,13 +70,21 @@ func Audit(object *unstructured.Unstructured, options AuditOptions) (findings []
 		}
 	}
 	// The applier that owns most is taken to have the manifest.
-	slices.SortStableFunc(appliers, func(a, b fieldset.Entry) int { return len(b.Fields.Paths()) - len(a.Fields.Paths()) })
+	slices.SortStableFunc(appliers, func(a, b fieldset.Entry) int {
+		return len(b.Fields.Paths()) - len(a.Fields.Paths())
+	})
 	findings = append(findings, auditUpdaters(object.Object, updaters, appliers)...)
 	findings = append(findings, auditAppliers(appliers)...)
 	if len(updaters) >= nearCap {
-		oldest := slices.MinFunc(updaters, func(a, b fieldset.Entry) int { return cmp.Compare(a.Seconds(), b.Seconds()) })
+		oldest := slices.MinFunc(updaters, func(a, b fieldset.Entry) int {
+			return cmp.Compare(a.Seconds(), b.Seconds())
+		})
 		fix := Reassignment{From: oldest.Manager}
-		findings = append(findings, Finding{Problem: NearUpdaterCap, Manager: oldest.Manager, Fixes: []Reassignment{fix}})
+		findings = append(findings, Finding{
+			Problem: NearUpdaterCap,
+			Manager: oldest.Manager,
+			Fixes:   []Reassignment{fix},
+		})
 	}
 	return findings, nil
 }

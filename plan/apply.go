@@ -130,7 +130,13 @@ func changeWithoutObjects(report deploy.Report) Change {
 	result.Previous = nil
 	result.Response = nil
 	request := report.Request
-	return Change{Verb: request.Verb, Manager: request.Manager, Target: Target(report.Ref), Result: result, Err: report.Err}
+	return Change{
+		Verb:    request.Verb,
+		Manager: request.Manager,
+		Target:  Target(report.Ref),
+		Result:  result,
+		Err:     report.Err,
+	}
 }
 
 func (a *attempt) explain(ctx context.Context, report deploy.Report) Change {

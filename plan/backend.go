@@ -37,7 +37,7 @@ func (b *backend) fork() *backend {
 }
 
 func (b *backend) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
-	found, err := b.simulator.GetContext(ctx, ref.GVK(), ref.Namespace, ref.Name)
+	found, err := b.simulator.GetContext(ctx, ref.GVK(), ref.Namespace, ref.Name, sim.GetOptions{})
 	if apierrors.IsNotFound(err) { // A write reports an unknown kind.
 		return nil, nil
 	}

@@ -81,7 +81,8 @@ func differences(path fieldpath.Path, a, b any) (found []fieldpath.Path) {
 	case jsonvalue.Equal(a, b):
 	case mapA != nil && mapB != nil:
 		for _, name := range sets.List(sets.KeySet(mapA).Union(sets.KeySet(mapB))) {
-			found = append(found, differences(beneath(fieldpath.PathElement{FieldName: &name}), mapA[name], mapB[name])...)
+			found = append(found,
+				differences(beneath(fieldpath.PathElement{FieldName: &name}), mapA[name], mapB[name])...)
 		}
 	case listA != nil && len(listA) == len(listB):
 		for i := range listA {

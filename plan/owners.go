@@ -113,7 +113,12 @@ func Audit(object *unstructured.Unstructured, served func(apiVersion string) boo
 	found, err := owners.Audit(object, owners.AuditOptions{Serves: served})
 	var findings []AuditFinding
 	for _, f := range found {
-		finding := AuditFinding{Problem: Problem(f.Problem), Target: targetOf(object), Manager: f.Manager, Fields: f.Fields}
+		finding := AuditFinding{
+			Problem: Problem(f.Problem),
+			Target:  targetOf(object),
+			Manager: f.Manager,
+			Fields:  f.Fields,
+		}
 		for _, fix := range f.Fixes {
 			finding.Mends = append(finding.Mends, Reassignment(fix))
 		}

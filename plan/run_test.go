@@ -42,7 +42,8 @@ func offline(options plan.Options, live []api.Object, manifests ...api.Object) t
 
 func TestAForcedPlanIsWhatHelmThenDid(t *testing.T) {
 	read := func(name string) (objects []api.Object) {
-		for _, object := range fixture.Objects(string(fixture.File("cmd/ssa-sim/testdata/helm-release/" + name + ".yaml"))) {
+		for _, object := range fixture.Objects(string(fixture.File("cmd/ssa-sim/testdata/helm-release/" + name +
+			".yaml"))) {
 			objects = append(objects, object.Object)
 		}
 		return objects
@@ -134,7 +135,8 @@ func TestObjectsUseUpAQuotaInTurn(t *testing.T) {
 	w := testplan.Simulated(t)
 	quota := fixture.Named("v1", "ResourceQuota", "q", "spec: {hard: {configmaps: 1}}")
 	w.Stock.Apply("admin", quota)
-	w.Stock.Patch("controller", fixture.Merged(quota, "status: {hard: {configmaps: 1}, used: {configmaps: 0}}"), "status")
+	w.Stock.Patch("controller", fixture.Merged(quota, "status: {hard: {configmaps: 1}, used: {configmaps: 0}}"),
+		"status")
 	planned := w.Predict(asCI, fixture.ConfigMap("a", "{}").Object, fixture.ConfigMap("b", "{}").Object)
 	assert.Equal(t, "a created, b rejected", planned.Outcomes())
 }
@@ -143,13 +145,15 @@ func TestAnApplySetNeedsObjectsOfItsOwn(t *testing.T) {
 	w := testplan.Simulated(t)
 	options := plan.Options{Manager: "ci", ApplySet: "set"}
 	assert.ErrorContains(t, offline(options, nil).Err, "would prune all")
-	w.Stock.Apply("ci", fixture.Merged(fixture.Settings(""), "metadata: {labels: {applyset.kubernetes.io/part-of: another}}"))
+	w.Stock.Apply("ci", fixture.Merged(fixture.Settings(""),
+		"metadata: {labels: {applyset.kubernetes.io/part-of: another}}"))
 	assert.Contains(t, w.Plan(options, fixture.Settings("")).JSON(), "belongs to the ApplySet another")
 }
 
 func TestAPlanWithoutAToolWarnsOfWhatKubectlWouldAlsoDelete(t *testing.T) {
 	w := testplan.Simulated(t)
-	old := jsonvalue.With(fixture.Settings("a: v, legacy: v"), "{}", "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	old := jsonvalue.With(fixture.Settings("a: v, legacy: v"), "{}", "metadata", "annotations",
+		corev1.LastAppliedConfigAnnotation)
 	w.Stock.Create("kubectl-client-side-apply", old)
 	assert.Contains(t, w.Plan(asCI, fixture.Settings("a: v")).JSON(), "and delete .data.legacy")
 }

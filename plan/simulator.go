@@ -33,7 +33,12 @@ func (r *run) makeSimulator(ctx context.Context) (err error) {
 	for _, m := range r.deploy.Manifests {
 		if m.Ref.IsCRD() && m.LeftAlone == "" {
 			// The CRD describes the other manifests. Its own plan reports any fault, and starts from the dump.
-			request := sim.Request{Verb: sim.Apply, Object: api.Wrap(m.Decode()), Manager: r.options.Manager, Force: true}
+			request := sim.Request{
+				Verb:    sim.Apply,
+				Object:  api.Wrap(m.Decode()),
+				Manager: r.options.Manager,
+				Force:   true,
+			}
 			_, _ = r.shared.simulator.DoContext(ctx, request)
 		}
 	}

@@ -34,9 +34,11 @@ func (e *expectation) validate() error {
 		return nil
 	}
 	if !slices.Contains([]sim.Outcome{"", sim.Created, sim.Configured, sim.Unchanged, sim.Deleted, sim.Conflict, sim.Rejected}, e.Outcome) {
-		return fmt.Errorf("expect.outcome must be created, configured, unchanged, deleted, conflict or rejected, not %q", e.Outcome)
+		return fmt.Errorf(
+			"expect.outcome must be created, configured, unchanged, deleted, conflict or rejected, not %q", e.Outcome)
 	}
-	for _, path := range slices.Concat(e.Absent, slices.Sorted(maps.Keys(e.Values)), slices.Sorted(maps.Keys(e.Owners))) {
+	for _, path := range slices.Concat(e.Absent, slices.Sorted(maps.Keys(e.Values)),
+		slices.Sorted(maps.Keys(e.Owners))) {
 		if !strings.HasPrefix(path, ".") {
 			return fmt.Errorf("expect: the path %q must begin with a dot", path)
 		}
@@ -58,11 +60,14 @@ func (e *expectation) unmet(exchange Exchange) (faults []string) {
 	want(e.Outcome == "" || e.Outcome == result.Outcome, "outcome", e.Outcome, result.Outcome)
 	code, message := int32(0), ""
 	if exchange.Err != nil {
-		code, message = sim.StatusOf(exchange.Err).Code, exchange.Err.Error()
+		code = sim.StatusOf(exchange.Err).Code
+		message = exchange.Err.Error()
 	}
 	want(e.Code == 0 || e.Code == code, "code", e.Code, code)
 	want(strings.Contains(message, e.Error), "error", fmt.Sprintf("one with %q", e.Error), fmt.Sprintf("%q", message))
-	if wanted, got := spell(e.Conflicts), spell(conflictsOf(exchange.Err)); e.Conflicts != nil {
+	wanted := spell(e.Conflicts)
+	got := spell(conflictsOf(exchange.Err))
+	if e.Conflicts != nil {
 		want(slices.Equal(wanted, got), "conflicts", wanted, got)
 	}
 	var object map[string]any

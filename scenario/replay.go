@@ -54,7 +54,8 @@ func (s *Scenario) Replay() (iter.Seq[Exchange], error) {
 				exchange := Exchange{Step: i + 1, Request: withCurrentVersion(simulator, request)}
 				exchange.Type, _ = simulator.Type(request.Object.GroupVersionKind()) // Do reports an unknown kind.
 				exchange.Result, exchange.Err = simulator.Do(exchange.Request)
-				exchange.Result.Notes, notes = append(notes, exchange.Result.Notes...), nil
+				exchange.Result.Notes = append(notes, exchange.Result.Notes...)
+				notes = nil
 				exchange.Unmet = step.expect.unmet(exchange)
 				exchange.Surprising = exchange.Unmet != nil || step.expect == nil && exchange.Err != nil
 				if !yield(exchange) {
@@ -76,7 +77,9 @@ func withCurrentVersion(simulator *sim.Simulator, request sim.Request) sim.Reque
 	if err != nil {
 		return request
 	}
-	request.Object = &unstructured.Unstructured{Object: jsonvalue.With(object.Object, current.GetResourceVersion(), "metadata", "resourceVersion")}
+	request.Object = &unstructured.Unstructured{
+		Object: jsonvalue.With(object.Object, current.GetResourceVersion(), "metadata", "resourceVersion"),
+	}
 	if request.Body != nil {
 		request.Body = spliceVersion(request.Body, current.GetResourceVersion())
 	}
@@ -90,10 +93,12 @@ func spliceVersion(body []byte, version string) []byte {
 	for err == nil && decoder.More() {
 		var key json.Token
 		var value json.RawMessage
-		if key, err = decoder.Token(); err == nil {
+		key, err = decoder.Token()
+		if err == nil {
 			err = decoder.Decode(&value)
 		}
-		if end := decoder.InputOffset() - 1; err == nil && key == "metadata" && bytes.Contains(value, []byte(`"name"`)) {
+		end := decoder.InputOffset() - 1
+		if err == nil && key == "metadata" && bytes.Contains(value, []byte(`"name"`)) {
 			return slices.Concat(body[:end], fmt.Appendf(nil, `,"resourceVersion":%q`, version), body[end:])
 		}
 	}

@@ -87,17 +87,23 @@ func (f folder) scenario(data []byte) (*Scenario, error) {
 	var head struct{ APIVersion, Kind any }
 	_ = json.Unmarshal(data, &head)
 	if head.APIVersion != "ssa-sim/v1" || head.Kind != "Scenario" {
-		return nil, fmt.Errorf("want apiVersion ssa-sim/v1 and kind Scenario, found %v and %v", cmp.Or(head.APIVersion, "none"), cmp.Or(head.Kind, "none"))
+		return nil, fmt.Errorf("want apiVersion ssa-sim/v1 and kind Scenario, found %v and %v",
+			cmp.Or(head.APIVersion, "none"), cmp.Or(head.Kind, "none"))
 	}
 	file, err := decodeStrictly[scenarioFile](data)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Description: file.Description, Options: sim.Options{RequireNamespaces: file.RequireNamespaces, AdmissionPlugins: file.AdmissionPlugins}}
-	if string(file.KubernetesVersion) != "null" {
-		s.Options.KubernetesVersion = strings.Trim(string(file.KubernetesVersion), `"`) // YAML reads a bare 1.36 as a number.
+	s := &Scenario{
+		Description: file.Description,
+		Options:     sim.Options{RequireNamespaces: file.RequireNamespaces, AdmissionPlugins: file.AdmissionPlugins},
 	}
-	if s.Options.Syntax, err = file.syntax(); err != nil {
+	if string(file.KubernetesVersion) != "null" {
+		// YAML reads a bare 1.36 as a number.
+		s.Options.KubernetesVersion = strings.Trim(string(file.KubernetesVersion), `"`)
+	}
+	s.Options.Syntax, err = file.syntax()
+	if err != nil {
 		return nil, err
 	}
 	for i, name := range file.Schemas {
@@ -130,12 +136,14 @@ func (f folder) scenario(data []byte) (*Scenario, error) {
 }
 
 func (file scenarioFile) syntax() (syntax escape.Syntax, err error) {
-	switch mode := strings.Trim(string(file.Markers), `"`); mode {
+	mode := strings.Trim(string(file.Markers), `"`)
+	switch mode {
 	case "", "null":
 	case "false": // YAML reads a bare off as false.
 		syntax.Mode = escape.Off
 	default:
-		if syntax.Mode, err = escape.ParseMode(mode); err != nil {
+		syntax.Mode, err = escape.ParseMode(mode)
+		if err != nil {
 			return syntax, fmt.Errorf("markers: %w", err)
 		}
 	}

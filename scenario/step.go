@@ -34,7 +34,11 @@ type stepFile struct {
 	Expect          *expectation    `json:"expect"`
 }
 
-var patchTypes = map[string]types.PatchType{"merge": types.MergePatchType, "strategic": types.StrategicMergePatchType, "json": types.JSONPatchType}
+var patchTypes = map[string]types.PatchType{
+	"merge":     types.MergePatchType,
+	"strategic": types.StrategicMergePatchType,
+	"json":      types.JSONPatchType,
+}
 
 func (f folder) step(data []byte) (Step, error) {
 	file, err := decodeStrictly[stepFile](data)
@@ -42,12 +46,18 @@ func (f folder) step(data []byte) (Step, error) {
 		return Step{}, err
 	}
 	verbs := map[sim.Verb]json.RawMessage{
-		sim.Apply: file.Apply, sim.Create: file.Create, sim.Update: file.Update, sim.Patch: file.Patch, sim.Delete: file.Delete, sim.Mutate: file.Mutate,
+		sim.Apply:  file.Apply,
+		sim.Create: file.Create,
+		sim.Update: file.Update,
+		sim.Patch:  file.Patch,
+		sim.Delete: file.Delete,
+		sim.Mutate: file.Mutate,
 	}
 	maps.DeleteFunc(verbs, func(_ sim.Verb, value json.RawMessage) bool { return value == nil })
 	given := slices.Sorted(maps.Keys(verbs))
 	if len(given) != 1 {
-		return Step{}, fmt.Errorf("want exactly one of apply, create, update, patch, delete and mutate, found %v", given)
+		return Step{}, fmt.Errorf("want exactly one of apply, create, update, patch, delete and mutate, found %v",
+			given)
 	}
 	verb := given[0]
 	if err := file.check(verb); err != nil {

@@ -8,10 +8,7 @@ import (
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -20,10 +17,14 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-var administrator = &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+var administrator = &user.DefaultInfo{
+	Name:   "admin",
+	Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated},
+}
 
 func (h *handler) authenticate(w http.ResponseWriter, r *http.Request) error {
 	who := h.identify(r)
@@ -34,63 +35,64 @@ func (h *handler) authenticate(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// identify returns nil for a stranger.
+// identify returns nil for a request that may not come in.
 func (h *handler) identify(r *http.Request) user.Info {
-	if h.ClientCAs != nil {
-		options := x509request.DefaultVerifyOptions()
-		options.Roots = h.ClientCAs
-		if found, ok, _ := x509request.New(options, x509request.CommonNameUserConversion).AuthenticateRequest(r); ok {
-			return &user.DefaultInfo{Name: found.User.GetName(), Groups: append(slices.Clip(found.User.GetGroups()), user.AllAuthenticated)}
-		}
+	if who := h.byCertificate(r); who != nil {
+		return who
 	}
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if h.Token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(h.Token)) == 1 {
+	if h.options.Token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(h.options.Token)) == 1 {
 		return administrator
 	}
-	if token != "" {
-		review := &authenticationv1.TokenReview{TypeMeta: metav1.TypeMeta{APIVersion: "authentication.k8s.io/v1", Kind: "TokenReview"}, Spec: authenticationv1.TokenReviewSpec{Token: token}}
-		if found := &review.Status.User; h.review(r.Context(), review) == nil && review.Status.Authenticated {
-			return &user.DefaultInfo{Name: found.Username, UID: found.UID, Groups: append(found.Groups, user.AllAuthenticated)}
-		}
-	}
+	who := h.byServiceAccountToken(r.Context(), token)
 	switch {
-	case h.Token == "" && h.ClientCAs == nil:
+	case who != nil:
+		return who
+	case h.options.Token == "" && h.options.ClientCAs == nil:
 		return administrator
-	case h.ClientCAs != nil && isHealthCheck(r):
+	case h.options.ClientCAs != nil && isHealthCheck(r):
 		return &user.DefaultInfo{Name: user.Anonymous}
 	}
 	return nil
 }
 
-// review has the simulator fill in the status of a review.
-func (h *handler) review(ctx context.Context, review runtime.Object) error {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(review)
-	if err != nil {
-		return err
+func (h *handler) byCertificate(r *http.Request) user.Info {
+	if h.options.ClientCAs == nil {
+		return nil
 	}
-	result, err := h.sim.DoContext(ctx, sim.Request{Verb: sim.Review, Object: &unstructured.Unstructured{Object: content}, FieldValidation: metav1.FieldValidationIgnore})
-	if err != nil {
-		return err
+	options := x509request.DefaultVerifyOptions()
+	options.Roots = h.options.ClientCAs
+	found, ok, _ := x509request.New(options, x509request.CommonNameUserConversion).AuthenticateRequest(r)
+	if !ok {
+		return nil
 	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(result.Response.Object, review)
+	groups := append(slices.Clip(found.User.GetGroups()), user.AllAuthenticated)
+	return &user.DefaultInfo{Name: found.User.GetName(), Groups: groups}
 }
 
-func (h *handler) authorize(ctx context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
-	who := a.GetUser()
-	if slices.Contains(who.GetGroups(), user.SystemPrivilegedGroup) {
-		return authorizer.DecisionAllow, "", nil
+func (h *handler) byServiceAccountToken(ctx context.Context, token string) user.Info {
+	if token == "" {
+		return nil
 	}
-	review := &authorizationv1.SubjectAccessReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: "authorization.k8s.io/v1", Kind: "SubjectAccessReview"},
-		Spec: authorizationv1.SubjectAccessReviewSpec{User: who.GetName(), Groups: who.GetGroups(), ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: a.GetVerb(), Group: a.GetAPIGroup(), Version: a.GetAPIVersion(), Resource: a.GetResource(), Subresource: a.GetSubresource(),
-			Namespace: a.GetNamespace(), Name: a.GetName(),
-		}},
+	asked := api.Object{
+		"apiVersion": "authentication.k8s.io/v1",
+		"kind":       "TokenReview",
+		"spec":       api.Object{"token": token},
 	}
-	if err := h.review(ctx, review); err != nil || !review.Status.Allowed {
-		return authorizer.DecisionNoOpinion, review.Status.Reason, err
+	result, err := h.sim.DoContext(ctx, sim.Request{Verb: sim.Review, Object: api.Wrap(asked)})
+	var review authenticationv1.TokenReview
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(result.Response.Object, &review)
 	}
-	return authorizer.DecisionAllow, "", nil
+	if err != nil || !review.Status.Authenticated {
+		return nil
+	}
+	found := review.Status.User
+	who := &user.DefaultInfo{Name: found.Username, UID: found.UID, Groups: found.Groups, Extra: map[string][]string{}}
+	for key, values := range found.Extra {
+		who.Extra[key] = values
+	}
+	return who
 }
 
 // require refuses a request unless its user may use a verb on its object.
@@ -101,7 +103,7 @@ func (c *call) require(verb string) error {
 	}
 	asked := *attributes.(*authorizer.AttributesRecord)
 	asked.Verb = verb
-	decision, reason, err := c.authorize(c.r.Context(), asked)
+	decision, reason, err := c.sim.Authorize(c.r.Context(), asked)
 	if err != nil || decision == authorizer.DecisionAllow {
 		return err
 	}
@@ -110,7 +112,8 @@ func (c *call) require(verb string) error {
 
 func userOf(r *http.Request) authenticationv1.UserInfo {
 	who, _ := apirequest.UserFrom(r.Context())
-	info := authenticationv1.UserInfo{Username: who.GetName(), UID: who.GetUID(), Groups: who.GetGroups(), Extra: map[string]authenticationv1.ExtraValue{}}
+	info := authenticationv1.UserInfo{Username: who.GetName(), UID: who.GetUID(), Groups: who.GetGroups()}
+	info.Extra = map[string]authenticationv1.ExtraValue{}
 	for key, values := range who.GetExtra() {
 		info.Extra[key] = values
 	}

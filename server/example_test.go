@@ -19,17 +19,24 @@ import (
 )
 
 // reconcile gives a Deployment a Service.
-func reconcile(ctx context.Context, client kubernetes.Interface, deployment *appsv1.Deployment) (*corev1.Service, error) {
-	spec := applycorev1.ServiceSpec().WithSelector(deployment.Spec.Selector.MatchLabels).WithPorts(applycorev1.ServicePort().WithPort(80))
+func reconcile(
+	ctx context.Context, client kubernetes.Interface, deployment *appsv1.Deployment,
+) (*corev1.Service, error) {
+	spec := applycorev1.ServiceSpec().WithSelector(deployment.Spec.Selector.MatchLabels).WithPorts(
+		applycorev1.ServicePort().WithPort(80))
 	service := applycorev1.Service(deployment.Name, deployment.Namespace).WithSpec(spec)
-	return client.CoreV1().Services(deployment.Namespace).Apply(ctx, service, metav1.ApplyOptions{FieldManager: "exposer"})
+	return client.CoreV1().Services(deployment.Namespace).Apply(ctx, service,
+		metav1.ApplyOptions{FieldManager: "exposer"})
 }
 
 func web() *appsv1.Deployment {
 	labels := map[string]string{"app": "web"}
 	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels},
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "web:1"}}}},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "web:1"}}},
+		},
 	}}
 }
 
@@ -44,14 +51,15 @@ func Example() {
 
 	done := make(chan struct{})
 	factory := informers.NewSharedInformerFactory(client, 0)
-	_, _ = factory.Apps().V1().Deployments().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(added any) {
-		defer close(done)
-		service, err := reconcile(ctx, client, added.(*appsv1.Deployment))
-		fmt.Println("error:", err)
-		if err == nil {
-			fmt.Println(service.Spec.Selector, service.Spec.Type, service.ManagedFields[0].Manager)
-		}
-	}})
+	_, _ = factory.Apps().V1().Deployments().Informer().AddEventHandler(
+		cache.ResourceEventHandlerFuncs{AddFunc: func(added any) {
+			defer close(done)
+			service, err := reconcile(ctx, client, added.(*appsv1.Deployment))
+			fmt.Println("error:", err)
+			if err == nil {
+				fmt.Println(service.Spec.Selector, service.Spec.Type, service.ManagedFields[0].Manager)
+			}
+		}})
 	factory.Start(ctx.Done())
 	factory.WaitForCacheSync(ctx.Done())
 

@@ -1,123 +1,116 @@
 package server
 
 import (
-	"encoding/json"
 	"maps"
 	"net/http"
 	"strings"
 
-	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apiserver/pkg/endpoints/handlers/negotiation"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
-// codecs say which media types there are. Answers are JSON, which every client accepts.
-var codecs = serializer.NewCodecFactory(metascheme.Scheme).WithoutConversion()
-
-type onlyJSON struct{ runtime.NegotiatedSerializer }
-
-func (s onlyJSON) SupportedMediaTypes() []runtime.SerializerInfo {
-	info, _ := runtime.SerializerInfoForMediaType(s.NegotiatedSerializer.SupportedMediaTypes(), runtime.ContentTypeJSON)
-	return []runtime.SerializerInfo{info}
-}
+const (
+	asTable    = "Table"
+	asMetadata = "PartialObjectMetadata"
+)
 
 // forms is a negotiation.EndpointRestrictions.
 type forms struct{}
 
-func (forms) AllowsMediaTypeTransform(_, _ string, as *schema.GroupVersionKind) bool {
-	return as == nil || as.GroupVersion() == metav1.SchemeGroupVersion && (as.Kind == "Table" || strings.HasPrefix(as.Kind, "PartialObjectMetadata"))
+func (forms) AllowsMediaTypeTransform(_, subtype string, as *schema.GroupVersionKind) bool {
+	if as == nil {
+		return true
+	}
+	isTable := as.Kind == asTable && (subtype == "json" || subtype == "yaml")
+	return as.GroupVersion() == metav1.SchemeGroupVersion && (isTable || strings.HasPrefix(as.Kind, asMetadata))
 }
 
 func (forms) AllowsServerVersion(string) bool { return false }
 
 func (forms) AllowsStreamSchema(stream string) bool { return stream == "watch" }
 
-func (c *call) negotiate() error {
-	chosen, _, err := negotiation.NegotiateOutputMediaType(c.r, onlyJSON{codecs}, forms{})
-	if err == nil && chosen.Convert != nil {
-		c.form = strings.TrimSuffix(chosen.Convert.Kind, "List")
-	}
-	return err
-}
-
-func metadataOf(full object) object {
-	return object{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadata", "metadata": full["metadata"]}
+func metadataOf(full api.Object) api.Object {
+	return api.Object{"apiVersion": "meta.k8s.io/v1", "kind": asMetadata, "metadata": full["metadata"]}
 }
 
 // shown returns an object in the form that the client asked for.
-func (c *call) shown(full *unstructured.Unstructured) (json.Marshaler, error) {
+func (c *call) shown(full *unstructured.Unstructured) (api.Object, error) {
 	switch {
 	case c.form == "" || full.GroupVersionKind() != c.kind:
-		return full, nil
-	case c.form == "Table":
+		return full.Object, nil
+	case c.form == asTable:
 		list := &unstructured.UnstructuredList{Items: []unstructured.Unstructured{*full}}
 		list.SetResourceVersion(full.GetResourceVersion())
 		return c.table(list)
 	}
-	return &unstructured.Unstructured{Object: metadataOf(full.Object)}, nil
+	return metadataOf(full.Object), nil
 }
 
 func (c *call) respondWith(code int, full *unstructured.Unstructured) error {
-	if c.form == "" {
-		respond(c.w, code, full.Object)
-		return nil
-	}
 	shown, err := c.shown(full)
-	if err == nil {
-		respond(c.w, code, shown)
+	if err != nil {
+		return err
 	}
-	return err
+	return c.respond(code, shown)
 }
 
 func (c *call) respondWithList(list *unstructured.UnstructuredList) error {
-	if c.form == "Table" {
+	if c.form == asTable {
 		table, err := c.table(list)
-		if err == nil {
-			respond(c.w, http.StatusOK, table)
+		if err != nil {
+			return err
 		}
-		return err
+		return c.respond(http.StatusOK, table)
 	}
-	items := make([]object, len(list.Items))
+	items := make([]any, len(list.Items))
 	for i, item := range list.Items {
-		items[i] = item.Object
-		if c.form != "" {
-			items[i] = metadataOf(item.Object)
-		} else if goTypes().Recognizes(c.kind) {
-			items[i] = maps.Clone(item.Object) // The simulator may share its own.
-			delete(items[i], "apiVersion")
-			delete(items[i], "kind")
-		}
+		items[i] = c.listed(item.Object)
 	}
 	list.Object["items"] = items
-	if c.form != "" {
-		list.SetGroupVersionKind(metav1.SchemeGroupVersion.WithKind("PartialObjectMetadataList"))
+	if c.form == asMetadata {
+		list.SetGroupVersionKind(metav1.SchemeGroupVersion.WithKind(asMetadata + "List"))
 	}
-	respond(c.w, http.StatusOK, list.Object)
-	return nil
+	return c.respond(http.StatusOK, list.Object)
 }
 
-func (c *call) table(list *unstructured.UnstructuredList) (json.RawMessage, error) {
+// listed returns an object as an item of a list. Those of a built-in kind do not repeat the kind.
+func (c *call) listed(object api.Object) api.Object {
+	if c.form == asMetadata {
+		return metadataOf(object)
+	}
+	if goTypes().Recognizes(c.kind) {
+		object = maps.Clone(object) // The simulator may share its own.
+		delete(object, "apiVersion")
+		delete(object, "kind")
+	}
+	return object
+}
+
+func (c *call) table(list *unstructured.UnstructuredList) (api.Object, error) {
 	table, err := c.sim.Table(c.kind, list.Items)
 	if err != nil {
 		return nil, err
 	}
-	table.TypeMeta = metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "Table"}
-	table.ListMeta = metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue(), RemainingItemCount: list.GetRemainingItemCount()}
+	table.SetGroupVersionKind(metav1.SchemeGroupVersion.WithKind(asTable))
+	table.ResourceVersion = list.GetResourceVersion()
+	table.Continue = list.GetContinue()
+	table.RemainingItemCount = list.GetRemainingItemCount()
+	include := metav1.IncludeObjectPolicy(c.r.URL.Query().Get("includeObject"))
 	for i := range table.Rows {
-		switch item := list.Items[i].Object; metav1.IncludeObjectPolicy(c.r.URL.Query().Get("includeObject")) {
+		switch include {
 		case metav1.IncludeNone:
 		case metav1.IncludeObject:
-			table.Rows[i].Object.Object = &unstructured.Unstructured{Object: item}
+			table.Rows[i].Object.Object = &list.Items[i]
 		default:
-			table.Rows[i].Object.Object = &unstructured.Unstructured{Object: metadataOf(item)}
+			table.Rows[i].Object.Object = api.Wrap(metadataOf(list.Items[i].Object))
 		}
 	}
 	if table.Rows == nil {
 		table.Rows = []metav1.TableRow{}
 	}
-	return json.Marshal(table)
+	return runtime.DefaultUnstructuredConverter.ToUnstructured(table)
 }

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
-
-type object = map[string]any
 
 const kindExtension = "x-kubernetes-group-version-kind"
 
@@ -55,18 +55,19 @@ func (h *handler) describe() map[schema.GroupVersion][]described {
 }
 
 func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
-	asked, index := strings.Trim(r.URL.Path, "/"), object{}
+	asked := strings.Trim(r.URL.Path, "/")
+	index := api.Object{}
 	for gv, resources := range h.describe() {
 		location := "openapi/v3/" + apiPath(gv)
-		index[apiPath(gv)] = object{"serverRelativeURL": "/" + location + "?hash=" + schemaHash(resources)}
+		index[apiPath(gv)] = api.Object{"serverRelativeURL": "/" + location + "?hash=" + schemaHash(resources)}
 		if asked == location {
-			respond(w, http.StatusOK, h.openAPIV3(resources))
+			apihttp.Respond(w, http.StatusOK, h.openAPIV3(resources))
 			return nil
 		}
 	}
 	switch asked {
 	case "openapi/v3":
-		respond(w, http.StatusOK, object{"paths": index})
+		apihttp.Respond(w, http.StatusOK, api.Object{"paths": index})
 		return nil
 	case "openapi/v2":
 		return h.serveOpenAPIV2(w, r)
@@ -74,12 +75,12 @@ func (h *handler) serveOpenAPI(w http.ResponseWriter, r *http.Request) error {
 	return notFound(r)
 }
 
-func (h *handler) info() object {
-	return object{"title": "ssa-sim", "version": h.sim.Version().GitVersion}
+func (h *handler) info() api.Object {
+	return api.Object{"title": "ssa-sim", "version": h.sim.Version().GitVersion}
 }
 
-func (d described) kindExtension() object {
-	return object{"group": d.Group, "version": d.Version, "kind": d.Kind}
+func (d described) kindExtension() api.Object {
+	return api.Object{"group": d.Group, "version": d.Version, "kind": d.Kind}
 }
 
 func (d described) objectPath() string {
@@ -92,47 +93,64 @@ func (d described) objectPath() string {
 
 // openAPIV3 has the schemas, and of the paths what clients look for: which
 // patches a kind takes, and that the server validates fields.
-func (h *handler) openAPIV3(resources []described) object {
-	paths, schemas := object{}, object{}
+func (h *handler) openAPIV3(resources []described) api.Object {
+	paths, schemas := api.Object{}, api.Object{}
 	for _, d := range resources {
 		for name, definition := range mergeschema.Closure([]string{d.facts.Definition}, d.catalog.Definition) {
 			if schemas[name] == nil {
 				schemas[name] = definition
 			}
 		}
-		schemas[d.facts.Definition] = jsonvalue.With(jsonvalue.MapAt(schemas, d.facts.Definition), []any{d.kindExtension()}, kindExtension)
-		content := object{string(types.ApplyYAMLPatchType): object{}, string(types.JSONPatchType): object{}, string(types.MergePatchType): object{}}
-		if strings.HasPrefix(d.facts.Definition, "io.k8s.") {
-			content[string(types.StrategicMergePatchType)] = object{}
+		schemas[d.facts.Definition] = jsonvalue.With(jsonvalue.MapAt(schemas, d.facts.Definition),
+			[]any{d.kindExtension()}, kindExtension)
+		content := api.Object{
+			string(types.ApplyYAMLPatchType): api.Object{},
+			string(types.JSONPatchType):      api.Object{},
+			string(types.MergePatchType):     api.Object{},
 		}
-		read := object{kindExtension: d.kindExtension(), "responses": object{"200": object{"description": "OK"}}}
+		if strings.HasPrefix(d.facts.Definition, "io.k8s.") {
+			content[string(types.StrategicMergePatchType)] = api.Object{}
+		}
+		read := api.Object{
+			kindExtension: d.kindExtension(),
+			"responses":   api.Object{"200": api.Object{"description": "OK"}},
+		}
 		patch := maps.Clone(read)
-		patch["requestBody"] = object{"content": content}
-		patch["parameters"] = []any{object{"name": "fieldValidation", "in": "query", "schema": object{"type": "string"}}}
-		paths[d.objectPath()] = object{"get": read, "patch": patch}
+		patch["requestBody"] = api.Object{"content": content}
+		patch["parameters"] = []any{
+			api.Object{"name": "fieldValidation", "in": "query", "schema": api.Object{"type": "string"}},
+		}
+		paths[d.objectPath()] = api.Object{"get": read, "patch": patch}
 		for subresource, served := range map[string]bool{"/status": d.facts.Status, "/scale": d.facts.Scale} {
 			if served {
-				paths[d.objectPath()+subresource] = object{"patch": object{kindExtension: d.kindExtension(), "responses": read["responses"]}}
+				paths[d.objectPath()+subresource] = api.Object{
+					"patch": api.Object{kindExtension: d.kindExtension(), "responses": read["responses"]},
+				}
 			}
 		}
 	}
-	return object{"openapi": "3.0.0", "info": h.info(), "paths": paths, "components": object{"schemas": schemas}}
+	return api.Object{
+		"openapi":    "3.0.0",
+		"info":       h.info(),
+		"paths":      paths,
+		"components": api.Object{"schemas": schemas},
+	}
 }
 
 // serveOpenAPIV2 tells older clients only that the server validates fields, so they need no schemas.
 func (h *handler) serveOpenAPIV2(w http.ResponseWriter, r *http.Request) error {
-	paths := object{}
+	paths := api.Object{}
 	for _, resource := range h.sim.Resources() {
 		d := described{APIResource: resource}
-		paths[d.objectPath()] = object{"patch": object{
+		paths[d.objectPath()] = api.Object{"patch": api.Object{
 			kindExtension: d.kindExtension(),
-			"parameters":  []any{object{"name": "fieldValidation", "in": "query", "type": "string"}},
-			"responses":   object{"200": object{"description": "OK"}},
+			"parameters":  []any{api.Object{"name": "fieldValidation", "in": "query", "type": "string"}},
+			"responses":   api.Object{"200": api.Object{"description": "OK"}},
 		}}
 	}
-	document := object{"swagger": "2.0", "info": h.info(), "paths": paths, "definitions": object{}}
+	document := api.Object{"swagger": "2.0", "info": h.info(), "paths": paths, "definitions": api.Object{}}
 	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
-		respond(w, http.StatusOK, document)
+		apihttp.Respond(w, http.StatusOK, document)
 		return nil
 	}
 	encoded, err := json.Marshal(document)

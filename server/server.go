@@ -1,13 +1,13 @@
 // Package server puts a simulator behind the Kubernetes HTTP API, so that
 // kubectl, Helm, client-go and controller-runtime can use it unmodified.
 //
-// It only translates: every rule is in package sim, and requests are parsed and
-// impersonated by Kubernetes' own code. What it does not support gets a Status that says so.
+// It has what a server does before and after its storage: authentication, authorization, the parsing of requests and
+// the forms of answers. What it does not support gets a Status that says so.
 package server
 
 import (
+	"context"
 	"crypto/x509"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,12 +15,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/filters/impersonation"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/panics"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -34,11 +33,13 @@ type Options struct {
 	ClientCAs *x509.CertPool
 	// OnWrite, if set, is told of each write, failed or not. It may be called concurrently.
 	OnWrite func(sim.Request, sim.Result, error)
+	// Write, if set, carries out each write in place of [sim.Simulator.DoContext]. It may be called concurrently.
+	Write func(context.Context, sim.Request) (sim.Result, error)
 }
 
 type handler struct {
-	Options
-	sim *sim.Simulator
+	options Options
+	sim     *sim.Simulator
 	// impersonating is the rest of the chain, after authentication.
 	impersonating http.Handler
 }
@@ -46,8 +47,12 @@ type handler struct {
 // New returns a handler that serves a simulator. With a Token or ClientCAs, a request
 // must have one of those or the token of a service account.
 func New(simulator *sim.Simulator, options Options) http.Handler {
-	h := &handler{Options: options, sim: simulator}
-	h.impersonating = impersonation.WithImpersonation(reporting(h.serve), authorizer.AuthorizerFunc(h.authorize), codecs)
+	if options.Write == nil {
+		options.Write = simulator.DoContext
+	}
+	h := &handler{options: options, sim: simulator}
+	authorize := authorizer.AuthorizerFunc(simulator.Authorize)
+	h.impersonating = impersonation.WithImpersonation(reporting(h.serve), authorize, metaCodecs)
 	return reporting(h.authenticate)
 }
 
@@ -56,40 +61,31 @@ func reporting(serve func(http.ResponseWriter, *http.Request) error) http.Handle
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				respondWithError(w, panics.Report(cause))
+				apihttp.RespondWithError(w, panics.Report(cause))
 			}
 		}()
 		if err := serve(w, r); err != nil {
-			respondWithError(w, err)
+			apihttp.RespondWithError(w, err)
 		}
 	})
 }
 
-func respondWithError(w http.ResponseWriter, err error) {
-	status := sim.StatusOf(err)
-	respond(w, int(status.Code), status)
-}
-
-var requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
-	info, err := requestInfos.NewRequestInfo(r)
+	info, err := apihttp.RequestInfo(r)
 	if err != nil {
-		return apierrors.NewBadRequest(err.Error())
+		return err
 	}
-	if info.IsResourceRequest {
+	root, _, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
+	switch {
+	case info.IsResourceRequest:
 		return h.serveResource(w, r.WithContext(apirequest.WithRequestInfo(r.Context(), info)), info)
-	}
-	if r.Method != http.MethodGet {
-		return unsupported(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "%s of %s", r.Method, r.URL.Path)
-	}
-	switch parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/"); {
-	case parts[0] == "api" || parts[0] == "apis":
-		return h.serveDiscovery(w, r, parts[0] == "api", parts[1:])
-	case parts[0] == "openapi":
+	case r.Method != http.MethodGet && r.Method != http.MethodHead:
+		return methodNotAllowed(r)
+	case apihttp.IsDiscovery(info) && apihttp.ServeDiscovery(w, r, h.sim.Discovery()):
+	case root == "openapi":
 		return h.serveOpenAPI(w, r)
-	case parts[0] == "version":
-		respond(w, http.StatusOK, h.sim.Version())
+	case root == "version":
+		apihttp.Respond(w, http.StatusOK, h.sim.Version())
 	case isHealthCheck(r):
 		_, _ = w.Write([]byte("ok")) // A client that has gone cannot be told.
 	default:
@@ -99,22 +95,25 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 }
 
 func isHealthCheck(r *http.Request) bool {
-	return slices.Contains([]string{"/healthz", "/livez", "/readyz"}, strings.TrimSuffix(r.URL.Path, "/"))
-}
-
-func respond[T any](w http.ResponseWriter, code int, body T) {
-	if w.Header().Get("Content-Type") == "" {
-		w.Header().Set("Content-Type", runtime.ContentTypeJSON)
-	}
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // A client that has gone cannot be told.
+	root, check, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
+	return slices.Contains([]string{"healthz", "livez", "readyz"}, root) && (check == "" || check == "ping")
 }
 
 func unsupported(code int32, reason metav1.StatusReason, format string, args ...any) error {
-	message := "ssa-sim does not support " + fmt.Sprintf(format, args...)
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status:  metav1.StatusFailure,
+		Code:    code,
+		Reason:  reason,
+		Message: "ssa-sim does not support " + fmt.Sprintf(format, args...),
+	}}
 }
 
 func notFound(r *http.Request) error {
-	return unsupported(http.StatusNotFound, metav1.StatusReasonNotFound, "%s: the server could not find the requested resource", r.URL.Path)
+	return unsupported(http.StatusNotFound, metav1.StatusReasonNotFound,
+		"%s: the server could not find the requested resource", r.URL.Path)
+}
+
+func methodNotAllowed(r *http.Request) error {
+	return unsupported(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "%s of %s", r.Method,
+		r.URL.Path)
 }

@@ -45,7 +45,10 @@ func TestATypedClientUsesEveryVerb(t *testing.T) {
 	live, err := deployments.Create(ctx, web(), metav1.CreateOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "server.test", live.ManagedFields[0].Manager, "the user agent names the manager")
-	watcher, err := deployments.Watch(ctx, metav1.ListOptions{ResourceVersion: live.ResourceVersion, FieldSelector: "metadata.name=web"})
+	watcher, err := deployments.Watch(ctx, metav1.ListOptions{
+		ResourceVersion: live.ResourceVersion,
+		FieldSelector:   "metadata.name=web",
+	})
 	require.NoError(t, err)
 	defer watcher.Stop()
 
@@ -73,7 +76,11 @@ func TestATypedClientUsesEveryVerb(t *testing.T) {
 		live, err = deployments.Patch(ctx, "web", patchType, []byte(patch), options)
 		require.NoError(t, err, patchType)
 	}
-	assert.Equal(t, []any{int32(4), true, int32(3), 2, true}, []any{*live.Spec.Replicas, live.Spec.Paused, live.Spec.MinReadySeconds, len(live.Spec.Template.Spec.Containers), live.Spec.Strategy.RollingUpdate == nil})
+	assert.Equal(t, []any{int32(4), true, int32(3), 2, true}, []any{
+		*live.Spec.Replicas, live.Spec.Paused, live.Spec.MinReadySeconds,
+		len(live.Spec.Template.Spec.Containers),
+		live.Spec.Strategy.RollingUpdate == nil,
+	})
 
 	require.True(t, apierrors.IsConflict(deployments.Delete(ctx, "web", *metav1.NewPreconditionDeleteOptions("other"))))
 	require.NoError(t, deployments.Delete(ctx, "web", metav1.DeleteOptions{DryRun: []string{"All"}}))
@@ -87,7 +94,10 @@ func TestATypedClientUsesEveryVerb(t *testing.T) {
 func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 	config, ctx := start(t), t.Context()
 	configMaps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
-	_, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "tally"}, Data: map[string]string{"marks": ""}}, metav1.CreateOptions{})
+	_, err := configMaps.Create(ctx, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "tally"},
+		Data:       map[string]string{"marks": ""},
+	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	patient := retry.DefaultRetry
 	patient.Steps = 1000
@@ -109,7 +119,8 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, tally.Data["marks"], 30)
 
-	partial, err := metadata.NewForConfigOrDie(config).Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).List(ctx, metav1.ListOptions{})
+	partial, err := metadata.NewForConfigOrDie(config).Resource(
+		corev1.SchemeGroupVersion.WithResource("configmaps")).List(ctx, metav1.ListOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, tally.UID, partial.Items[0].UID)
 }
@@ -169,6 +180,8 @@ func TestWhatFailsGetsAStatus(t *testing.T) {
 		require.NoError(t, errors.Join(err, response.Body.Close()))
 		var status metav1.Status
 		require.NoError(t, json.Unmarshal(body, &status))
-		assert.Equal(t, []any{c.code, int32(c.code), "Status"}, []any{response.StatusCode, status.Code, status.Kind}, "%s %s: %s", c.method, c.path, body)
+		assert.Equal(t, []any{c.code, int32(c.code), "Status"}, []any{
+			response.StatusCode, status.Code, status.Kind,
+		}, "%s %s: %s", c.method, c.path, body)
 	}
 }

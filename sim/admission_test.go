@@ -25,7 +25,8 @@ import (
 // Package conformance compares admission with a real server's. These test what no real server does.
 
 func webhookAt(kind string, clientConfig map[string]any) *unstructured.Unstructured {
-	configuration := fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: " + kind + `WebhookConfiguration, metadata: {name: production}, webhooks: [{
+	configuration := fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: " + kind +
+		`WebhookConfiguration, metadata: {name: production}, webhooks: [{
   name: guard.example.com, sideEffects: None, admissionReviewVersions: [v1], rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`)
 	jsonvalue.MapAt(jsonvalue.ListAt(configuration.Object, "webhooks")[0])["clientConfig"] = clientConfig
 	return configuration
@@ -45,13 +46,18 @@ func TestALoadedWebhookCausesNoConnection(t *testing.T) {
 		h := start(t, options)
 		_, err := h.Load(webhookAt("Mutating", at), webhookAt("Validating", at), crd)
 		require.NoError(t, err)
-		_, err = h.Do(sim.Request{Verb: sim.Create, Object: fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}")})
+		_, err = h.Do(sim.Request{
+			Verb:   sim.Create,
+			Object: fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}"),
+		})
 		require.Error(t, err)
 		return h.Do(sim.Request{Verb: sim.Create, Object: fixture.ConfigMap("a", "{}")})
 	}
 	result, err := write(sim.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []string{`The webhook "guard.example.com" of "production" matches this request, and was not called.`}, result.Notes)
+	assert.Equal(t, []string{
+		`The webhook "guard.example.com" of "production" matches this request, and was not called.`,
+	}, result.Notes)
 	assert.Zero(t, connections.Load())
 	_, err = write(sim.Options{CallWebhooks: true})
 	require.ErrorContains(t, err, "failed calling webhook")
@@ -63,13 +69,16 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 	mux.Handle("/label", testcluster.ReviewHandler(func(*admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		return testcluster.Patched(`[{"op": "add", "path": "/data", "value": {"seen": "yes"}}]`)
 	}))
-	service := webhookAt("Mutating", map[string]any{"service": map[string]any{"name": "guard", "namespace": "prod", "path": "/label"}})
+	service := webhookAt("Mutating", map[string]any{
+		"service": map[string]any{"name": "guard", "namespace": "prod", "path": "/label"},
+	})
 	for _, handler := range []http.Handler{nil, mux} {
 		h := start(t, sim.Options{CallWebhooks: true, WebhookHandler: handler})
 		h.must(sim.Create, service)
 		result := oldHarness{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
 		assert.Equal(t, handler != nil, result.Object.Object["data"] != nil)
-		assert.Equal(t, handler != nil, slices.Contains(result.Notes, `The webhook "guard.example.com" of "production" changed the object.`), result.Notes)
+		assert.Equal(t, handler != nil, slices.Contains(result.Notes,
+			`The webhook "guard.example.com" of "production" changed the object.`), result.Notes)
 	}
 }
 
@@ -78,9 +87,13 @@ func TestAPolicyMayUnsetAnAtomicValueButNotReplaceIt(t *testing.T) {
 		h := start(t, sim.Options{KubernetesVersion: "1.36", Syntax: escape.Syntax{Mode: mode}})
 		h.must(sim.Create, fixture.Object(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: tidy}, spec: {reinvocationPolicy: Never,
   matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, mutations: [{patchType: ApplyConfiguration,
-  applyConfiguration: {expression: 'Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", `+container+`}]}}'}}]}}`))
+  applyConfiguration: {expression: 'Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", `+
+			container+`}]}}'}}]}}`))
 		h.must(sim.Create, fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: tidy}, spec: {policyName: tidy}}"))
-		return h.Do(sim.Request{Verb: sim.Create, Object: fixture.Object("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: app, image: i, args: [x]}]}}")})
+		return h.Do(sim.Request{
+			Verb:   sim.Create,
+			Object: fixture.Object("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: app, image: i, args: [x]}]}}"),
+		})
 	}
 	for _, marker := range []string{"unset_k8s_io__args: true", `args: {"k8s_io__value": "unset"}`} {
 		result, err := create(escape.Both, marker)

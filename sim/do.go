@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -17,6 +18,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
 // Do carries out a request, as an administrator. See [Simulator.DoContext].
@@ -24,7 +26,7 @@ func (s *Simulator) Do(request Request) (Result, error) {
 	return s.DoContext(context.Background(), request)
 }
 
-// DoContext carries out a request. A request that fails changes nothing, and its error
+// DoContext carries out a request. A request that fails changes no object, and its error
 // has a Status, which package k8s.io/apimachinery/pkg/api/errors understands. For
 // a conflict it is a [*merge.ConflictError]. The result is valid in any case.
 //
@@ -33,13 +35,14 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 	if s == nil || ctx == nil {
 		return Result{Outcome: Rejected}, errNil
 	}
-	internal, err := s.translate(request)
+	internal, err := s.translate(ctx, request)
 	if err != nil {
 		return Result{Outcome: Rejected}, err
 	}
 	answer, err := s.server.Do(ctx, internal)
-	s.controllers.Settle(ctx, answer.Commits)
+	caused := s.controllers.Settle(ctx, answer.Commits)
 	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings}
+	result.Affected = s.affected(answer.Commits, caused)
 	for _, note := range answer.Notes {
 		result.add(note)
 	}
@@ -57,7 +60,8 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 var errNil = apierrors.NewBadRequest("the simulator or the context is nil")
 
 func (s *Simulator) complete(result *Result, request Request, answer handlers.Result) {
-	result.Object, result.Response = s.handOut(answer.Object), s.handOut(answer.Response)
+	result.Object = s.handOut(answer.Object)
+	result.Response = s.handOut(answer.Response)
 	switch {
 	case request.Verb == Delete:
 		result.Outcome = Deleted
@@ -66,7 +70,8 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 	case answer.Object == nil && request.Verb == Create: // An eviction.
 		result.Outcome = Deleted
 	case answer.Object == nil: // The last finalizer went.
-		result.Outcome, result.Object = Configured, result.Response
+		result.Outcome = Configured
+		result.Object = result.Response
 	case api.Unchanged(answer.Previous, answer.Object):
 		result.Outcome = Unchanged
 	default:
@@ -86,6 +91,24 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 	}
 }
 
+// affected returns each object, other than the request's own, as it was before the controllers first wrote it.
+func (s *Simulator) affected(own, caused []storage.Commit) (objects []*unstructured.Unstructured) {
+	if len(caused) == 0 {
+		return nil
+	}
+	seen := sets.New[storage.Key]()
+	for _, commit := range own {
+		seen.Insert(commit.Key)
+	}
+	for _, commit := range caused {
+		if commit.Before != nil && !seen.Has(commit.Key) {
+			objects = append(objects, s.handOut(commit.Before.Content))
+		}
+		seen.Insert(commit.Key)
+	}
+	return objects
+}
+
 // readAgain gives a result the object as it is now. The response stays the one that a server would have sent.
 func (s *Simulator) readAgain(result *Result) {
 	written := result.Object
@@ -96,7 +119,7 @@ func (s *Simulator) readAgain(result *Result) {
 }
 
 // translate checks what a URL would, and takes a copy of the object.
-func (s *Simulator) translate(request Request) (handlers.Request, error) {
+func (s *Simulator) translate(ctx context.Context, request Request) (handlers.Request, error) {
 	if request.Object == nil {
 		return handlers.Request{}, apierrors.NewBadRequest("the request has no object")
 	}
@@ -105,32 +128,59 @@ func (s *Simulator) translate(request Request) (handlers.Request, error) {
 		return handlers.Request{}, apierrors.NewBadRequest("the object is not JSON: " + err.Error())
 	}
 	content := jsonvalue.MapAt(copied)
-	r, err := handlers.Identify(content)
+	target, err := handlers.Identify(content)
 	if err != nil {
-		return r, err
+		return handlers.Request{}, err
 	}
-	switch _, err := s.server.StoredKind(r.Kind); {
-	case request.Verb == Review && err == nil:
-		return r, apierrors.NewBadRequest(r.Kind.Kind + " is stored, and is no review")
-	case request.Verb == Review:
-		request.Verb = Create
-	case apierrors.IsMethodNotSupported(err):
-		return r, err
-	}
+	verb, err := s.verbFor(ctx, request.Verb, target)
 	if request.Subresource == registry.Scale {
-		scale := map[string]any{"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": content["metadata"]}
-		if replicas, ok := jsonvalue.MapAt(content, "spec")["replicas"]; ok {
-			scale["spec"] = map[string]any{"replicas": replicas}
-		}
-		content = scale
+		content = scaleOf(content)
 	}
-	r.Verb, r.Subresource, r.Body, r.Content, r.PatchType = handlers.Verb(request.Verb), request.Subresource, request.Body, content, request.PatchType
-	r.Manager, r.FieldValidation, r.Force, r.DryRun, r.User = request.Manager, request.FieldValidation, request.Force, request.DryRun, userOf(request.User)
-	r.Deletion = metav1.DeleteOptions{Preconditions: &request.Preconditions, GracePeriodSeconds: request.GracePeriodSeconds}
+	deletion := metav1.DeleteOptions{
+		Preconditions:      &request.Preconditions,
+		GracePeriodSeconds: request.GracePeriodSeconds,
+	}
 	if policy := cmp.Or(request.PropagationPolicy, s.propagation); policy != "" {
-		r.Deletion.PropagationPolicy = &policy
+		deletion.PropagationPolicy = &policy
 	}
-	return r, nil
+	return handlers.Request{
+		Verb:            verb,
+		Kind:            target.GVK(),
+		Namespace:       target.Namespace,
+		Name:            target.Name,
+		Subresource:     request.Subresource,
+		Body:            request.Body,
+		Content:         content,
+		PatchType:       request.PatchType,
+		Manager:         request.Manager,
+		FieldValidation: request.FieldValidation,
+		Force:           request.Force,
+		DryRun:          request.DryRun,
+		Deletion:        deletion,
+		User:            userOf(request.User),
+	}, err
+}
+
+// verbFor refuses a review of a kind that is stored, and any other request for a kind that is not.
+func (s *Simulator) verbFor(ctx context.Context, verb Verb, target api.Ref) (handlers.Verb, error) {
+	_, err := s.server.StoredKind(ctx, target.GVK())
+	switch {
+	case verb == Review && err == nil:
+		return "", apierrors.NewBadRequest(target.Kind + " is stored, and is no review")
+	case verb == Review:
+		return handlers.Create, nil
+	case apierrors.IsMethodNotSupported(err):
+		return "", err
+	}
+	return handlers.Verb(verb), nil
+}
+
+func scaleOf(object api.Object) api.Object {
+	scale := api.Object{"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": object["metadata"]}
+	if replicas, ok := jsonvalue.MapAt(object, "spec")["replicas"]; ok {
+		scale["spec"] = api.Object{"replicas": replicas}
+	}
+	return scale
 }
 
 func userOf(info authenticationv1.UserInfo) user.Info {

@@ -11,8 +11,14 @@
 //     another write came first, the request starts again.
 //
 // All but the merge is Kubernetes' own code, so a program that imports this package
-// follows its Kubernetes minor version. That code keeps its feature gates in globals:
-// simulators of different versions may be used together, and take turns.
+// follows its Kubernetes minor version. That code keeps some settings in globals, which the importer shares:
+//
+//   - Each request sets the default feature gates of k8s.io/apiserver, and its effective version, to those of the
+//     simulator. Simulators of different versions take turns, in the order in which their requests arrive.
+//   - The capabilities of k8s.io/kubernetes allow privileged containers, and its legacy scheme has every built-in kind.
+//   - Upstream's metrics are in the legacy registry of k8s.io/component-base.
+//
+// client-go keeps its own feature gates.
 //
 // Admission works from the objects in the store. Namespaces need not exist, and no
 // webhook is called, unless [Options] say so. docs/fidelity.md lists what is and is not emulated.

@@ -13,7 +13,8 @@ func Example() {
 	simulator, _ := sim.New(sim.Options{})
 	apply := func(manager, ports string) {
 		service := &unstructured.Unstructured{}
-		_ = yaml.Unmarshal([]byte("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: "+ports+"}}"), service)
+		_ = yaml.Unmarshal([]byte("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: "+ports+"}}"),
+			service)
 		result, err := simulator.Do(sim.Request{Verb: sim.Apply, Object: service, Manager: manager})
 		if err != nil {
 			fmt.Println(result.Outcome, err)

@@ -2,43 +2,46 @@ package sim
 
 import (
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
-// Get is [Simulator.GetContext] without a deadline.
+// Get is [Simulator.GetContext] without a deadline or options.
 func (s *Simulator) Get(gvk schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
-	return s.GetContext(context.Background(), gvk, namespace, name)
-}
-
-// GetContext returns an object. The namespace is "default" if it is empty and the kind has one.
-func (s *Simulator) GetContext(
-	ctx context.Context, gvk schema.GroupVersionKind, namespace, name string,
-) (*unstructured.Unstructured, error) {
-	if s == nil || ctx == nil {
-		return nil, errNil
-	}
-	object, err := s.server.Get(ctx, gvk, namespace, name)
-	return s.handOut(object), err
+	return s.GetContext(context.Background(), gvk, namespace, name, GetOptions{})
 }
 
 // GetScale returns an object as its scale subresource shows it.
 func (s *Simulator) GetScale(gvk schema.GroupVersionKind, namespace, name string) (*unstructured.Unstructured, error) {
-	if s == nil {
+	return s.GetContext(context.Background(), gvk, namespace, name, GetOptions{Subresource: registry.Scale})
+}
+
+// GetOptions are those of a read of one object.
+type GetOptions struct {
+	// Subresource is "", or one that can be read, such as "scale".
+	Subresource string
+	// ResourceVersion, if set, must not be one that is yet to come.
+	ResourceVersion string
+}
+
+// GetContext returns an object. The namespace is "default" if it is empty and the kind has one.
+func (s *Simulator) GetContext(
+	ctx context.Context, gvk schema.GroupVersionKind, namespace, name string, options GetOptions,
+) (*unstructured.Unstructured, error) {
+	if s == nil || ctx == nil {
 		return nil, errNil
 	}
-	scale, err := s.server.GetSubresource(context.Background(), gvk, namespace, name, registry.Scale)
+	object, err := s.server.Get(ctx, api.NewRef(gvk, namespace, name), options.Subresource, options.ResourceVersion)
 	if err != nil {
 		return nil, err
 	}
-	return s.handOut(scale), nil
+	return s.handOut(object), nil
 }
 
 // List is [Simulator.ListContext] without a deadline.
@@ -57,7 +60,7 @@ func (s *Simulator) ListContext(
 	if s == nil || ctx == nil {
 		return nil, errNil
 	}
-	items, metadata, err := s.server.List(ctx, gvk, namespace, options)
+	items, metadata, err := s.server.List(ctx, api.NewRef(gvk, namespace, ""), options)
 	if err != nil {
 		return nil, err
 	}
@@ -72,56 +75,37 @@ func (s *Simulator) ListContext(
 	return list, nil
 }
 
-// Watch reports the changes to the objects that [Simulator.List] would return,
-// after options.ResourceVersion. Without one, or with SendInitialEvents, it
-// first reports those that exist.
-//
-// No writer waits for a watcher. One that falls more than 2,048 changes or 32 MiB
-// behind may get an Error event with status 410, which is its last.
-func (s *Simulator) Watch(gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (watch.Interface, error) {
-	if s == nil {
-		return nil, errNil
-	}
-	return s.server.Watch(gvk, namespace, options)
+// Watch is [Simulator.WatchContext] without a deadline.
+func (s *Simulator) Watch(
+	gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions,
+) (watch.Interface, error) {
+	return s.WatchContext(context.Background(), gvk, namespace, options)
 }
 
-// Table returns the columns that kubectl get shows for a kind, and for each object a row, which does not hold the object.
+// WatchContext reports the changes to the objects that [Simulator.List] would return, after options.ResourceVersion,
+// until it is stopped or the context ends. Without a version, or with SendInitialEvents, it first reports the objects
+// that exist.
+//
+// No writer waits for a watcher. One that falls more than 4,096 changes or 32 MiB
+// behind may get an Error event with status 410, which is its last.
+func (s *Simulator) WatchContext(
+	ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions,
+) (watch.Interface, error) {
+	if s == nil || ctx == nil {
+		return nil, errNil
+	}
+	return s.server.Watch(ctx, api.NewRef(gvk, namespace, ""), options)
+}
+
+// Table returns the columns that kubectl get shows for a kind, and a row for each object. A row does not hold its
+// object.
 func (s *Simulator) Table(gvk schema.GroupVersionKind, objects []unstructured.Unstructured) (*metav1.Table, error) {
 	if s == nil {
 		return nil, errNil
 	}
-	contents := make([]map[string]any, len(objects))
+	contents := make([]api.Object, len(objects))
 	for i := range objects {
 		contents[i] = objects[i].Object
 	}
 	return s.server.Table(gvk, contents)
-}
-
-// Discovery lists all that is served now, with reviews and subresources, in a server's order.
-func (s *Simulator) Discovery() []metav1.APIResourceList {
-	if s == nil {
-		return nil
-	}
-	defer s.server.Release().Hold()()
-	return s.server.Kinds().Discovery()
-}
-
-// Resource returns the kind that is served as a resource, and false if there is none.
-func (s *Simulator) Resource(gvr schema.GroupVersionResource) (metav1.APIResource, bool) {
-	if s == nil {
-		return metav1.APIResource{}, false
-	}
-	for _, r := range s.server.Kinds().Resources() {
-		if r.Plural == gvr.Resource && r.Group == gvr.Group && r.Version == gvr.Version {
-			return apiResource(r), true
-		}
-	}
-	return metav1.APIResource{}, false
-}
-
-func apiResource(r mergeschema.Resource) metav1.APIResource {
-	return metav1.APIResource{
-		Name: r.Plural, Group: r.Group, Version: r.Version, Kind: r.Kind, Namespaced: r.Namespaced,
-		Verbs: slices.Clone(r.Verbs), ShortNames: slices.Clone(r.ShortNames), Categories: slices.Clone(r.Categories),
-	}
 }

@@ -94,6 +94,8 @@ type Result struct {
 	Response *unstructured.Unstructured
 	// Previous is the object as the request found it, or nil.
 	Previous *unstructured.Unstructured
+	// Affected are the other objects that the controllers changed or deleted in answer, each as it was before.
+	Affected []*unstructured.Unstructured
 	// Warnings are those that a server sends.
 	Warnings []string
 	// Notes explain an answer that would surprise, such as a server's own bug, and say what admission did.

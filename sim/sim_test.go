@@ -47,7 +47,9 @@ func (h oldHarness) must(verb sim.Verb, object *unstructured.Unstructured) sim.R
 func TestTheClockDecidesEveryTime(t *testing.T) {
 	now := time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 	run := func() *unstructured.Unstructured {
-		return start(t, sim.Options{Clock: func() time.Time { return now }}).must(sim.Apply, fixture.ConfigMap("a", "{k: v}")).Object
+		return start(t, sim.Options{Clock: func() time.Time {
+			return now
+		}}).must(sim.Apply, fixture.ConfigMap("a", "{k: v}")).Object
 	}
 	object := run()
 	assert.True(t, object.GetCreationTimestamp().Time.Equal(now))
@@ -89,7 +91,8 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 		})
 	}
 	group.Wait()
-	assert.Equal(t, "100", jsonvalue.TextAt(h.must(sim.Patch, fixture.ConfigMap("counter", "{}")).Object.Object, "data", "count"))
+	assert.Equal(t, "100",
+		jsonvalue.TextAt(h.must(sim.Patch, fixture.ConfigMap("counter", "{}")).Object.Object, "data", "count"))
 }
 
 func TestThePagesOfAListShowOneRevision(t *testing.T) {
@@ -155,18 +158,24 @@ template: {spec: {warps: [{id: 1}], containers: [{name: a, image: "a:1", shields
 	require.NoError(t, err)
 	assert.Len(t, warnings, 2)
 	config := "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: %s}}"
-	result := h.must(sim.Apply, fixture.Object(fmt.Sprintf(config, `{containers: [{name: b, image: "b:1"}], warps: [{id: 2}]}`)))
+	result := h.must(sim.Apply,
+		fixture.Object(fmt.Sprintf(config, `{containers: [{name: b, image: "b:1"}], warps: [{id: 2}]}`)))
 	spec := jsonvalue.MapAt(result.Object.Object, "template", "spec")
 	assert.Equal(t, fixture.Map("warps: [{id: 1}, {id: 2}]")["warps"], spec["warps"])
 	assert.Equal(t, true, jsonvalue.At(jsonvalue.ListAt(spec, "containers")[0], "shields"))
 	assert.Contains(t, result.Object.GetManagedFields()[0].FieldsV1.String(), `k:{\"id\":1}`)
-	_, err = h.Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: fixture.Object(fmt.Sprintf(config, "{wraps: []}"))})
+	_, err = h.Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "test",
+		Object:  fixture.Object(fmt.Sprintf(config, "{wraps: []}")),
+	})
 	assert.ErrorContains(t, err, "not declared", "a misspelling is still refused")
 }
 
 func TestLoadIsAllOrNothing(t *testing.T) {
 	h := start(t, sim.Options{})
-	_, err := h.Load(fixture.ConfigMap("a", "{}"), fixture.Object("{apiVersion: example.com/v1, kind: Nothing, metadata: {name: b}}"))
+	_, err := h.Load(fixture.ConfigMap("a", "{}"),
+		fixture.Object("{apiVersion: example.com/v1, kind: Nothing, metadata: {name: b}}"))
 	require.ErrorIs(t, err, typed.ErrUnknownKind)
 	_, err = h.Get(configMaps, "", "a")
 	assert.True(t, apierrors.IsNotFound(err))
@@ -191,7 +200,11 @@ func TestACRDsLife(t *testing.T) {
 	h.must(sim.Create, fixture.Object(converted))
 	shape := fixture.Object("{apiVersion: example.com/v1, kind: Shape, metadata: {name: a}}")
 	h.must(sim.Apply, shape)
-	result, err := h.Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}")})
+	result, err := h.Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "test",
+		Object:  fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}"),
+	})
 	require.ErrorContains(t, err, "conversion webhooks are not simulated")
 	assert.NotEmpty(t, result.Notes)
 
@@ -205,12 +218,14 @@ func TestACRDsLife(t *testing.T) {
 func TestServicesGetDistinctAllocations(t *testing.T) {
 	h := start(t, sim.Options{})
 	service := func(name, more string) *unstructured.Unstructured {
-		return fixture.Object("{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {type: NodePort, ports: [{port: 80}]" + more + "}}")
+		return fixture.Object("{apiVersion: v1, kind: Service, metadata: {name: " + name +
+			"}, spec: {type: NodePort, ports: [{port: 80}]" + more + "}}")
 	}
 	taken := map[any]bool{}
 	for i := range 200 {
 		spec := h.must(sim.Create, service(fmt.Sprint("s", i), "")).Object.Object["spec"]
-		taken[jsonvalue.At(spec, "clusterIP")], taken[jsonvalue.At(jsonvalue.ListAt(spec, "ports")[0], "nodePort")] = true, true
+		taken[jsonvalue.At(spec, "clusterIP")], taken[jsonvalue.At(jsonvalue.ListAt(spec, "ports")[0],
+			"nodePort")] = true, true
 	}
 	assert.Len(t, taken, 400)
 	h.must(sim.Create, service("first", ", clusterIP: 10.0.0.9"))
@@ -230,15 +245,29 @@ func TestBadRequestsGetAStatus(t *testing.T) {
 		request sim.Request
 		code    int32
 	}{
-		"no object":      {sim.Request{Verb: sim.Apply}, 400},
-		"no verb":        {sim.Request{Object: object}, 400},
-		"no kind":        {sim.Request{Verb: sim.Create, Object: fixture.Object("metadata: {name: a}")}, 400},
-		"numeric name":   {sim.Request{Verb: sim.Create, Object: fixture.ConfigMap("1", "{}")}, 400},
-		"no manager":     {sim.Request{Verb: sim.Apply, Object: object}, 422},
-		"null body":      {sim.Request{Verb: sim.Update, Object: object, Body: []byte("null")}, 400},
-		"review":         {sim.Request{Verb: sim.Create, Object: fixture.Object("{apiVersion: authentication.k8s.io/v1, kind: TokenReview}")}, 405},
-		"patch type":     {sim.Request{Verb: sim.Patch, Object: object, PatchType: "text/plain"}, 415},
-		"runaway copies": {sim.Request{Verb: sim.Patch, Object: object, PatchType: types.JSONPatchType, Body: []byte("[" + strings.Join(copies, ",") + "]")}, 422},
+		"no object":    {sim.Request{Verb: sim.Apply}, 400},
+		"no verb":      {sim.Request{Object: object}, 400},
+		"no kind":      {sim.Request{Verb: sim.Create, Object: fixture.Object("metadata: {name: a}")}, 400},
+		"numeric name": {sim.Request{Verb: sim.Create, Object: fixture.ConfigMap("1", "{}")}, 400},
+		"no manager":   {sim.Request{Verb: sim.Apply, Object: object}, 422},
+		"null body":    {sim.Request{Verb: sim.Update, Object: object, Body: []byte("null")}, 400},
+		"review": {
+			sim.Request{
+				Verb:   sim.Create,
+				Object: fixture.Object("{apiVersion: authentication.k8s.io/v1, kind: TokenReview}"),
+			},
+			405,
+		},
+		"patch type": {sim.Request{Verb: sim.Patch, Object: object, PatchType: "text/plain"}, 415},
+		"runaway copies": {
+			sim.Request{
+				Verb:      sim.Patch,
+				Object:    object,
+				PatchType: types.JSONPatchType,
+				Body:      []byte("[" + strings.Join(copies, ",") + "]"),
+			},
+			422,
+		},
 	} {
 		result, err := h.Do(c.request)
 		require.Error(t, err, name)
@@ -261,12 +290,19 @@ func FuzzRequests(f *testing.F) {
 		require.NoError(f, err)
 	}
 	verbs := []sim.Request{
-		{Verb: sim.Apply, Force: true}, {Verb: sim.Create}, {Verb: sim.Update}, {Verb: sim.Mutate}, {Verb: sim.Patch},
-		{Verb: sim.Patch, PatchType: types.StrategicMergePatchType}, {Verb: sim.Patch, Subresource: "status"}, {Verb: sim.Patch, PatchType: types.JSONPatchType},
+		{Verb: sim.Apply, Force: true}, {Verb: sim.Create}, {Verb: sim.Update}, {Verb: sim.Mutate},
+		{Verb: sim.Patch},
+		{Verb: sim.Patch, PatchType: types.StrategicMergePatchType},
+		{Verb: sim.Patch, Subresource: "status"},
+		{Verb: sim.Patch, PatchType: types.JSONPatchType},
 	}
 	f.Fuzz(func(t *testing.T, object, verb uint, body []byte) {
 		request := verbs[verb%uint(len(verbs))]
-		request.Object, request.Body, request.Manager, request.DryRun, request.FieldValidation = objects[object%uint(len(objects))], body, "second", true, "Ignore"
+		request.Object = objects[object%uint(len(objects))]
+		request.Body = body
+		request.Manager = "second"
+		request.DryRun = true
+		request.FieldValidation = "Ignore"
 		result, err := simulator.Do(request)
 		require.Equal(t, err != nil, result.Outcome.Failed())
 		require.Equal(t, err != nil, result.Object == nil)

@@ -28,9 +28,11 @@ func fixedClock() time.Time { return time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)
 
 func TestGeneratedNamesDoNotCollide(t *testing.T) {
 	names := func() map[string]bool {
-		h, seen := start(t, sim.Options{Clock: fixedClock}), map[string]bool{}
+		h := start(t, sim.Options{Clock: fixedClock})
+		seen := map[string]bool{}
 		for range 3000 {
-			seen[h.must(sim.Create, fixture.Object("{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-}}")).Object.GetName()] = true
+			seen[h.must(sim.Create, fixture.Object(
+				"{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-}}")).Object.GetName()] = true
 		}
 		return seen
 	}
@@ -42,7 +44,8 @@ func TestGeneratedNamesDoNotCollide(t *testing.T) {
 func TestWhatUpstreamTakesFromTheWallClockRepeats(t *testing.T) {
 	run := func() (objects []*unstructured.Unstructured) {
 		h := start(t, sim.Options{Clock: fixedClock})
-		for _, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml")) + "\n---\n" + converted) {
+		for _, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml")) + "\n---\n" +
+			converted) {
 			object.SetFinalizers([]string{"example.com/hold"})
 			objects = append(objects, h.must(sim.Apply, object).Object, h.must(sim.Delete, object).Object)
 			h = start(t, sim.Options{Clock: fixedClock})
@@ -65,10 +68,14 @@ func TestASecondCRDOfAKindWaitsForTheFirstWhichWaitsForItsObjects(t *testing.T) 
 	h := start(t, sim.Options{})
 	h.must(sim.Create, gadgets("gadgets"))
 	assert.Contains(t, fmt.Sprint(h.must(sim.Create, gadgets("gizmos")).Object.Object["status"]), "ListKindConflict")
-	held := fixture.Object("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a, finalizers: [example.com/hold]}, gadgets: x}")
+	held := fixture.Object(
+		"{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a, finalizers: [example.com/hold]}, gadgets: x}")
 	h.must(sim.Apply, held)
 	require.NotNil(t, h.must(sim.Delete, gadgets("gadgets")).Object)
-	_, err := h.Do(sim.Request{Verb: sim.Create, Object: fixture.Object("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: b}}")})
+	_, err := h.Do(sim.Request{
+		Verb:   sim.Create,
+		Object: fixture.Object("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: b}}"),
+	})
 	require.ErrorContains(t, err, "terminating")
 	held.SetFinalizers(nil)
 	assert.NotNil(t, h.must(sim.Apply, held).Previous.GetDeletionTimestamp())
@@ -88,8 +95,14 @@ func TestTheCopyLimitCountsAllCopies(t *testing.T) {
 	h := start(t, sim.Options{})
 	object := fixture.ConfigMap("a", "{k: "+strings.Repeat("x", 500_000)+"}")
 	h.must(sim.Create, object)
-	operations := strings.Repeat(`{"op": "copy", "from": "/data/k", "path": "/data/c"},`, 10) + `{"op": "remove", "path": "/data/c"}`
-	_, err := h.Do(sim.Request{Verb: sim.Patch, Object: object, PatchType: types.JSONPatchType, Body: []byte("[" + operations + "]")})
+	operations := strings.Repeat(`{"op": "copy", "from": "/data/k", "path": "/data/c"},`, 10) +
+		`{"op": "remove", "path": "/data/c"}`
+	_, err := h.Do(sim.Request{
+		Verb:      sim.Patch,
+		Object:    object,
+		PatchType: types.JSONPatchType,
+		Body:      []byte("[" + operations + "]"),
+	})
 	require.ErrorContains(t, err, "accumulated size")
 }
 
@@ -100,7 +113,10 @@ func TestAKindThatIsGoneNamesItsReplacement(t *testing.T) {
 		"{apiVersion: policy/v1beta1, kind: PodSecurityPolicy}":                        "use Pod Security Admission",
 		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy}": "it came with Kubernetes 1.36",
 	} {
-		_, err := start(t, sim.Options{KubernetesVersion: "1.35"}).Do(sim.Request{Verb: sim.Create, Object: fixture.Object(object)})
+		_, err := start(t, sim.Options{KubernetesVersion: "1.35"}).Do(sim.Request{
+			Verb:   sim.Create,
+			Object: fixture.Object(object),
+		})
 		assert.ErrorContains(t, err, want)
 	}
 	_, err := sim.New(sim.Options{KubernetesVersion: "1.20"})
@@ -157,7 +173,8 @@ func TestTheHistoryIsBoundedByBytes(t *testing.T) {
 			object.Object["data"] = map[string]any{"a": fmt.Sprint(i, strings.Repeat("x", valueSize))}
 			first = cmp.Or(first, h.must(sim.Apply, object).Object.GetResourceVersion())
 		}
-		watcher, err := h.Watch(fixture.ConfigMap("a", "{}").GroupVersionKind(), "", metav1.ListOptions{ResourceVersion: first})
+		watcher, err := h.Watch(fixture.ConfigMap("a", "{}").GroupVersionKind(), "",
+			metav1.ListOptions{ResourceVersion: first})
 		require.NoError(t, err)
 		defer watcher.Stop()
 		return <-watcher.ResultChan()

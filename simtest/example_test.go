@@ -21,7 +21,12 @@ func (exampleT) Cleanup(func()) {}
 func Example() {
 	var t exampleT
 	cluster := simtest.New(t, simtest.Options{CRDs: []string{"testdata"}})
-	cluster.Inject(simtest.Fault{Verb: "get", Resource: "namespaces", Nth: 2, Err: apierrors.NewServiceUnavailable("try later")})
+	cluster.Inject(simtest.Fault{
+		Verb:     "get",
+		Resource: "namespaces",
+		Nth:      2,
+		Err:      apierrors.NewServiceUnavailable("try later"),
+	})
 
 	namespaces := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1().Namespaces()
 	for range 3 {

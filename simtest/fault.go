@@ -3,8 +3,8 @@ package simtest
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
-	"strings"
 	"time"
 
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
@@ -61,18 +61,29 @@ func (c *Cluster) ExpireWatches() {
 	c.epoch, c.expire = context.WithCancel(c.ctx)
 }
 
-// fateOf counts a request, and returns all that befalls it, with the epoch of watches that it belongs to.
-func (c *Cluster) fateOf(r *apirequest.RequestInfo) (fate Fault, epoch context.Context) {
-	resource := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
+func (f Fault) befalls(r *apirequest.RequestInfo) bool {
+	matches := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	return r.IsResourceRequest &&
+		matches(f.Verb, r.Verb) &&
+		matches(f.Resource, path.Join(r.Resource, r.Subresource)) &&
+		matches(f.Namespace, r.Namespace) &&
+		matches(f.Name, r.Name)
+}
+
+// faultFor counts a request, and returns all that befalls it, with the epoch of watches that it belongs to.
+func (c *Cluster) faultFor(r *apirequest.RequestInfo) (sum Fault, epoch context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.faults {
-		if !r.IsResourceRequest || cmp.Or(f.Verb, r.Verb) != r.Verb || cmp.Or(f.Resource, resource) != resource || cmp.Or(f.Namespace, r.Namespace) != r.Namespace || cmp.Or(f.Name, r.Name) != r.Name {
+		if !f.befalls(r) {
 			continue
 		}
-		if f.matches++; f.Nth == 0 || f.Nth == f.matches {
-			fate.Delay, fate.Err, fate.LoseReply = fate.Delay+f.Delay, cmp.Or(fate.Err, f.Err), fate.LoseReply || f.LoseReply
+		f.matches++
+		if f.Nth == 0 || f.Nth == f.matches {
+			sum.Delay += f.Delay
+			sum.Err = cmp.Or(sum.Err, f.Err)
+			sum.LoseReply = sum.LoseReply || f.LoseReply
 		}
 	}
-	return fate, c.epoch
+	return sum, c.epoch
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/server"
@@ -24,7 +24,7 @@ type Options struct {
 	// CRDs are files or folders. What else is in them is ignored, as in envtest.
 	CRDs []string
 	// Simulator has the version, the controllers and the webhooks. Bootstrap is always set. If
-	// AdmissionPlugins is nil, all run but ServiceAccount. With a Clock or a WebhookHandler,
+	// AdmissionPlugins is nil, all run but ServiceAccount. With a Clock, a WebhookHandler or a Source,
 	// each cluster is made afresh, not forked from an earlier one.
 	Simulator sim.Options
 }
@@ -63,9 +63,13 @@ func New(t testing.TB, options Options) *Cluster {
 var prepared sync.Map
 
 func prepare(options Options) (*sim.Simulator, error) {
-	o, documents := options.Simulator, []manifest.Document(nil)
-	if o.Bootstrap = true; o.AdmissionPlugins == nil {
-		o.AdmissionPlugins = slices.DeleteFunc(sim.OptionalAdmissionPlugins(), func(name string) bool { return name == "ServiceAccount" })
+	var documents []manifest.Document
+	o := options.Simulator
+	o.Bootstrap = true
+	if o.AdmissionPlugins == nil {
+		o.AdmissionPlugins = slices.DeleteFunc(sim.OptionalAdmissionPlugins(), func(name string) bool {
+			return name == "ServiceAccount"
+		})
 	}
 	identity := sha256.New()
 	_, _ = fmt.Fprintf(identity, "%v", o) // A hash does not fail.
@@ -80,7 +84,7 @@ func prepare(options Options) (*sim.Simulator, error) {
 		documents = append(documents, found...)
 	}
 	build := func() (*sim.Simulator, error) { return withCRDs(o, documents) }
-	if o.Clock != nil || o.WebhookHandler != nil {
+	if o.Clock != nil || o.WebhookHandler != nil || o.Source != nil {
 		return build()
 	}
 	once, _ := prepared.LoadOrStore(string(identity.Sum(nil)), sync.OnceValues(build))
@@ -95,7 +99,12 @@ func withCRDs(options sim.Options, documents []manifest.Document) (*sim.Simulato
 	for _, document := range documents {
 		object, err := document.Object()
 		if err == nil && mergeschema.IsCRD(object) {
-			_, err = simulator.Do(sim.Request{Verb: sim.Apply, Manager: "simtest", Object: &unstructured.Unstructured{Object: object}, FieldValidation: metav1.FieldValidationWarn})
+			_, err = simulator.Do(sim.Request{
+				Verb:            sim.Apply,
+				Manager:         "simtest",
+				Object:          api.Wrap(object),
+				FieldValidation: metav1.FieldValidationWarn,
+			})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", document.Place, err)
@@ -105,7 +114,8 @@ func withCRDs(options sim.Options, documents []manifest.Document) (*sim.Simulato
 }
 
 func serve(t testing.TB, simulator *sim.Simulator) *Cluster {
-	ctx, cancel := context.WithCancel(context.Background()) // Unlike t.Context, this outlasts the clean-ups that use the cluster.
+	// Unlike t.Context, this outlasts the clean-ups that use the cluster.
+	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
 	c := &Cluster{simulator: simulator, handler: server.New(simulator, server.Options{}), ctx: ctx}
 	c.epoch, c.expire = context.WithCancel(ctx)
@@ -133,5 +143,5 @@ func (c *Cluster) Config() *rest.Config {
 	if c.Simulator() == nil {
 		return nil
 	}
-	return &rest.Config{Host: "http://simtest.invalid", QPS: -1, Transport: inProcess{c}}
+	return &rest.Config{Host: "http://simtest.invalid", QPS: -1, Transport: faulty{c}}
 }

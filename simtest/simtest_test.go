@@ -42,7 +42,8 @@ func TestEachTestHasItsOwnCluster(t *testing.T) {
 func TestFaultsInVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cluster := simtest.New(t, simtest.Options{})
-		configMaps, start := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1().ConfigMaps("default"), time.Now()
+		configMaps := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1().ConfigMaps("default")
+		start := time.Now()
 		watcher, err := configMaps.Watch(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
 		defer watcher.Stop()
@@ -67,26 +68,41 @@ func TestFaultsInVirtualTime(t *testing.T) {
 func TestControllersRunByOption(t *testing.T) {
 	for _, on := range []bool{false, true} {
 		cluster := simtest.New(t, simtest.Options{Simulator: sim.Options{GarbageCollection: on, ReadyWorkloads: on}})
-		client, ctx := kubernetes.NewForConfigOrDie(cluster.Config()), t.Context()
-		_, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})
+		client := kubernetes.NewForConfigOrDie(cluster.Config())
+		ctx := t.Context()
+		_, err := client.CoreV1().Namespaces().Create(ctx,
+			&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		labels := map[string]string{"app": "web"}
-		owner, err := client.AppsV1().Deployments("shop").Create(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: appsv1.DeploymentSpec{
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "i"}}}},
-		}}, metav1.CreateOptions{})
+		owner, err := client.AppsV1().Deployments("shop").Create(ctx, &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Name: "web"},
+			Spec: appsv1.DeploymentSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: labels},
+				Template: corev1.PodTemplateSpec{
+					ObjectMeta: metav1.ObjectMeta{Labels: labels},
+					Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "i"}}},
+				},
+			},
+		}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		owner, err = client.AppsV1().Deployments("shop").Get(ctx, owner.Name, metav1.GetOptions{})
 		require.NoError(t, err)
 		assert.Equal(t, on, owner.Status.ReadyReplicas == 1)
 
 		owned := named("owned")
-		owned.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: owner.UID}}
+		owned.OwnerReferences = []metav1.OwnerReference{
+			{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: owner.UID},
+		}
 		_, err = client.CoreV1().ConfigMaps("shop").Create(ctx, owned, metav1.CreateOptions{})
 		require.NoError(t, err)
-		for policy, goes := range map[metav1.DeletionPropagation]bool{metav1.DeletePropagationBackground: on, metav1.DeletePropagationForeground: on, metav1.DeletePropagationOrphan: false} {
+		for policy, goes := range map[metav1.DeletionPropagation]bool{
+			metav1.DeletePropagationBackground: on,
+			metav1.DeletePropagationForeground: on,
+			metav1.DeletePropagationOrphan:     false,
+		} {
 			fork := kubernetes.NewForConfigOrDie(cluster.Fork(t).Config())
-			require.NoError(t, fork.AppsV1().Deployments("shop").Delete(ctx, "web", metav1.DeleteOptions{PropagationPolicy: &policy}))
+			require.NoError(t,
+				fork.AppsV1().Deployments("shop").Delete(ctx, "web", metav1.DeleteOptions{PropagationPolicy: &policy}))
 			_, err = fork.CoreV1().ConfigMaps("shop").Get(ctx, "owned", metav1.GetOptions{})
 			assert.Equal(t, goes, apierrors.IsNotFound(err), policy)
 			_, err = fork.AppsV1().Deployments("shop").Get(ctx, "web", metav1.GetOptions{})

@@ -4,113 +4,83 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
-	apirequest "k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
+	"github.com/ssa-sim/ssa-sim/internal/inprocess"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// inProcess hands requests straight to the cluster's handler.
-type inProcess struct{ cluster *Cluster }
+// faulty hands requests straight to the cluster's handler, unless a fault befalls them.
+type faulty struct{ cluster *Cluster }
 
-var (
-	requestInfos = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-	errReplyLost = errors.New("simtest: the connection broke before the reply came")
-)
+var errReplyLost = errors.New("simtest: the connection broke before the reply came")
 
-func (t inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	if r.Body == nil {
-		r.Body = http.NoBody
-	}
-	defer func() { _ = r.Body.Close() }()
-	info, err := requestInfos.NewRequestInfo(r)
-	if err = errors.Join(err, t.cluster.ctx.Err(), r.Context().Err()); err != nil {
+func (t faulty) RoundTrip(r *http.Request) (*http.Response, error) {
+	info, err := apihttp.RequestInfo(r)
+	if err := errors.Join(err, t.cluster.ctx.Err()); err != nil {
 		return nil, err
 	}
-	fate, epoch := t.cluster.fateOf(info)
+	fault, epoch := t.cluster.faultFor(info)
 	select {
-	case <-time.After(fate.Delay):
+	case <-time.After(fault.Delay):
 	case <-r.Context().Done():
 		return nil, r.Context().Err()
 	}
-	reply := httptest.NewRecorder()
+	handler := t.cluster.handler
+	if fault.Err != nil {
+		handler = failing(fault.Err)
+	} else if info.Verb == "watch" {
+		handler = t.cluster.watchingUntil(epoch)
+	}
+	response, err := inprocess.Transport{Handler: handler}.RoundTrip(r)
 	switch {
-	case fate.Err != nil:
-		reply.Header().Set("Content-Type", runtime.ContentTypeJSON)
-		reply.WriteHeader(int(sim.StatusOf(fate.Err).Code))
-		err = json.NewEncoder(reply).Encode(sim.StatusOf(fate.Err))
-	case info.Verb != "watch":
-		t.cluster.handler.ServeHTTP(reply, r)
-	case !fate.LoseReply:
-		return t.watch(epoch, r), nil
+	case err != nil:
+		return nil, err
+	case fault.LoseReply:
+		return nil, errors.Join(errReplyLost, response.Body.Close())
+	case info.Verb == "watch":
+		response.Body = closingWith(t.cluster.ctx, response.Body)
 	}
-	if fate.LoseReply {
-		return nil, errReplyLost
-	}
-	response := reply.Result()
-	response.Request = r
-	return response, err
+	return response, nil
 }
 
-// watch returns once the handler has written its header.
-func (t inProcess) watch(epoch context.Context, r *http.Request) *http.Response {
-	ctx, cancel := context.WithCancel(r.Context())
-	reader, writer := io.Pipe()
-	s := &stream{header: http.Header{}, body: writer, started: make(chan struct{})}
-	stop := context.AfterFunc(epoch, cancel)
-	// Nobody may be reading any more.
-	stopOnEnd, stopOnLeave := context.AfterFunc(t.cluster.ctx, func() { _ = writer.Close() }), context.AfterFunc(r.Context(), func() { _ = writer.CloseWithError(r.Context().Err()) })
-	go func() {
-		t.cluster.handler.ServeHTTP(s, r.WithContext(ctx))
-		if s.Flush(); epoch.Err() != nil {
-			status, _ := json.Marshal(sim.StatusOf(apierrors.NewResourceExpired("the test has expired this watch"))) // A Status always encodes.
-			_, _ = fmt.Fprintf(writer, `{"type":"ERROR","object":%s}`, status)
+func failing(err error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { apihttp.RespondWithError(w, err) })
+}
+
+// watchingUntil ends a watch with 410 when its epoch ends.
+func (c *Cluster) watchingUntil(epoch context.Context) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
+		defer context.AfterFunc(epoch, cancel)()
+		c.handler.ServeHTTP(w, r.WithContext(ctx))
+		if epoch.Err() != nil && c.ctx.Err() == nil {
+			expired := sim.StatusOf(apierrors.NewResourceExpired("the test has expired this watch"))
+			// The client may have gone.
+			_ = json.NewEncoder(w).Encode(api.Object{"type": watch.Error, "object": expired})
 		}
-		_, _, _, _ = stop(), stopOnEnd(), stopOnLeave(), writer.Close()
-	}()
-	<-s.started
-	return &http.Response{StatusCode: s.code, Header: s.header, Body: watchBody{reader, cancel}, ContentLength: -1, Request: r}
+	})
 }
 
-// A stream is the writing end of a watch.
-type stream struct {
-	header  http.Header
-	code    int
-	body    io.Writer
-	started chan struct{}
-}
-
-func (s *stream) Header() http.Header { return s.header }
-
-func (s *stream) WriteHeader(code int) {
-	if s.code == 0 {
-		s.code = code
-		close(s.started)
-	}
-}
-
-func (s *stream) Flush() { s.WriteHeader(http.StatusOK) }
-
-func (s *stream) Write(data []byte) (int, error) {
-	s.Flush()
-	return s.body.Write(data)
+// closingWith closes a watch when the test ends, since nobody may be reading it any more.
+func closingWith(ctx context.Context, body io.ReadCloser) io.ReadCloser {
+	return watchBody{body, context.AfterFunc(ctx, func() { _ = body.Close() })}
 }
 
 type watchBody struct {
-	*io.PipeReader
-	cancel context.CancelFunc
+	io.ReadCloser
+	stop func() bool
 }
 
 func (b watchBody) Close() error {
-	b.cancel()
-	return b.PipeReader.Close()
+	b.stop()
+	return b.ReadCloser.Close()
 }

@@ -28,7 +28,8 @@ func ExampleWrapper() {
 	configMaps := corev1client.NewForConfigOrDie(config).ConfigMaps("default")
 	apply := func(manager string, force bool, data map[string]string) {
 		settings := corev1apply.ConfigMap("settings", "default").WithData(data)
-		stored, err := configMaps.Apply(context.Background(), settings, metav1.ApplyOptions{FieldManager: manager, Force: force})
+		stored, err := configMaps.Apply(context.Background(), settings,
+			metav1.ApplyOptions{FieldManager: manager, Force: force})
 		fmt.Println(stored.Data, err)
 	}
 	apply("helm", false, map[string]string{"mode": "fast", "debug": "on"})

@@ -60,7 +60,11 @@ func TestAConflictIsAnsweredAsAServerWould(t *testing.T) {
 // roundTrip sends one request through the transport to a simulator in which other owns .data.a.
 func roundTrip(t *testing.T, method, path string, header http.Header, body []byte) (*http.Response, string) {
 	cluster := testcluster.Stock(t)
-	_, err := cluster.Simulator().Do(sim.Request{Verb: sim.Apply, Manager: "other", Object: fixture.ConfigMap("s", "{a: x}")})
+	_, err := cluster.Simulator().Do(sim.Request{
+		Verb:    sim.Apply,
+		Manager: "other",
+		Object:  fixture.ConfigMap("s", "{a: x}"),
+	})
 	require.NoError(t, err)
 	address := cluster.Config().Host + "/api/v1/namespaces/default/" + path + "?fieldManager=ci"
 	if strings.HasPrefix(header.Get("Content-Type"), "application/apply-patch") {

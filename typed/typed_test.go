@@ -96,7 +96,8 @@ func TestEveryFormatGivesTheSameOwnership(t *testing.T) {
 		require.NoError(t, err)
 		entries, err := fieldset.EntriesOf(result.Object)
 		require.NoError(t, err)
-		assert.Equal(t, `[.branches[name="low"] .branches[name="low"].name .metadata.finalizers[="x"]]`, fmt.Sprint(entries[0].Fields.Paths()), document)
+		assert.Equal(t, `[.branches[name="low"] .branches[name="low"].name .metadata.finalizers[="x"]]`,
+			fmt.Sprint(entries[0].Fields.Paths()), document)
 	}
 }
 
@@ -105,11 +106,14 @@ func TestBadSchemasNameTheirFault(t *testing.T) {
 	for document, want := range map[string]string{
 		"":                "no documents",
 		"kind: ConfigMap": `"ConfigMap" is not a CustomResourceDefinition`,
-		"apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition":                                   "only apiextensions.k8s.io/v1",
-		"definitions: {a: {" + kind + ", properties: {b: {$ref: '#/definitions/c'}}}}":                               `.b: no document defines "c"`,
-		"definitions: {a: {" + kind + ", properties: {b: {$ref: '#/definitions/b'}}}, b: {$ref: '#/definitions/b'}}": "reference to itself",
-		"definitions: {a: {" + kind + ", properties: {b: {type: array, x-kubernetes-list-type: bag, items: {}}}}}":   "bag",
-		"definitions: {a: {" + kind + ", properties: {b: {default: {}, allOf: [{$ref: '#/definitions/a'}]}}}}":       "contains itself",
+		"apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition":     "only apiextensions.k8s.io/v1",
+		"definitions: {a: {" + kind + ", properties: {b: {$ref: '#/definitions/c'}}}}": `.b: no document defines "c"`,
+		"definitions: {a: {" + kind +
+			", properties: {b: {$ref: '#/definitions/b'}}}, b: {$ref: '#/definitions/b'}}": "reference to itself",
+		"definitions: {a: {" + kind +
+			", properties: {b: {type: array, x-kubernetes-list-type: bag, items: {}}}}}": "bag",
+		"definitions: {a: {" + kind +
+			", properties: {b: {default: {}, allOf: [{$ref: '#/definitions/a'}]}}}}": "contains itself",
 	} {
 		_, err := typed.Load([]byte(document))
 		assert.ErrorContains(t, err, want, document)

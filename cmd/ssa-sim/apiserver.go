@@ -17,19 +17,31 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// harmless has the flags of kube-apiserver that ask for what the simulator does anyway, each with its value, or "" for any.
+// harmless has the flags of kube-apiserver that ask for what the simulator does anyway, each with its value, or "" for
+// any.
 var harmless = map[string]string{
-	"etcd-servers": "", "service-account-issuer": "", "service-account-key-file": "", "service-account-signing-key-file": "", "advertise-address": "",
-	"allow-privileged": "true", "authorization-mode": "RBAC", "service-cluster-ip-range": "10.0.0.0/24", "insecure-port": "0",
+	"etcd-servers":                     "",
+	"service-account-issuer":           "",
+	"service-account-key-file":         "",
+	"service-account-signing-key-file": "",
+	"advertise-address":                "",
+	"allow-privileged":                 "true",
+	"authorization-mode":               "RBAC",
+	"service-cluster-ip-range":         "10.0.0.0/24",
+	"insecure-port":                    "0",
 }
 
 // newAPIServer takes the flags that envtest gives kube-apiserver.
 func newAPIServer() *cobra.Command {
 	command := &cobra.Command{Use: "as-kube-apiserver", Hidden: true, DisableFlagParsing: true}
-	simulatorFlags, flags := addSimulatorFlags(command).withControllers(command), command.Flags()
-	host, port := flags.String("bind-address", "", ""), flags.String("secure-port", "6443", "")
-	folder, clientCAs := flags.String("cert-dir", "", ""), flags.String("client-ca-file", "", "")
-	enabled, disabled := flags.StringSlice("enable-admission-plugins", nil, ""), flags.StringSlice("disable-admission-plugins", nil, "")
+	simulatorFlags := addSimulatorFlags(command).withControllers(command)
+	flags := command.Flags()
+	host := flags.String("bind-address", "", "")
+	port := flags.String("secure-port", "6443", "")
+	folder := flags.String("cert-dir", "", "")
+	clientCAs := flags.String("client-ca-file", "", "")
+	enabled := flags.StringSlice("enable-admission-plugins", nil, "")
+	disabled := flags.StringSlice("disable-admission-plugins", nil, "")
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, stop := untilSignal(command)
@@ -39,7 +51,8 @@ func newAPIServer() *cobra.Command {
 		}
 		for _, arg := range args {
 			name, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
-			if usual, known := harmless[name]; strings.HasPrefix(arg, "--") && flags.Lookup(name) == nil && (!known || cmp.Or(usual, value) != value) {
+			usual, known := harmless[name]
+			if strings.HasPrefix(arg, "--") && flags.Lookup(name) == nil && (!known || cmp.Or(usual, value) != value) {
 				warn("ssa-sim does not honour " + arg)
 			}
 		}
@@ -48,9 +61,13 @@ func newAPIServer() *cobra.Command {
 				warn("ssa-sim runs the default admission plugins, and cannot turn " + plugin + " on or off")
 			}
 		}
-		simulatorFlags.bootstrap, simulatorFlags.callWebhooks = true, true
-		simulatorFlags.plugins = slices.DeleteFunc(sim.OptionalAdmissionPlugins(), func(plugin string) bool { return slices.Contains(*disabled, plugin) })
-		certificate, err := tls.LoadX509KeyPair(filepath.Join(*folder, "apiserver.crt"), filepath.Join(*folder, "apiserver.key"))
+		simulatorFlags.bootstrap = true
+		simulatorFlags.callWebhooks = true
+		simulatorFlags.plugins = slices.DeleteFunc(sim.OptionalAdmissionPlugins(), func(plugin string) bool {
+			return slices.Contains(*disabled, plugin)
+		})
+		certificate, err := tls.LoadX509KeyPair(filepath.Join(*folder, "apiserver.crt"),
+			filepath.Join(*folder, "apiserver.key"))
 		if err != nil {
 			return err
 		}
@@ -67,7 +84,11 @@ func newAPIServer() *cobra.Command {
 		if err != nil {
 			return errors.Join(err, listener.Close())
 		}
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: tls.RequestClientCert, NextProtos: loopback.Protocols})
+		listener = tls.NewListener(listener, &tls.Config{
+			Certificates: []tls.Certificate{certificate},
+			ClientAuth:   tls.RequestClientCert,
+			NextProtos:   loopback.Protocols,
+		})
 		return loopback.Serve(ctx, listener, server.New(simulator, server.Options{ClientCAs: authorities}))
 	}
 	return command

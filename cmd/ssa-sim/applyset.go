@@ -49,7 +49,8 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 			return fmt.Errorf("the name %q is invalid: %s", parent.Ref().Name, strings.Join(faults, "; "))
 		}
 		for _, schema := range schemas {
-			if crd, _ := (manifest.Document{JSON: schema}).Object(); jsonvalue.TextAt(crd, "metadata", "name") == parent.CRD && parent.CheckType(crd) != nil {
+			crd, _ := (manifest.Document{JSON: schema}).Object()
+			if jsonvalue.TextAt(crd, "metadata", "name") == parent.CRD && parent.CheckType(crd) != nil {
 				fmt.Fprintln(os.Stderr, "warning:", printable.Text(parent.CheckType(crd).Error()))
 			}
 		}

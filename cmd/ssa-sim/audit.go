@@ -48,7 +48,9 @@ Exit status: 0 whatever is found; 2 for a wrong call, or if something could not 
 	return command
 }
 
-func auditCluster(ctx context.Context, auditor audit.Auditor, settings *connection.Settings, many *selectionFlags) error {
+func auditCluster(
+	ctx context.Context, auditor audit.Auditor, settings *connection.Settings, many *selectionFlags,
+) error {
 	client, in, err := settings.Connect()
 	if err != nil {
 		return err

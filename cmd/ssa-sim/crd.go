@@ -23,7 +23,8 @@ the path from a known kind first: give it once for all paths, or once for each.`
 	var paths, sources []string
 	command.Flags().StringArrayVar(&paths, "at", nil, "the path of a template, or of a list of them")
 	command.Flags().StringArrayVar(&sources, "from", nil, "APIVERSION/KIND[:PATH], whose schema the template takes")
-	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
+	input := addInputFlags(command).withSchemas(command)
+	flags := addSimulatorFlags(command)
 	requireFlags(command, "at")
 	command.RunE = func(*cobra.Command, []string) error {
 		templates, err := readTemplates(paths, sources, input, flags)
@@ -35,7 +36,9 @@ the path from a known kind first: give it once for all paths, or once for each.`
 		if err != nil {
 			return err
 		}
-		return rewrite(documents, func(crd map[string]any) (map[string]any, error) { return marker.Embed(crd, templates...) })
+		return rewrite(documents, func(crd map[string]any) (map[string]any, error) {
+			return marker.Embed(crd, templates...)
+		})
 	}
 	return command
 }
@@ -61,7 +64,8 @@ func readTemplates(paths, sources []string, input *inputFlags, flags *simulatorF
 			return nil, fmt.Errorf("--from %s: want APIVERSION/KIND[:PATH], such as apps/v1/Deployment:.spec", source)
 		}
 		templates[i].FromPath = within
-		if templates[i].From, err = simulator.Type(schema.FromAPIVersionAndKind(kind[:slash], kind[slash+1:])); err != nil {
+		templates[i].From, err = simulator.Type(schema.FromAPIVersionAndKind(kind[:slash], kind[slash+1:]))
+		if err != nil {
 			return nil, fmt.Errorf("--from %s: %w", source, err)
 		}
 	}

@@ -19,7 +19,8 @@ values of Secrets.`,
 	}
 	source := addManifestFlags(command)
 	redact := command.Flags().Bool("redact", false, "replace the values of Secrets, those in the release too")
-	applySet := command.Flags().String("applyset", "", "also read this [RESOURCE/]NAME of an ApplySet parent, and its members")
+	applySet := command.Flags().String("applyset", "",
+		"also read this [RESOURCE/]NAME of an ApplySet parent, and its members")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		documents, err := source.documents()
 		if err != nil {

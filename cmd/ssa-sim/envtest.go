@@ -21,7 +21,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/loopback"
 )
 
-// standIn is the script that envtest takes for a binary. It answers --help itself, which envtest asks only to learn that there is no --insecure-port.
+// standIn is the script that envtest takes for a binary. It answers --help itself, which envtest asks only to learn
+// that there is no --insecure-port.
 const standIn = `#!/bin/sh
 # Written by ssa-sim envtest.
 [ "$1" = --help ] && exit
@@ -41,12 +42,16 @@ then starts the simulator in their place. kubectl is linked there if it is on th
 	command.RunE = func(command *cobra.Command, args []string) error {
 		folder, err := filepath.Abs(args[0])
 		self, unknown := os.Executable()
-		if err = errors.Join(err, unknown, os.MkdirAll(folder, 0o755)); err != nil {
+		err = errors.Join(err, unknown, os.MkdirAll(folder, 0o755))
+		if err != nil {
 			return err
 		}
 		apiServer := []string{self, "as-kube-apiserver"}
-		command.Flags().Visit(func(flag *pflag.Flag) { apiServer = append(apiServer, "--"+flag.Name+"="+flag.Value.String()) })
-		if err := writeStandIns(folder, map[string][]string{"etcd": {self, "as-etcd"}, "kube-apiserver": apiServer}); err != nil {
+		command.Flags().Visit(func(flag *pflag.Flag) {
+			apiServer = append(apiServer, "--"+flag.Name+"="+flag.Value.String())
+		})
+		err = writeStandIns(folder, map[string][]string{"etcd": {self, "as-etcd"}, "kube-apiserver": apiServer})
+		if err != nil {
 			return err
 		}
 		if kubectl, err := exec.LookPath("kubectl"); err == nil {
@@ -61,12 +66,16 @@ then starts the simulator in their place. kubectl is linked there if it is on th
 func writeStandIns(folder string, commands map[string][]string) error {
 	heading, _, _ := strings.Cut(standIn, "[")
 	for name := range commands {
-		if existing, err := os.ReadFile(filepath.Join(folder, name)); !errors.Is(err, fs.ErrNotExist) && !bytes.HasPrefix(existing, []byte(heading)) {
-			return fmt.Errorf("%s exists, and was not written by ssa-sim envtest: choose another folder", filepath.Join(folder, name))
+		existing, err := os.ReadFile(filepath.Join(folder, name))
+		if !errors.Is(err, fs.ErrNotExist) && !bytes.HasPrefix(existing, []byte(heading)) {
+			return fmt.Errorf("%s exists, and was not written by ssa-sim envtest: choose another folder",
+				filepath.Join(folder, name))
 		}
 	}
 	for name, words := range commands {
-		if err := os.WriteFile(filepath.Join(folder, name), fmt.Appendf(nil, standIn, shellescape.QuoteCommand(words)), 0o755); err != nil {
+		err := os.WriteFile(filepath.Join(folder, name), fmt.Appendf(nil, standIn, shellescape.QuoteCommand(words)),
+			0o755)
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +96,11 @@ func listenOnLoopback(host, port string) (net.Listener, error) {
 
 // newEtcd answers envtest's health check, and holds nothing.
 func newEtcd() *cobra.Command {
-	command := &cobra.Command{Use: "as-etcd", Hidden: true, FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
+	command := &cobra.Command{
+		Use:                "as-etcd",
+		Hidden:             true,
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+	}
 	urls := command.Flags().String("listen-client-urls", "", "")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := untilSignal(command)
@@ -101,7 +114,9 @@ func newEtcd() *cobra.Command {
 			return err
 		}
 		mux := http.NewServeMux()
-		mux.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"health":"true"}`) })
+		mux.HandleFunc("/health", func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, `{"health":"true"}`)
+		})
 		return loopback.Serve(ctx, listener, mux)
 	}
 	return command

@@ -57,7 +57,10 @@ type syntaxFlags struct {
 }
 
 func addSyntaxFlags(command *cobra.Command) *syntaxFlags {
-	f := &syntaxFlags{mode: addChoice(command, "markers", "", "which markers are read (default both)", "", "both", "value", "prefix", "off")}
+	f := &syntaxFlags{
+		mode: addChoice(command, "markers", "", "which markers are read (default both)", "", "both", "value", "prefix",
+			"off"),
+	}
 	command.Flags().StringVar(&f.prefix, "escape-prefix", "", `what escapes a marker's key (default "__")`)
 	return f
 }
@@ -86,7 +89,8 @@ func addApplyFlags(command *cobra.Command) *applyFlags {
 	f, flags := &applyFlags{}, command.Flags()
 	flags.StringVar(&f.manager, "field-manager", "", "the manager that applies")
 	flags.BoolVar(&f.force, "force-conflicts", false, "take conflicting fields from their owners")
-	flags.StringVar(&f.applySet, "applyset", "", "the [RESOURCE/]NAME of the ApplySet parent; a Secret if no resource is given")
+	flags.StringVar(&f.applySet, "applyset", "",
+		"the [RESOURCE/]NAME of the ApplySet parent; a Secret if no resource is given")
 	flags.BoolVar(&f.prune, "prune", false, "delete the members of the ApplySet that are not in the input")
 	addShowSecrets(command, &f.showSecrets)
 	command.MarkFlagsRequiredTogether("applyset", "prune")
@@ -106,7 +110,8 @@ func addShowSecrets(command *cobra.Command, show *bool) {
 
 // addDryRunFlag returns a function that reports whether a dry run was asked for.
 func addDryRunFlag(command *cobra.Command) func() bool {
-	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none", "server", "true", "false")
+	dryRun := addChoice(command, "dry-run", "", "have the server judge each object and store nothing", "none", "none",
+		"server", "true", "false")
 	command.Flags().Lookup("dry-run").NoOptDefVal = "server"
 	return func() bool { return dryRun.value == "server" || dryRun.value == "true" }
 }

@@ -38,7 +38,8 @@ func addOptionalInputFlags(command *cobra.Command) *inputFlags {
 }
 
 func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
-	command.Flags().StringSliceVar(&f.schemaFiles, "schema", nil, "a file or folder of CRDs, OpenAPI documents or structured-merge-diff schemas")
+	command.Flags().StringSliceVar(&f.schemaFiles, "schema", nil,
+		"a file or folder of CRDs, OpenAPI documents or structured-merge-diff schemas")
 	return f
 }
 
@@ -47,7 +48,13 @@ func (f *inputFlags) withSchemas(command *cobra.Command) *inputFlags {
 func (f *inputFlags) read(files ...string) (documents []manifest.Document, err error) {
 	for _, name := range files {
 		bar := newProgress("reading " + name)
-		reader := manifest.Reader{Recursive: f.recursive, KeepOriginals: f.keepOriginals && slices.Contains(f.files, name), Progress: func(objects int) { bar.show(strconv.Itoa(objects)) }}
+		reader := manifest.Reader{
+			Recursive:     f.recursive,
+			KeepOriginals: f.keepOriginals && slices.Contains(f.files, name),
+			Progress: func(objects int) {
+				bar.show(strconv.Itoa(objects))
+			},
+		}
 		var found []manifest.Document
 		switch {
 		case name != "-":
@@ -55,7 +62,8 @@ func (f *inputFlags) read(files ...string) (documents []manifest.Document, err e
 		case f.usedStdin:
 			err = errors.New("standard input can be read only once")
 		default:
-			name, f.usedStdin = "standard input", true
+			name = "standard input"
+			f.usedStdin = true
 			found, err = reader.Read(name, os.Stdin)
 		}
 		bar.clear()

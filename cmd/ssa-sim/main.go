@@ -43,7 +43,8 @@ func main() {
 	heap.Limit(850 << 20)          // With the program itself, that is under 1 GiB.
 	klog.SetLogger(logr.Discard()) // What matters of it reaches the user as an error or a warning.
 	command, err := newRoot().ExecuteC()
-	switch status := exitStatus(0); {
+	status := exitStatus(0)
+	switch {
 	case errors.As(err, &status):
 		os.Exit(int(status))
 	case err != nil:
@@ -54,13 +55,20 @@ func main() {
 
 func newRoot() *cobra.Command {
 	root := group("ssa-sim", "Simulate Kubernetes server-side apply, and unset fields",
-		newReplay(), newPlan(), newDump(), newBlame(), newApply(), newExec(), newOwners(), newAudit(), newServe(), newEnvtest(), newEtcd(), newAPIServer(), newMarkers(),
+		newReplay(), newPlan(), newDump(), newBlame(), newApply(), newExec(), newOwners(), newAudit(), newServe(),
+		newEnvtest(), newEtcd(), newAPIServer(), newMarkers(),
 		group("crd", "Work with CustomResourceDefinitions", newEmbed()),
 		group("applyset", "Work with ApplySets", newApplySetParent()),
 		group("schemas", "Work with a cluster's schemas", newSchemasPull()),
-		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(command *cobra.Command, _ []string) {
-			command.Println("ssa-sim", version()+", simulating Kubernetes", strings.Join(sim.KubernetesVersions(), ", "))
-		}},
+		&cobra.Command{
+			Use:   "version",
+			Short: "Print the version",
+			Args:  cobra.NoArgs,
+			Run: func(command *cobra.Command, _ []string) {
+				command.Println("ssa-sim", version()+", simulating Kubernetes",
+					strings.Join(sim.KubernetesVersions(), ", "))
+			},
+		},
 	)
 	root.Long = `ssa-sim computes what a server-side apply does, with its managedFields and
 conflicts, as an API server would. It also reads markers that unset a field and
@@ -71,7 +79,9 @@ Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
 	root.Example = `  ssa-sim replay examples/unset-a-field.yaml
   ssa-sim plan -k overlay --tool kubectl
   ssa-sim blame deployment/web .spec.replicas`
-	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.Version = version()
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.SetOut(os.Stdout)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, command.CommandPath())
@@ -81,7 +91,14 @@ Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
 
 // group makes a command that only holds others, and refuses an unknown one.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	parent := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return command.Help()
+		},
+	}
 	parent.AddCommand(commands...)
 	return parent
 }

@@ -85,8 +85,10 @@ func TestStories(t *testing.T) {
 	}
 	for _, file := range stories {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			check := exec.CommandContext(t.Context(), "python3", "-B", "testdata/stories/check", product, kubeconfig, file)
-			check.Env = append(os.Environ(), "PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), "HOME="+t.TempDir())
+			check := exec.CommandContext(t.Context(), "python3", "-B", "testdata/stories/check", product, kubeconfig,
+				file)
+			check.Env = append(os.Environ(), "PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"),
+				"HOME="+t.TempDir())
 			if output, err := check.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output)
 			}

@@ -18,33 +18,43 @@ import (
 
 func newMarkers() *cobra.Command {
 	var to *choice
-	convert := newRewrite("convert", "Write all markers in one syntax", " --to prefix", func(editor marker.Editor, config api.Object) (api.Object, error) {
-		mode, _ := escape.ParseMode(to.value) // The flag has checked it.
-		return editor.Convert(config, mode)
-	})
+	convert := newRewrite("convert", "Write all markers in one syntax", " --to prefix",
+		func(editor marker.Editor, config api.Object) (api.Object, error) {
+			mode, _ := escape.ParseMode(to.value) // The flag has checked it.
+			return editor.Convert(config, mode)
+		})
 	to = addChoice(convert, "to", "", "the syntax", "", "value", "prefix")
 	requireFlags(convert, "to")
 	return group("markers", "Convert, strip, escape, check and write markers", convert,
-		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -", func(editor marker.Editor, config api.Object) (api.Object, error) {
-			if _, err := editor.List(config); err != nil {
-				return nil, err
-			}
-			return marker.Strip(editor.Syntax, config)
-		}),
-		newRewrite("escape", "Escape the markers, so that one apply stores them", "", func(editor marker.Editor, config api.Object) (api.Object, error) {
-			return editor.Syntax.Escape(config), nil
-		}),
-		newRewrite("unescape", "Undo one escape", "", func(editor marker.Editor, config api.Object) (api.Object, error) {
-			return editor.Syntax.Unescape(config)
-		}),
+		newRewrite("strip", "Remove the markers, for stock kubectl", " | kubectl create -f -",
+			func(editor marker.Editor, config api.Object) (api.Object, error) {
+				if _, err := editor.List(config); err != nil {
+					return nil, err
+				}
+				return marker.Strip(editor.Syntax, config)
+			}),
+		newRewrite("escape", "Escape the markers, so that one apply stores them", "",
+			func(editor marker.Editor, config api.Object) (api.Object, error) {
+				return editor.Syntax.Escape(config), nil
+			}),
+		newRewrite("unescape", "Undo one escape", "",
+			func(editor marker.Editor, config api.Object) (api.Object, error) {
+				return editor.Syntax.Unescape(config)
+			}),
 		newCheck(), newCover(),
 	)
 }
 
 // newRewrite makes a command that prints each of its objects, edited, as YAML.
 func newRewrite(name, short, example string, edit func(marker.Editor, api.Object) (api.Object, error)) *cobra.Command {
-	command := &cobra.Command{Use: name + " -f FILE", Short: short, Example: "  ssa-sim markers " + name + " -f app.yaml" + example, Args: cobra.NoArgs}
-	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
+	command := &cobra.Command{
+		Use:     name + " -f FILE",
+		Short:   short,
+		Example: "  ssa-sim markers " + name + " -f app.yaml" + example,
+		Args:    cobra.NoArgs,
+	}
+	input := addInputFlags(command).withSchemas(command)
+	flags := addSimulatorFlags(command)
 	input.keepOriginals = true
 	command.RunE = func(*cobra.Command, []string) error {
 		documents, err := input.read(input.files...)
@@ -56,7 +66,8 @@ func newRewrite(name, short, example string, edit func(marker.Editor, api.Object
 			return err
 		}
 		return rewrite(documents, func(config api.Object) (api.Object, error) {
-			t, _ := simulator.Type((&unstructured.Unstructured{Object: config}).GroupVersionKind()) // An editor can do without.
+			// An editor can do without.
+			t, _ := simulator.Type((&unstructured.Unstructured{Object: config}).GroupVersionKind())
 			return edit(marker.Editor{Syntax: options.Syntax, Type: t}, config)
 		})
 	}
@@ -71,7 +82,8 @@ func newCheck() *cobra.Command {
 		Example: "  ssa-sim markers check -f manifests/ -R --schema crds/",
 		Args:    cobra.NoArgs,
 	}
-	input, flags := addInputFlags(command).withSchemas(command), addSimulatorFlags(command)
+	input := addInputFlags(command).withSchemas(command)
+	flags := addSimulatorFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) (outcome error) {
 		objects, documents, err := input.objects()
 		if err != nil {
@@ -93,7 +105,8 @@ func newCheck() *cobra.Command {
 			_, err = merge.Mutate(t, nil, config, merge.Options{Syntax: options.Syntax})
 			if refusal := (*merge.MarkerError)(nil); errors.As(err, &refusal) {
 				for _, fault := range refusal.Faults {
-					command.Println(printable.Text(fmt.Sprintf("%s: %s %s: %s: %s", documents[i].Place, config.GetKind(), config.GetName(), fault.Path, fault.Cause)))
+					command.Println(printable.Text(fmt.Sprintf("%s: %s %s: %s: %s", documents[i].Place,
+						config.GetKind(), config.GetName(), fault.Path, fault.Cause)))
 				}
 				outcome = errRefused
 			}
@@ -141,7 +154,8 @@ func printCovered(documents []manifest.Document, covered []api.Object) error {
 	}
 	return rewrite(documents, func(o api.Object) (api.Object, error) {
 		if ref := api.RefTo(o); len(waiting[ref]) > 0 {
-			o, waiting[ref] = waiting[ref][0], waiting[ref][1:]
+			o = waiting[ref][0]
+			waiting[ref] = waiting[ref][1:]
 		}
 		return o, nil
 	})

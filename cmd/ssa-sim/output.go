@@ -44,7 +44,8 @@ func rewrite(documents []manifest.Document, edit func(map[string]any) (map[strin
 		return err
 	}
 	for i := range objects {
-		if objects[i], err = edit(objects[i]); err != nil {
+		objects[i], err = edit(objects[i])
+		if err != nil {
 			return fmt.Errorf("%s: %w", documents[i].Place, err)
 		}
 	}
@@ -66,7 +67,11 @@ type progress struct {
 }
 
 func newProgress(label string) *progress {
-	return &progress{label: printable.Text(label), enabled: isTerminal(os.Stderr), next: time.Now().Add(time.Second / 2)}
+	return &progress{
+		label:   printable.Text(label),
+		enabled: isTerminal(os.Stderr),
+		next:    time.Now().Add(time.Second / 2),
+	}
 }
 
 func (p *progress) set(done, total int) { p.show(fmt.Sprintf("%d of %d", done, total)) }
@@ -75,7 +80,8 @@ func (p *progress) show(count string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.enabled && time.Now().After(p.next) {
-		p.next, p.shown = time.Now().Add(time.Second/10), true
+		p.next = time.Now().Add(time.Second / 10)
+		p.shown = true
 		fmt.Fprintf(os.Stderr, "\r%s: %s\x1b[K", p.label, count)
 	}
 }

@@ -102,9 +102,10 @@ func (r *reassignCommand) run(command *cobra.Command, args []string) error {
 
 // mayOwn avoids a second read of the listed objects in which the manager has no entry.
 func (r *reassignCommand) mayOwn(object *unstructured.Unstructured) bool {
-	return r.input.files != nil || slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == r.reassignment.From
-	})
+	return r.input.files != nil ||
+		slices.ContainsFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+			return e.Manager == r.reassignment.From
+		})
 }
 
 func (r *reassignCommand) objects(

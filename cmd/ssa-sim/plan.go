@@ -61,7 +61,8 @@ call, input that cannot be read or an object that cannot be judged; with
 	flags.BoolVar(&p.options.Helm.CreateNamespace, "create-namespace", false,
 		"as in helm upgrade, or Argo CD's CreateNamespace")
 	flags.BoolVar(&p.out.OnlySummary, "summary", false, "list the objects that change, without their diffs")
-	flags.StringArrayVar(&p.out.Ignored, "ignore-path", nil, "leave this path out of the diffs, unless the object fails")
+	flags.StringArrayVar(&p.out.Ignored, "ignore-path", nil,
+		"leave this path out of the diffs, unless the object fails")
 	flags.BoolVar(&p.exitCode, "exit-code", false, "exit with 3 if anything would change")
 	flags.BoolVar(&p.serverDryRun, "server-dry-run", false,
 		"also ask the server about each object, and show where it disagrees")

@@ -37,14 +37,19 @@ var recipe = regexp.MustCompile("(?m)(?:^|\\| `)((?:helm template |ssa-sim (?:pl
 
 // With everything deployed, each recipe must find nothing to change.
 func TestTheRecipesOfTheDocs(t *testing.T) {
-	kubeconfig, binaries, folder := testcluster.Kubeconfig(t), testcluster.Binaries(t), t.TempDir()
+	kubeconfig := testcluster.Kubeconfig(t)
+	binaries := testcluster.Binaries(t)
+	folder := t.TempDir()
 	files, err := txtar.FS(txtar.Parse([]byte(project)))
-	if err = errors.Join(err, os.CopyFS(folder, files)); err != nil {
+	err = errors.Join(err, os.CopyFS(folder, files))
+	if err != nil {
 		t.Fatal(err)
 	}
 	run := func(line string) string {
 		shell := exec.Command("bash", "-eo", "pipefail", "-c", line)
-		shell.Dir, shell.Env = folder, append(os.Environ(), "PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"), "HOME="+folder, "KUBECONFIG="+kubeconfig)
+		shell.Dir = folder
+		shell.Env = append(os.Environ(), "PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"),
+			"HOME="+folder, "KUBECONFIG="+kubeconfig)
 		output, err := shell.CombinedOutput()
 		assert.NoError(t, err, "%s\n%s", line, output)
 		return string(output)

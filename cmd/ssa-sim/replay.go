@@ -26,7 +26,8 @@ a step without one ended in a conflict or a refusal; 2 for a wrong call or file.
 		Example: "  ssa-sim replay examples/unset-a-field.yaml\n  ssa-sim replay -o json --markers off scenario.yaml",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	asJSON, flags := addOutputFlag(command), addSimulatorFlags(command).withAdmission(command)
+	asJSON := addOutputFlag(command)
+	flags := addSimulatorFlags(command).withAdmission(command)
 	command.RunE = func(_ *cobra.Command, files []string) (outcome error) {
 		replays := make([]replay, len(files))
 		for i, file := range files {
@@ -55,14 +56,16 @@ type replay struct {
 }
 
 func (r *replay) load(file string, flags *simulatorFlags) (err error) {
-	if r.Scenario, err = scenario.Load(file); err != nil {
+	r.Scenario, err = scenario.Load(file)
+	if err != nil {
 		return err
 	}
 	if err := flags.apply(&r.Options); err != nil {
 		return err
 	}
 	r.file = file
-	if r.exchanges, err = r.Replay(); err != nil {
+	r.exchanges, err = r.Replay()
+	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	return nil

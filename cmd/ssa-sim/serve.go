@@ -32,9 +32,12 @@ when it stops. The state is in memory only, and no controllers run unless a flag
 		Args: cobra.NoArgs,
 	}
 	var kubeconfig string
-	input, flags := (&inputFlags{}).withSchemas(command), addSimulatorFlags(command).withAdmission(command)
-	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "", "where to write the kubeconfig; only one that serve wrote is replaced")
-	command.Flags().StringSliceVar(&input.files, "load", nil, "a file or folder of objects to start with, such as a dump with managedFields")
+	input := (&inputFlags{}).withSchemas(command)
+	flags := addSimulatorFlags(command).withAdmission(command)
+	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "",
+		"where to write the kubeconfig; only one that serve wrote is replaced")
+	command.Flags().StringSliceVar(&input.files, "load", nil,
+		"a file or folder of objects to start with, such as a dump with managedFields")
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
 	command.Flags().BoolVar(&flags.bootstrap, "bootstrap", false, "start as a new cluster does, and require namespaces")
 	flags.withControllers(command)
@@ -61,7 +64,9 @@ func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) e
 		return err
 	}
 	warnings, err := simulator.Load(objects...)
-	if len(objects) > 0 && !slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetManagedFields() != nil }) {
+	if len(objects) > 0 && !slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool {
+		return o.GetManagedFields() != nil
+	}) {
 		warnings = append(warnings, "the loaded objects have "+plan.ErrNoOwners.Error())
 	}
 	for _, warning := range warnings {
@@ -73,7 +78,9 @@ func loadDump(simulator *sim.Simulator, input *inputFlags, logger *log.Logger) e
 	return nil
 }
 
-func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, logger *log.Logger, controllersRun bool) error {
+func serve(
+	ctx context.Context, simulator *sim.Simulator, kubeconfig string, logger *log.Logger, controllersRun bool,
+) error {
 	listener, err := loopback.Listen()
 	if err != nil {
 		return err
@@ -88,13 +95,20 @@ func serve(ctx context.Context, simulator *sim.Simulator, kubeconfig string, log
 		state = "The state is in memory only."
 	}
 	logger.Printf("serving on %s, with the kubeconfig %s. %s", listener.URL, printable.Text(kubeconfig), state)
-	return loopback.Serve(ctx, listener, server.New(simulator, server.Options{Token: listener.Token, OnWrite: logWrites(logger)}))
+	return loopback.Serve(ctx, listener, server.New(simulator, server.Options{
+		Token:   listener.Token,
+		OnWrite: logWrites(logger),
+	}))
 }
 
 func logWrites(logger *log.Logger) func(sim.Request, sim.Result, error) {
 	return func(request sim.Request, result sim.Result, err error) {
 		named := cmp.Or(result.Object, request.Object)
-		line := fmt.Sprintf("%s %s %v", request.Manager, request.Verb, plan.Target{Kind: named.GetKind(), Namespace: named.GetNamespace(), Name: named.GetName()})
+		line := fmt.Sprintf("%s %s %v", request.Manager, request.Verb, plan.Target{
+			Kind:      named.GetKind(),
+			Namespace: named.GetNamespace(),
+			Name:      named.GetName(),
+		})
 		if request.Subresource != "" {
 			line += " (" + request.Subresource + ")"
 		}

@@ -24,22 +24,30 @@ type simulatorFlags struct {
 }
 
 func addSimulatorFlags(command *cobra.Command) *simulatorFlags {
-	f, versions := &simulatorFlags{syntax: addSyntaxFlags(command)}, sim.KubernetesVersions()
-	command.Flags().StringVar(&f.version, "kube-version", "", fmt.Sprintf("the version of Kubernetes, %s to %s (default %[1]s, or the cluster's)", versions[0], versions[len(versions)-1]))
+	f := &simulatorFlags{syntax: addSyntaxFlags(command)}
+	versions := sim.KubernetesVersions()
+	command.Flags().StringVar(&f.version, "kube-version", "", fmt.Sprintf(
+		"the version of Kubernetes, %s to %s (default %s, or the cluster's)", versions[0],
+		versions[len(versions)-1], sim.DefaultKubernetesVersion))
 	return f
 }
 
 func (f *simulatorFlags) withAdmission(command *cobra.Command) *simulatorFlags {
 	flags := command.Flags()
-	flags.BoolVar(&f.requireNamespaces, "require-namespaces", false, "refuse to create an object in a namespace that does not exist")
-	flags.StringSliceVar(&f.plugins, "admission-plugins", nil, "also run these: "+strings.Join(sim.OptionalAdmissionPlugins(), ", "))
-	flags.BoolVar(&f.callWebhooks, "call-webhooks", false, "call the webhooks whose URL is on loopback; no other is ever called")
+	flags.BoolVar(&f.requireNamespaces, "require-namespaces", false,
+		"refuse to create an object in a namespace that does not exist")
+	flags.StringSliceVar(&f.plugins, "admission-plugins", nil,
+		"also run these: "+strings.Join(sim.OptionalAdmissionPlugins(), ", "))
+	flags.BoolVar(&f.callWebhooks, "call-webhooks", false,
+		"call the webhooks whose URL is on loopback; no other is ever called")
 	return f
 }
 
 func (f *simulatorFlags) withControllers(command *cobra.Command) *simulatorFlags {
-	command.Flags().BoolVar(&f.garbageCollection, "garbage-collection", false, "delete what has lost its owners, and what is in a deleted namespace")
-	command.Flags().BoolVar(&f.readyWorkloads, "ready-workloads", false, "have workloads report themselves ready, and Jobs complete")
+	command.Flags().BoolVar(&f.garbageCollection, "garbage-collection", false,
+		"delete what has lost its owners, and what is in a deleted namespace")
+	command.Flags().BoolVar(&f.readyWorkloads, "ready-workloads", false,
+		"have workloads report themselves ready, and Jobs complete")
 	return f
 }
 
@@ -48,17 +56,23 @@ func (f *simulatorFlags) apply(options *sim.Options) (err error) {
 	options.KubernetesVersion = cmp.Or(f.version, options.KubernetesVersion)
 	options.RequireNamespaces = options.RequireNamespaces || f.requireNamespaces
 	options.AdmissionPlugins = append(options.AdmissionPlugins, f.plugins...)
-	options.CallWebhooks, options.Bootstrap, options.GarbageCollection, options.ReadyWorkloads = f.callWebhooks, f.bootstrap, f.garbageCollection, f.readyWorkloads
+	options.CallWebhooks = f.callWebhooks
+	options.Bootstrap = f.bootstrap
+	options.GarbageCollection = f.garbageCollection
+	options.ReadyWorkloads = f.readyWorkloads
 	options.Syntax, err = f.syntax.over(options.Syntax)
 	return err
 }
 
 // newSimulator returns one that knows the schemas of the flags, and the CRDs among documents.
-func newSimulator(input *inputFlags, flags *simulatorFlags, documents []manifest.Document) (_ *sim.Simulator, options sim.Options, err error) {
+func newSimulator(
+	input *inputFlags, flags *simulatorFlags, documents []manifest.Document,
+) (_ *sim.Simulator, options sim.Options, err error) {
 	if err := flags.apply(&options); err != nil {
 		return nil, options, err
 	}
-	if options.Schemas, err = input.schemas(); err != nil {
+	options.Schemas, err = input.schemas()
+	if err != nil {
 		return nil, options, err
 	}
 	for _, document := range documents {

@@ -7,8 +7,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -106,4 +108,15 @@ func AddWarnings(header http.Header, warnings ...string) {
 			header.Add("Warning", value)
 		}
 	}
+}
+
+// ErrConversionWebhook is wrapped by the error for a conversion that only a webhook could make.
+var ErrConversionWebhook = errors.New("conversion webhooks are not simulated, and this one may not be called")
+
+// InvalidOptions returns a server's refusal of a request's options, or nil if there are no errors.
+func InvalidOptions(kind string, errs field.ErrorList) error {
+	if len(errs) == 0 {
+		return nil
+	}
+	return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: kind}, "", errs)
 }

@@ -145,3 +145,13 @@ func (e Unread) Error() string {
 
 // IsUnread reports whether an error is or wraps an Unread.
 func IsUnread(err error) bool { return errors.As(err, new(Unread)) }
+
+// A Query is described in package sim.
+type Query struct {
+	Kind          schema.GroupVersionKind
+	Namespace     string
+	Name          string
+	LabelSelector string
+	FieldSelector string
+	Optional      bool
+}

@@ -56,7 +56,9 @@ func (p Parent) Ref() api.Ref { return p.ref }
 func findResource(resources []metav1.APIResource, name string) (metav1.APIResource, bool) {
 	name, group, qualified := strings.Cut(strings.ToLower(name), ".")
 	i := slices.IndexFunc(resources, func(r metav1.APIResource) bool {
-		named := slices.Contains(append([]string{r.Name, r.SingularName, strings.ToLower(r.Kind)}, r.ShortNames...), name)
+		named := slices.Contains(append([]string{
+			r.Name, r.SingularName, strings.ToLower(r.Kind),
+		}, r.ShortNames...), name)
 		return named && (!qualified || group == r.Group || group == r.Version+"."+r.Group)
 	})
 	if i < 0 {

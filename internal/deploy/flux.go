@@ -96,7 +96,8 @@ func (*flux) deploy(ctx context.Context, r *Run) error {
 // fluxSays reads a label or an annotation.
 func fluxSays(key, value string, objects ...api.Object) bool {
 	return slices.ContainsFunc(objects, func(o api.Object) bool {
-		return strings.EqualFold(annotation(o, fluxPrefix+key), value) || strings.EqualFold(label(o, fluxPrefix+key), value)
+		return strings.EqualFold(annotation(o, fluxPrefix+key), value) ||
+			strings.EqualFold(label(o, fluxPrefix+key), value)
 	})
 }
 

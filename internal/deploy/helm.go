@@ -163,7 +163,12 @@ func (h *helm) deploy(ctx context.Context, r *Run) error {
 }
 
 func (h *helm) refuse(r *Run, cause error) error {
-	release := api.Ref{APIVersion: "helm.sh/v1", Kind: "Release", Namespace: h.options.Namespace, Name: h.options.Release}
+	release := api.Ref{
+		APIVersion: "helm.sh/v1",
+		Kind:       "Release",
+		Namespace:  h.options.Namespace,
+		Name:       h.options.Release,
+	}
 	return r.report(refusalOf(release, r.Options.Manager, apierrors.NewBadRequest(cause.Error())))
 }
 

@@ -77,7 +77,8 @@ func (s *step) applyAndMigrate(ctx context.Context, request sim.Request) error {
 
 // hasGone reports the answer to a write that removed a deleted object's last finalizer.
 func hasGone(object api.Object) bool {
-	return api.Metadata(object, "deletionTimestamp") != "" && len(jsonvalue.ListAt(object, "metadata", "finalizers")) == 0
+	return api.Metadata(object, "deletionTimestamp") != "" &&
+		len(jsonvalue.ListAt(object, "metadata", "finalizers")) == 0
 }
 
 // saveLastApplied mirrors kubectl's saveLastApplyAnnotationIfNecessary. A server keeps the annotation up to date only
@@ -121,7 +122,8 @@ func (s *step) patchClientSide(ctx context.Context, original []byte, live api.Ob
 	wanted, current := encode(s.config), encode(live)
 	goType, unknown := clientscheme.Scheme.New(s.manifest.Ref.GVK())
 	if s.manifest.Ref.IsCRD() {
-		goType, unknown = &apiextensionsv1.CustomResourceDefinition{}, nil
+		goType = &apiextensionsv1.CustomResourceDefinition{}
+		unknown = nil
 	}
 	var patch []byte
 	var err error

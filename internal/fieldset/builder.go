@@ -71,7 +71,8 @@ func (b *Builder) Close(level Level, member bool) Set {
 	children := b.children[level.children:]
 	set := b.build(level, children, member)
 	b.used = max(b.used, len(b.children))
-	b.children, b.keys = b.children[:level.children], b.keys[:level.keys]
+	b.children = b.children[:level.children]
+	b.keys = b.keys[:level.keys]
 	return set
 }
 

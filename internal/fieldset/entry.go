@@ -46,25 +46,31 @@ func (e *Entry) identity() identity {
 // SetFields replaces what the manager owns.
 func (e *Entry) SetFields(fields Set) {
 	if !same(fields, e.Fields) {
-		e.Fields, e.source = fields, nil
+		e.Fields = fields
+		e.source = nil
 	}
 }
 
 // SetAPIVersion replaces the version that the fields are spelled in.
 func (e *Entry) SetAPIVersion(apiVersion string) {
 	if apiVersion != e.APIVersion {
-		e.APIVersion, e.source = apiVersion, nil
+		e.APIVersion = apiVersion
+		e.source = nil
 	}
 }
 
 // SetTime records when the manager last changed the object.
 func (e *Entry) SetTime(t time.Time) {
-	e.time, e.seconds, e.source = t.UTC().Format(time.RFC3339), t.Unix(), nil
+	e.time = t.UTC().Format(time.RFC3339)
+	e.seconds = t.Unix()
+	e.source = nil
 }
 
 // CopyTime gives e the time of other, or its lack of one.
 func (e *Entry) CopyTime(other *Entry) {
-	e.time, e.seconds, e.source = other.time, other.seconds, nil
+	e.time = other.time
+	e.seconds = other.seconds
+	e.source = nil
 }
 
 // Seconds returns the entry's Unix time, or 0 if it has none.
@@ -114,9 +120,13 @@ func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error
 		}
 		return s
 	}
-	e.Manager, e.APIVersion, e.Subresource, e.time = text("manager"), text("apiVersion"), text("subresource"), text("time")
+	e.Manager = text("manager")
+	e.APIVersion = text("apiVersion")
+	e.Subresource = text("subresource")
+	e.time = text("time")
 	e.Operation = metav1.ManagedFieldsOperationType(text("operation"))
-	switch fieldsType := text("fieldsType"); {
+	fieldsType := text("fieldsType")
+	switch {
 	case err != nil:
 		return err
 	case !e.Applied() && e.Operation != metav1.ManagedFieldsOperationUpdate:
@@ -134,7 +144,8 @@ func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error
 	if written == len(source) {
 		e.source = source
 	}
-	switch err := e.readTime(); {
+	err = e.readTime()
+	switch {
 	case err != nil:
 		return err
 	case t == nil || t.APIVersion() != e.APIVersion:
@@ -174,7 +185,9 @@ func keepLastOfEach(entries []Entry) []Entry {
 	repeats := false
 	for i := range entries {
 		if earlier, ok := last[entries[i].Manager]; ok {
-			repeats = repeats || slices.ContainsFunc(entries[:earlier+1], func(e Entry) bool { return e.SameManager(&entries[i]) })
+			repeats = repeats || slices.ContainsFunc(entries[:earlier+1], func(e Entry) bool {
+				return e.SameManager(&entries[i])
+			})
 		}
 		last[entries[i].Manager] = i
 	}
@@ -209,7 +222,8 @@ func WriteEntries(entries []Entry) []any {
 }
 
 func compareEntries(a, b *Entry) int {
-	if order := cmp.Or(strings.Compare(string(a.Operation), string(b.Operation)), cmp.Compare(a.seconds, b.seconds)); order != 0 {
+	order := cmp.Or(strings.Compare(string(a.Operation), string(b.Operation)), cmp.Compare(a.seconds, b.seconds))
+	if order != 0 {
 		return order
 	}
 	if a.Manager != b.Manager {

@@ -35,9 +35,17 @@ const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: 
 func TestResolve(t *testing.T) {
 	object := fixture.Map(awkward)
 	for spelled, want := range map[string]any{
-		".labels.a.b/c": int64(1), `.ports[port=53,protocol="UDP"].protocol`: "UDP", `.ports[name="x],y=\""].port`: int64(53),
-		".ports[1].port": int64(53), `.set[="x"]`: "x", ".set[=1]": int64(1),
-		".labels.b": nil, ".ports[port=54]": nil, `.set[="1"]`: nil, ".ports[2]": nil, ".ports[": nil,
+		".labels.a.b/c": int64(1),
+		`.ports[port=53,protocol="UDP"].protocol`: "UDP",
+		`.ports[name="x],y=\""].port`:             int64(53),
+		".ports[1].port":                          int64(53),
+		`.set[="x"]`:                              "x",
+		".set[=1]":                                int64(1),
+		".labels.b":                               nil,
+		".ports[port=54]":                         nil,
+		`.set[="1"]`:                              nil,
+		".ports[2]":                               nil,
+		".ports[":                                 nil,
 	} {
 		path, found := Resolve(object, spelled)
 		if assert.Equal(t, want != nil, found, spelled) && found {
@@ -68,12 +76,14 @@ func FuzzFieldsV1(f *testing.F) {
 	f.Add([]byte(`{"f:a":{".":{},"k:{\"b\":1,\"a\":\"<\"}":{"f:c":{}},"v:1.5":{},"i:2":{},"x:y":{}}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var entry Entry
-		if kjson.Unmarshal(text, (*map[string]any)(&entry.Fields)) != nil || entry.ReadFields(nil, nil) != nil || entry.Fields == nil {
+		if kjson.Unmarshal(text, (*map[string]any)(&entry.Fields)) != nil || entry.ReadFields(nil, nil) != nil ||
+			entry.Fields == nil {
 			return
 		}
 		first := entry.Fields
 		require.NoError(t, entry.ReadFields(nil, nil))
-		require.True(t, jsonvalue.Equal(map[string]any(first), map[string]any(entry.Fields)), "%v became %v", first, entry.Fields)
+		require.True(t, jsonvalue.Equal(map[string]any(first), map[string]any(entry.Fields)), "%v became %v", first,
+			entry.Fields)
 		encoded, err := json.Marshal(first)
 		require.NoError(t, err)
 		var theirs fieldpath.Set

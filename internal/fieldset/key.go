@@ -30,7 +30,8 @@ func FieldName(key string) (string, bool) { return strings.CutPrefix(key, fieldT
 func CheckItemKey(list *mergeschema.List, item any) error {
 	fields, isMap := item.(map[string]any)
 	if len(list.Keys) == 0 {
-		switch _, isList := item.([]any); {
+		_, isList := item.([]any)
+		switch {
 		case item == nil:
 			return errors.New("associative list without keys has an element that's an explicit null")
 		case isMap:
@@ -188,7 +189,8 @@ func isPlainKey(key string) bool {
 		if n == 0 || rest[0] != '"' || rest[1:n-1] <= previous || !strings.HasPrefix(rest[n:], ":") {
 			return false
 		}
-		previous, rest = rest[1:n-1], rest[n+1:]
+		previous = rest[1 : n-1]
+		rest = rest[n+1:]
 		n = plainScalarLength(rest)
 		if n == 0 {
 			return false

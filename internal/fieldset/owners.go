@@ -54,7 +54,8 @@ func WithOwned(object map[string]any, manager Entry, fields Set) map[string]any 
 	}
 	i := IndexOf(entries, manager)
 	if i < 0 {
-		i, entries = len(entries), append(entries, manager)
+		i = len(entries)
+		entries = append(entries, manager)
 	}
 	entries[i].SetAPIVersion(manager.APIVersion)
 	entries[i].SetFields(fields)

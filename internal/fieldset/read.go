@@ -38,7 +38,8 @@ func read(fields any, node *mergeschema.Node, sound Set) (Set, error) {
 		}
 		set := asSet(child)
 		if canonical != "" && !set.IsLeaf() {
-			if set, err = read(child, childNode(node, canonical), sound.Child(key)); err != nil {
+			set, err = read(child, childNode(node, canonical), sound.Child(key))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -69,7 +70,8 @@ func isAtomic(node *mergeschema.Node) bool {
 		return false
 	}
 	form := node.FormOf(nil)
-	return form == mergeschema.AsMap && node.Map.Atomic && !node.Map.Opaque || form == mergeschema.AsList && node.List.Atomic
+	return form == mergeschema.AsMap && node.Map.Atomic && !node.Map.Opaque ||
+		form == mergeschema.AsList && node.List.Atomic
 }
 
 // childNode returns the schema under a key, or nil where a server stops reconciling.
@@ -77,7 +79,8 @@ func childNode(node *mergeschema.Node, key string) *mergeschema.Node {
 	if node == nil {
 		return nil
 	}
-	switch form := node.FormOf(nil); {
+	form := node.FormOf(nil)
+	switch {
 	case form == mergeschema.AsList:
 		return node.List.Item
 	case form == mergeschema.AsScalar || node.Map.Opaque:

@@ -134,10 +134,15 @@ func Contains(a, b Set) bool {
 // Union returns the members of any of the sets, in time linear in their total size.
 func Union(sets ...Set) Set {
 	var only Set
-	count, size, member := 0, 0, false
+	count := 0
+	size := 0
+	member := false
 	for _, set := range sets {
 		if set != nil && !same(set, only) {
-			only, count, size, member = set, count+1, max(size, len(set)), member || set.IsMember()
+			only = set
+			count = count + 1
+			size = max(size, len(set))
+			member = member || set.IsMember()
 		}
 	}
 	if count <= 1 || size == 0 {
@@ -147,7 +152,8 @@ func Union(sets ...Set) Set {
 	shared := map[string][]Set{}
 	for _, set := range sets {
 		for key, child := range set.Children {
-			switch first := out.Child(key); {
+			first := out.Child(key)
+			switch {
 			case first == nil:
 				out.Put(key, child)
 			case shared[key] == nil:

@@ -89,7 +89,8 @@ func MergePatch(before, after map[string]any) map[string]any {
 		}
 	}
 	for key, value := range after {
-		switch old := before[key]; {
+		old := before[key]
+		switch {
 		case Equal(old, value):
 		case MapAt(old) != nil && MapAt(value) != nil:
 			patch[key] = MergePatch(MapAt(old), MapAt(value))

@@ -31,7 +31,8 @@ func ListAt(value any, path ...string) []any {
 // is nil. It copies the maps along the path, and shares the rest.
 func With(object map[string]any, value any, path ...string) map[string]any {
 	edit := EditMap(object)
-	switch child := MapAt(object, path[0]); {
+	child := MapAt(object, path[0])
+	switch {
 	case len(path) > 1 && (child != nil || value != nil):
 		edit.Set(path[0], With(child, value, path[1:]...))
 	case len(path) > 1:

@@ -88,7 +88,8 @@ func copyAt(value any, depth int) (_ any, err error) {
 			case string, bool, int64:
 				continue
 			}
-			if out[key], err = copyAt(child, depth+1); err != nil {
+			out[key], err = copyAt(child, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -96,7 +97,8 @@ func copyAt(value any, depth int) (_ any, err error) {
 	case []any:
 		out := make([]any, len(given))
 		for i, item := range given {
-			if out[i], err = copyAt(item, depth+1); err != nil {
+			out[i], err = copyAt(item, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}

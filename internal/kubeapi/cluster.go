@@ -153,8 +153,12 @@ func (c *Cluster) At(resource metav1.APIResource, namespace, name string) Addres
 		namespace = cmp.Or(namespace, metav1.NamespaceDefault)
 	}
 	return Address{
-		Server:    c.Server,
-		Resource:  schema.GroupVersionResource{Group: resource.Group, Version: resource.Version, Resource: resource.Name},
+		Server: c.Server,
+		Resource: schema.GroupVersionResource{
+			Group:    resource.Group,
+			Version:  resource.Version,
+			Resource: resource.Name,
+		},
 		Kind:      resource.Kind,
 		Namespace: namespace,
 		Name:      name,

@@ -42,7 +42,8 @@ func (q *queue) addLarge(start piece, rest io.Reader) error {
 }
 
 func tooLarge(p piece) error {
-	return fmt.Errorf("%s: %w (a larger List must be JSON, or YAML with a dash before each item)", place(p.name, p.line), errTooLarge)
+	return fmt.Errorf("%s: %w (a larger List must be JSON, or YAML with a dash before each item)",
+		place(p.name, p.line), errTooLarge)
 }
 
 // cutItems hands on each item of a YAML List. Only at the end can it tell, by an error, that the text is no List.
@@ -57,13 +58,16 @@ func cutItems(list piece, text io.Reader, emit func(...piece) error) error {
 		content := bytes.TrimLeft(line, " ")
 		indent := len(line) - len(content)
 		switch {
-		case inItems && (dashAt < 0 || indent == dashAt) && (string(content) == "-" || bytes.HasPrefix(content, []byte("- "))):
+		case inItems && (dashAt < 0 || indent == dashAt) &&
+			(string(content) == "-" || bytes.HasPrefix(content, []byte("- "))):
 			if item.text != nil {
 				if err := emit(item); err != nil {
 					return err
 				}
 			}
-			dashAt, item.line, item.text = indent, number, appendLine(make([]byte, 0, min(len(item.text), 1<<16)), line)
+			dashAt = indent
+			item.line = number
+			item.text = appendLine(make([]byte, 0, min(len(item.text), 1<<16)), line)
 		case inItems && (len(content) == 0 || content[0] == '#' || dashAt >= 0 && indent > dashAt):
 			if dashAt >= 0 {
 				item.text = appendLine(item.text, line)
@@ -140,7 +144,8 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 	}
 	values := largeJSON{allowance: &io.LimitedReader{R: text}}
 	values.decoder = json.NewDecoder(values.allowance)
-	group, document := []Document{}, Document{Place: place(start.name, start.line), Source: start.source}
+	group := []Document{}
+	document := Document{Place: place(start.name, start.line), Source: start.source}
 	for {
 		fields, items, err := values.object()
 		switch {
@@ -152,11 +157,20 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 		case err != nil:
 			return fmt.Errorf("%s: a document of this size that starts with { must be JSON: %w", document.Place, err)
 		}
-		list := envelope{APIVersion: fields["apiVersion"], Kind: fields["kind"], Metadata: fields["metadata"], Items: view("[]")}
+		list := envelope{
+			APIVersion: fields["apiVersion"],
+			Kind:       fields["kind"],
+			Metadata:   fields["metadata"],
+			Items:      view("[]"),
+		}
 		if _, isList := list.itemKind(); isList && items != nil {
 			group, err = list.flatten(group, document, items)
 		} else {
-			group, err = flatten(group, Document{Place: document.Place, Source: document.Source, JSON: rejoin(fields, items)})
+			group, err = flatten(group, Document{
+				Place:  document.Place,
+				Source: document.Source,
+				JSON:   rejoin(fields, items),
+			})
 		}
 		if err != nil {
 			return err
@@ -164,7 +178,8 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 	}
 }
 
-// object returns the next object's fields and, apart, what its list of items holds. The error is io.EOF only if there is no other.
+// object returns the next object's fields and, apart, what its list of items holds. The error is io.EOF only if there
+// is no other.
 func (j largeJSON) object() (fields map[string]json.RawMessage, items []view, err error) {
 	j.allow()
 	opening, err := j.decoder.Token()
@@ -217,7 +232,8 @@ func rejoin(fields map[string]json.RawMessage, items []view) []byte {
 func (j largeJSON) allow() { j.allowance.N = 4 * MaxObjectSize }
 
 func (j largeJSON) list() (items []view, err error) {
-	switch opening, err := j.decoder.Token(); {
+	opening, err := j.decoder.Token()
+	switch {
 	case err != nil || opening == nil:
 		return []view{}, err
 	case opening != json.Delim('['):

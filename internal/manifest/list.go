@@ -30,7 +30,8 @@ func (v *view) UnmarshalJSON(data []byte) error {
 // itemKind returns "Pod" for a PodList and "" for a List.
 func (e envelope) itemKind() (kind string, isList bool) {
 	var meta struct{ Name string }
-	if e.Items == nil || json.Unmarshal(e.Kind, &kind) != nil || json.Unmarshal(e.Metadata, &meta) == nil && meta.Name != "" {
+	if e.Items == nil || json.Unmarshal(e.Kind, &kind) != nil ||
+		json.Unmarshal(e.Metadata, &meta) == nil && meta.Name != "" {
 		return "", false
 	}
 	return strings.CutSuffix(kind, "List")
@@ -46,7 +47,8 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	}
 	var list envelope
 	mayBeList := bytes.Contains(document.JSON, []byte(`List"`)) || bytes.Contains(document.JSON, []byte(`\u00`))
-	if (mayBeList || document.JSON[0] != '{') && sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
+	if (mayBeList || document.JSON[0] != '{') &&
+		sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
 		return nil, fmt.Errorf("%s: want an object, found %s", document.Place, TypeName(document.JSON))
 	}
 	if _, isList := list.itemKind(); !isList {
@@ -82,7 +84,13 @@ func (e envelope) flatten(documents []Document, list Document, items []view) (_ 
 		if kind != "" {
 			item = view(withType(json.RawMessage(item), e.APIVersion, kind))
 		}
-		if documents, err = flatten(documents, Document{Place: fmt.Sprintf("%s: items[%d]", list.Place, i), JSON: item, Source: list.Source, InList: true}); err != nil {
+		documents, err = flatten(documents, Document{
+			Place:  fmt.Sprintf("%s: items[%d]", list.Place, i),
+			JSON:   item,
+			Source: list.Source,
+			InList: true,
+		})
+		if err != nil {
 			return nil, err
 		}
 	}

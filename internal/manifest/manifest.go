@@ -90,7 +90,8 @@ func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 			named, _, _ = bytes.Cut(named, []byte("\n"))
 			source = string(bytes.TrimSpace(named))
 		}
-		p.text, p.source = text, source
+		p.text = text
+		p.source = source
 		if err == nil && len(text) > MaxObjectSize {
 			err = q.addLarge(p, stream)
 		} else if err == nil {
@@ -152,7 +153,8 @@ func (r Reader) decode(p piece) ([]Document, error) {
 	}
 	var documents []Document
 	for _, value := range values {
-		if documents, err = flatten(documents, Document{Place: at, JSON: value, Source: p.source}); err != nil {
+		documents, err = flatten(documents, Document{Place: at, JSON: value, Source: p.source})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -177,7 +179,8 @@ func (r Reader) toJSON(p piece) ([]json.RawMessage, error) {
 	return values, err
 }
 
-// jsonStream returns the values of a text that holds only JSON and, between the values, comments. Otherwise it returns nil.
+// jsonStream returns the values of a text that holds only JSON and, between the values, comments. Otherwise it returns
+// nil.
 func jsonStream(text []byte) (values []json.RawMessage) {
 	for {
 		text = text[len(preamble.Find(text)):]
@@ -194,11 +197,13 @@ func jsonStream(text []byte) (values []json.RawMessage) {
 		if decoder.Decode(&value) != nil {
 			return nil
 		}
-		values, text = append(values, value), text[decoder.InputOffset():]
+		values = append(values, value)
+		text = text[decoder.InputOffset():]
 	}
 }
 
-// YAMLToJSON converts the body of a request, and keeps its duplicate keys. As on a server, only its first document counts.
+// YAMLToJSON converts the body of a request, and keeps its duplicate keys. As on a server, only its first document
+// counts.
 func YAMLToJSON(text []byte) ([]byte, error) {
 	values, err := Reader{KeepDuplicates: true}.toJSON(piece{line: 1, text: text})
 	if err == nil && len(values) == 0 {
@@ -212,7 +217,8 @@ func YAMLToJSON(text []byte) ([]byte, error) {
 
 // ParseBody decodes the body of a request, which is one object, and reports its duplicate keys.
 func ParseBody(body []byte) (object map[string]any, duplicates []error, err error) {
-	if body, err = YAMLToJSON(body); err != nil {
+	body, err = YAMLToJSON(body)
+	if err != nil {
 		return nil, nil, err
 	}
 	duplicates, err = sigsjson.UnmarshalStrict(body, &object, sigsjson.DisallowDuplicateFields)

@@ -15,7 +15,8 @@ import (
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "kind: A\nnote: |\n  é\n  two\n---\nkind: B\n"
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
+	utf16, err := unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"clean":                clean,
@@ -57,8 +58,11 @@ func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 		"deep YAML":       {"a: " + strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001), "depth"},
 		"deep JSON":       {strings.Repeat(`{"a":`, 10_001) + "1" + strings.Repeat("}", 10_001), "depth"},
 		"runaway aliases": {laughs, "alias"},
-		"long aliases":    {"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1500) + "]", "aliases expand past"},
-		"too large":       {`{"a": "` + strings.Repeat("x", MaxObjectSize) + `"}`, "64 MiB"},
+		"long aliases": {
+			"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1500) + "]",
+			"aliases expand past",
+		},
+		"too large": {`{"a": "` + strings.Repeat("x", MaxObjectSize) + `"}`, "64 MiB"},
 	} {
 		documents, err := Reader{}.Read("in.yaml", strings.NewReader(c.text))
 		if err == nil {
@@ -93,7 +97,11 @@ var scalars = strings.Fields(`yes No on OFF y n ~ null Null true tRue 0 -0 007 0
 	9223372036854775808 1e400 - _1 e "<<" '1' = a"b a\b !!str&1 !!int&"3" !!binary&aGk= !!float&1 !custom&x`)
 
 func TestYAMLIsReadAsKubectlReadsIt(t *testing.T) {
-	texts := []string{"a:", "a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a, x: 4}\nc: {<<: [*a, {x: 5, z: 6}]}", "a: 1\na: 2", "a: |\n  x\ty\n"}
+	texts := []string{
+		"a:",
+		"a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a, x: 4}\nc: {<<: [*a, {x: 5, z: 6}]}", "a: 1\na: 2",
+		"a: |\n  x\ty\n",
+	}
 	for _, scalar := range scalars {
 		scalar = strings.ReplaceAll(scalar, "&", " ")
 		texts = append(texts, "a: "+scalar, "a:\n  "+scalar+": b")
@@ -126,22 +134,28 @@ func TestAListLargerThanAnObjectIsReadInAnyLayout(t *testing.T) {
 	value := strings.Repeat("x", 1<<20)
 	yamlList := func(indent, newline string) string {
 		item := "# an item\n" + indent + "- kind: A\n\n" + indent + "  items:\n" + indent + "  - " + value + "\n"
-		return strings.ReplaceAll("apiVersion: v1\nitems: # all\n"+strings.Repeat(item, count)+"kind: List\n", "\n", newline)
+		return strings.ReplaceAll("apiVersion: v1\nitems: # all\n"+strings.Repeat(item, count)+"kind: List\n", "\n",
+			newline)
 	}
 	item := `{"kind": "A", "items": ["` + value + `"]}`
 	items := strings.Repeat(item+",", count-1) + item
 	for name, text := range map[string]func() string{
 		"as kubectl prints it": func() string { return yamlList("", "\n") },
 		"indented, with CRLF":  func() string { return yamlList("  ", "\r\n") },
-		"JSON":                 func() string { return "# a dump\n{\n  \"items\": [" + items + "],\n  \"kind\": \"List\"\n}\n" },
-		"JSON Lines":           func() string { return strings.Repeat(item+"\n", count) },
+		"JSON": func() string {
+			return "# a dump\n{\n  \"items\": [" + items + "],\n  \"kind\": \"List\"\n}\n"
+		},
+		"JSON Lines": func() string { return strings.Repeat(item+"\n", count) },
 	} {
 		documents, err := Reader{}.Read("in", strings.NewReader("kind: First\n---\n"+text()+"---\nkind: Last\n"))
 		require.NoError(t, err, name)
 		require.Len(t, documents, count+2, name)
 		objects, err := Objects([]Document{documents[0], documents[count], documents[count+1]})
 		require.NoError(t, err)
-		assert.True(t, reflect.DeepEqual([]map[string]any{{"kind": "First"}, {"kind": "A", "items": []any{value}}, {"kind": "Last"}}, objects), name)
+		assert.True(t, reflect.DeepEqual([]map[string]any{
+			{"kind": "First"},
+			{"kind": "A", "items": []any{value}}, {"kind": "Last"},
+		}, objects), name)
 		assert.Equal(t, fmt.Sprint("in:", strings.Count(text(), "\n")+4), documents[count+1].Place, name)
 	}
 	for want, text := range map[string]func() string{

@@ -70,7 +70,9 @@ func nodeOf(value any) *yamltree.Node {
 // needsQuotes reports a string that the encoder might leave bare, and that a YAML 1.1
 // reader takes for something else, or that has characters which a terminal acts on.
 func needsQuotes(text string) bool {
-	if text == "<<" || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) || strings.HasPrefix(text, "\n") || strings.HasPrefix(text, " ") {
+	if text == "<<" || strings.ContainsFunc(text, func(r rune) bool {
+		return r != '\n' && !unicode.IsGraphic(r)
+	}) || strings.HasPrefix(text, "\n") || strings.HasPrefix(text, " ") {
 		return true
 	}
 	if !doubtful.MatchString(text) {

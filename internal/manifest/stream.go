@@ -33,7 +33,8 @@ func newStream(input io.Reader) *stream { return &stream{input: bufio.NewReader(
 
 // nextDocument reports whether there is one. The one before must have been read to its end.
 func (s *stream) nextDocument() bool {
-	s.inDocument, s.ended = false, false
+	s.inDocument = false
+	s.ended = false
 	return s.err == nil
 }
 
@@ -54,7 +55,8 @@ func (s *stream) Read(buffer []byte) (n int, err error) {
 			s.readLine()
 		}
 		copied := copy(buffer[n:], s.unread)
-		n, s.unread = n+copied, s.unread[copied:]
+		n = n + copied
+		s.unread = s.unread[copied:]
 	}
 	return n, nil
 }
@@ -64,7 +66,8 @@ var separator = regexp.MustCompile(`^...[ \t]*(?:#[^\r]*)?\r?\n?$`)
 func (s *stream) readLine() {
 	line, err := s.input.ReadSlice('\n')
 	if !s.inDocument {
-		s.inDocument, s.directive = true, bytes.HasPrefix(line, []byte("%"))
+		s.inDocument = true
+		s.directive = bytes.HasPrefix(line, []byte("%"))
 	}
 	starts := !s.inLine
 	s.inLine = errors.Is(err, bufio.ErrBufferFull)
@@ -73,7 +76,8 @@ func (s *stream) readLine() {
 	} else if !s.inLine {
 		s.err = err
 	}
-	s.ended = starts && !s.inLine && !s.directive && (bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
+	s.ended = starts && !s.inLine && !s.directive &&
+		(bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))) && separator.Match(line)
 	if s.ended {
 		s.separatorComment = string(bytes.TrimSpace(line[len("---"):]))
 	} else {
@@ -95,7 +99,8 @@ type queue struct {
 func (q *queue) add(pieces ...piece) error {
 	const batchBytes = 4 << 20
 	for _, p := range pieces {
-		q.waiting, q.waitingBytes = append(q.waiting, p), q.waitingBytes+len(p.text)
+		q.waiting = append(q.waiting, p)
+		q.waitingBytes = q.waitingBytes + len(p.text)
 		if q.waitingBytes < batchBytes {
 			continue
 		}
@@ -111,7 +116,8 @@ func (q *queue) flush() error {
 	for i, group := range groups {
 		q.keep(q.waiting[i], group)
 	}
-	q.waiting, q.waitingBytes = nil, 0
+	q.waiting = nil
+	q.waitingBytes = 0
 	if q.Progress != nil {
 		q.Progress(len(q.documents))
 	}
@@ -121,6 +127,7 @@ func (q *queue) flush() error {
 func (q *queue) keep(p piece, group []Document) {
 	q.documents = Join(q.documents, slices.Clip(group))
 	if q.KeepOriginals {
-		q.pieces, q.groups = append(q.pieces, p), append(q.groups, group)
+		q.pieces = append(q.pieces, p)
+		q.groups = append(q.groups, group)
 	}
 }

@@ -24,7 +24,8 @@ func parseYAML(text []byte, firstLine int) (documents []*yamltree.Node, err erro
 	}
 	for decoder := yamltree.NewDecoder(bytes.NewReader(text)); ; {
 		document := &yamltree.Node{}
-		switch err := decoder.Decode(document); {
+		err := decoder.Decode(document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return documents, nil
 		case err != nil:
@@ -105,7 +106,8 @@ func (c *converter) checkOneObject(root *yamltree.Node) error {
 	for i := 0; root.Kind == yamltree.MappingNode && i < len(root.Content); i += 2 {
 		key := root.Content[i]
 		if seen[key.Value] {
-			repeated[key.Value], first = true, cmp.Or(first, key)
+			repeated[key.Value] = true
+			first = cmp.Or(first, key)
 		}
 		seen[key.Value] = true
 	}
@@ -220,7 +222,10 @@ func (c *converter) key(node *yamltree.Node) (string, error) {
 		return node.Value, nil
 	}
 	var resolved map[string]any
-	encoded, err := resolve(&yamltree.Node{Kind: yamltree.MappingNode, Content: []*yamltree.Node{bare(node), {Kind: yamltree.ScalarNode, Value: "0"}}})
+	encoded, err := resolve(&yamltree.Node{
+		Kind:    yamltree.MappingNode,
+		Content: []*yamltree.Node{bare(node), {Kind: yamltree.ScalarNode, Value: "0"}},
+	})
 	if err == nil && node.Kind == yamltree.ScalarNode && json.Unmarshal(encoded, &resolved) == nil {
 		for key := range resolved {
 			return key, nil
@@ -259,7 +264,9 @@ func isText(node *yamltree.Node) bool {
 	case node.Style != 0 || node.Value == ".": // managedFields are full of dots.
 		return true
 	case node.Value != "" && node.Value[0] > '9':
-		return len(node.Value) > len("false") || !slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, node.Value) })
+		return len(node.Value) > len("false") || !slices.ContainsFunc(words, func(word string) bool {
+			return strings.EqualFold(word, node.Value)
+		})
 	}
 	return !doubtful.MatchString(node.Value)
 }

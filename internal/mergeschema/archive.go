@@ -116,7 +116,12 @@ var (
 
 // WriteObjectMetaArchive writes the archive that this package embeds.
 func WriteObjectMetaArchive(w io.Writer, find func(name string) (map[string]any, bool)) error {
-	resource := Resource{Group: partialObject.Group, Version: partialObject.Version, Kind: partialObject.Kind, Definition: partialObject.Kind}
+	resource := Resource{
+		Group:      partialObject.Group,
+		Version:    partialObject.Version,
+		Kind:       partialObject.Kind,
+		Definition: partialObject.Kind,
+	}
 	return WriteArchive(w, []Resource{resource}, func(name string) (map[string]any, bool) {
 		if name == resource.Definition {
 			return asResource(openAPISchema{"type": "object"}, true), true
@@ -125,7 +130,8 @@ func WriteObjectMetaArchive(w io.Writer, find func(name string) (map[string]any,
 	})
 }
 
-// DropDescriptions makes a schema smaller, in place. It keeps the fields that are named description: they are not strings.
+// DropDescriptions makes a schema smaller, in place. It keeps the fields that are named description: they are not
+// strings.
 func DropDescriptions(value any) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -82,7 +82,12 @@ func (c *compiler) resolve(ref smd.TypeRef) (smd.Atom, error) {
 	return atom, nil
 }
 
-var scalars = map[smd.Scalar]Scalar{smd.String: String, smd.Numeric: Numeric, smd.Boolean: Boolean, smd.Untyped: AnyScalar}
+var scalars = map[smd.Scalar]Scalar{
+	smd.String:  String,
+	smd.Numeric: Numeric,
+	smd.Boolean: Boolean,
+	smd.Untyped: AnyScalar,
+}
 
 func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelationship) (err error) {
 	if atom == (smd.Atom{}) {
@@ -95,12 +100,14 @@ func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelations
 		}
 	}
 	if atom.List != nil {
-		if node.List, err = c.list(atom.List); err != nil {
+		node.List, err = c.list(atom.List)
+		if err != nil {
 			return err
 		}
 	}
 	if atom.Map != nil {
-		if node.Map, err = c.object(atom.Map); err != nil {
+		node.Map, err = c.object(atom.Map)
+		if err != nil {
 			return err
 		}
 	}

@@ -35,14 +35,16 @@ func IsCRD(document map[string]any) bool { return document["kind"] == "CustomRes
 
 // Recognise fails for a document that is not of a sort that Load takes.
 func Recognise(document map[string]any) error {
-	if IsCRD(document) || document["definitions"] != nil || document["openapi"] != nil || document["components"] != nil || document["types"] != nil {
+	if IsCRD(document) || document["definitions"] != nil || document["openapi"] != nil ||
+		document["components"] != nil || document["types"] != nil {
 		return nil
 	}
 	what := "the document"
 	if kind := openAPISchema(document).text("kind"); kind != "" {
 		what = fmt.Sprintf("kind %q", kind)
 	}
-	return fmt.Errorf("%s is not a CustomResourceDefinition, an OpenAPI document or a structured-merge-diff schema", what)
+	return fmt.Errorf("%s is not a CustomResourceDefinition, an OpenAPI document or a structured-merge-diff schema",
+		what)
 }
 
 func (c *Catalog) add(document openAPISchema) error {
@@ -83,7 +85,11 @@ func (c *Catalog) addCRD(crd openAPISchema) error {
 		if spec["preserveUnknownFields"] == true {
 			source["x-kubernetes-preserve-unknown-fields"] = true
 		}
-		gvk := schema.GroupVersionKind{Group: spec.text("group"), Version: version.text("name"), Kind: names.text("kind")}
+		gvk := schema.GroupVersionKind{
+			Group:   spec.text("group"),
+			Version: version.text("name"),
+			Kind:    names.text("kind"),
+		}
 		resource := Resource{
 			Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind,
 			Plural:     names.text("plural"),
@@ -100,5 +106,8 @@ func (c *Catalog) addCRD(crd openAPISchema) error {
 
 // DefinedKind returns the kind that a CustomResourceDefinition defines.
 func DefinedKind(crd map[string]any) schema.GroupKind {
-	return schema.GroupKind{Group: jsonvalue.TextAt(crd, "spec", "group"), Kind: jsonvalue.TextAt(crd, "spec", "names", "kind")}
+	return schema.GroupKind{
+		Group: jsonvalue.TextAt(crd, "spec", "group"),
+		Kind:  jsonvalue.TextAt(crd, "spec", "names", "kind"),
+	}
 }

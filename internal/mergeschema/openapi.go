@@ -71,7 +71,9 @@ func (c *Catalog) addOpenAPI(schemas, paths openAPISchema) {
 			if !ok {
 				resource.Namespaced = true
 			}
-			resource.Group, resource.Version, resource.Kind = gvk.Group, gvk.Version, gvk.Kind
+			resource.Group = gvk.Group
+			resource.Version = gvk.Version
+			resource.Kind = gvk.Kind
 			resource.Definition = name
 			c.resources[gvk] = resource
 		}
@@ -79,7 +81,11 @@ func (c *Catalog) addOpenAPI(schemas, paths openAPISchema) {
 }
 
 func kindOf(extension openAPISchema) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: extension.text("group"), Version: extension.text("version"), Kind: extension.text("kind")}
+	return schema.GroupVersionKind{
+		Group:   extension.text("group"),
+		Version: extension.text("version"),
+		Kind:    extension.text("kind"),
+	}
 }
 
 // servedResources reads each kind's plural, scope and subresources from a

@@ -16,7 +16,8 @@ const largestTable = 64
 
 // SetFields gives a map its named fields.
 func (m *Map) SetFields(fields map[string]*Field) {
-	m.Fields, m.table = fields, nil
+	m.Fields = fields
+	m.table = nil
 	if len(fields) > largestTable {
 		return
 	}

@@ -108,7 +108,8 @@ func (t translation) atom(s openAPISchema) (atom smd.Atom, err error) {
 	switch kind {
 	case nil, "":
 		atom = scalar(smd.Untyped)
-		if atom.List, err = t.list(s); err == nil {
+		atom.List, err = t.list(s)
+		if err == nil {
 			atom.Map, err = t.object(s)
 		}
 	case "object":
@@ -159,7 +160,8 @@ func (t translation) object(s openAPISchema) (*smd.Map, error) {
 	}
 	switch additional := s["additionalProperties"].(type) {
 	case map[string]any:
-		if out.ElementType, err = t.ref(additional); err != nil {
+		out.ElementType, err = t.ref(additional)
+		if err != nil {
 			return nil, fmt.Errorf(".*%w", err)
 		}
 	case bool:
@@ -197,7 +199,8 @@ func asResource(s openAPISchema, replace bool) openAPISchema {
 }
 
 func mapRelationship(s openAPISchema) (smd.ElementRelationship, error) {
-	switch kind := s["x-kubernetes-map-type"]; kind {
+	kind := s["x-kubernetes-map-type"]
+	switch kind {
 	case nil:
 		return "", nil
 	case "atomic":
@@ -213,11 +216,13 @@ func (t translation) list(s openAPISchema) (*smd.List, error) {
 	out := &smd.List{ElementType: named(atomicName), ElementRelationship: smd.Associative}
 	if items := s.child("items"); items != nil {
 		var err error
-		if out.ElementType, err = t.ref(items); err != nil {
+		out.ElementType, err = t.ref(items)
+		if err != nil {
 			return nil, fmt.Errorf("[]%w", err)
 		}
 	}
-	switch kind := s["x-kubernetes-list-type"]; kind {
+	kind := s["x-kubernetes-list-type"]
+	switch kind {
 	case "set":
 	case "atomic":
 		out.ElementRelationship = smd.Atomic

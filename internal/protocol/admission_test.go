@@ -77,6 +77,7 @@ func TestAPodUnderALimitRangeTakesMarkers(t *testing.T) {
 			spec: {containers: [{name: app, image: i, resources: {limits: {unset_k8s_io__memory: true}}}]}`)
 		mustApply(t, c, "us", false, pod)
 		stored := mustApply(t, c, "us", false, fixture.Merged(pod, "metadata: {labels: {more: v}}"))
-		assert.Equal(t, "1", jsonvalue.At(jsonvalue.ListAt(stored, "spec", "containers")[0], "resources", "limits", "cpu"))
+		assert.Equal(t, "1",
+			jsonvalue.At(jsonvalue.ListAt(stored, "spec", "containers")[0], "resources", "limits", "cpu"))
 	})
 }

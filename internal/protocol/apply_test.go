@@ -32,7 +32,9 @@ func request(manager string, force bool, config api.Object) protocol.Request {
 	return protocol.Request{Name: api.Metadata(config, "name"), Config: config, Manager: manager, Force: force}
 }
 
-func apply(t *testing.T, c *testcluster.Client, manager string, force bool, config api.Object) (protocol.Result, error) {
+func apply(
+	t *testing.T, c *testcluster.Client, manager string, force bool, config api.Object,
+) (protocol.Result, error) {
 	return protocol.Apply(t.Context(), c.Server(config), request(manager, force, config))
 }
 
@@ -105,7 +107,8 @@ func TestNoWriteOfARacingWriterIsLost(t *testing.T) {
 					c.Patch("rival", fixture.Settings(fmt.Sprintf("rival-%d: kept", written)), "")
 				}
 			})
-			_, err := apply(t, c, "ours", false, fixture.Settings(fmt.Sprintf("key-%d: v, key-%d: %s", i%2, 1-i%2, unset)))
+			_, err := apply(t, c, "ours", false,
+				fixture.Settings(fmt.Sprintf("key-%d: v, key-%d: %s", i%2, 1-i%2, unset)))
 			racer.Wait()
 			require.NoError(t, err)
 		}
@@ -256,7 +259,8 @@ func TestAClaimThatBlocksPruningIsWarnedOf(t *testing.T) {
 func TestTheLastAppliedAnnotationGetsNoPreconditions(t *testing.T) {
 	onBoth(t, func(t *testing.T, c *testcluster.Client) {
 		const key = corev1.LastAppliedConfigAnnotation
-		c.Create("kubectl-client-side-apply", jsonvalue.With(fixture.Settings("a: b"), "{}", "metadata", "annotations", key))
+		c.Create("kubectl-client-side-apply",
+			jsonvalue.With(fixture.Settings("a: b"), "{}", "metadata", "annotations", key))
 		stored := mustApply(t, c, "kubectl", true, fixture.Settings("c: d, a: "+unset))
 		annotation := jsonvalue.TextAt(stored, "metadata", "annotations", key)
 		assert.Contains(t, annotation, `"c":"d"`)

@@ -54,7 +54,8 @@ func (a *apply) withDefaults(merged api.Object) api.Object {
 func (a *apply) judgeRefill(target fieldpath.Path, isDefault bool) error {
 	switch {
 	case isDefault:
-		a.result.Notes = append(a.result.Notes, fmt.Sprintf("%v has its default, which %s now owns.", target, a.Manager))
+		a.result.Notes = append(a.result.Notes,
+			fmt.Sprintf("%v has its default, which %s now owns.", target, a.Manager))
 	case a.Default == nil && a.isBuiltIn():
 		a.warn(fmt.Sprintf("%v was unset, and has a value again: the server's default, or one from admission", target))
 	default:

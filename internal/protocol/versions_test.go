@@ -20,7 +20,8 @@ func TestAMarkerMeetsAManagerOfAnotherVersion(t *testing.T) {
 			targetCPUUtilizationPercentage: 50, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}`))
 		marked := fixture.Named("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {metrics: "+unset+"}")
 		_, err := apply(t, c, "us", false, marked)
-		require.EqualError(t, err, `Apply failed with 1 conflict: conflict with "old": .spec.targetCPUUtilizationPercentage`)
+		require.EqualError(t, err,
+			`Apply failed with 1 conflict: conflict with "old": .spec.targetCPUUtilizationPercentage`)
 
 		stored := mustApply(t, c, "us", true, marked)
 		metric := jsonvalue.ListAt(stored, "spec", "metrics")[0]

@@ -58,7 +58,9 @@ func TestMaskAgainstMarksWhatChanged(t *testing.T) {
 }
 
 func TestMayHoldValue(t *testing.T) {
-	for _, path := range []string{".data", ".data.a.b", ".stringData.a", ".metadata.annotations", ".metadata.annotations.a"} {
+	for _, path := range []string{
+		".data", ".data.a.b", ".stringData.a", ".metadata.annotations", ".metadata.annotations.a",
+	} {
 		assert.True(t, secret.MayHoldValue(path), path)
 	}
 	for _, path := range []string{".type", ".metadata.labels.a", ".metadata.annotations.helm.sh/hook"} {
@@ -84,7 +86,8 @@ func TestRedactReachesIntoHelmsRecords(t *testing.T) {
 func TestARedactedSecretTakesTheManifestsValues(t *testing.T) {
 	redacted, err := secret.Redact(login())
 	require.NoError(t, err)
-	config := fixture.Map("{kind: Secret, stringData: {password: new, added: x}, metadata: {annotations: {note: text}}}")
+	config := fixture.Map(
+		"{kind: Secret, stringData: {password: new, added: x}, metadata: {annotations: {note: text}}}")
 	assumed, paths := secret.AssumeValues(redacted, config)
 	assert.Equal(t, map[string]any{"password": "bmV3"}, assumed["data"])
 	assert.Equal(t, "text", jsonvalue.At(assumed, "metadata", "annotations", "note"))

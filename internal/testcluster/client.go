@@ -148,7 +148,9 @@ func (c *Client) Settle() {
 func ManagersAt(object api.Object, path string) (managers []string) {
 	entries, _ := fieldset.EntriesOf(object) // Malformed entries own nothing.
 	for _, entry := range entries {
-		if slices.ContainsFunc(entry.Fields.Paths(), func(owned fieldpath.Path) bool { return owned.String() == path }) {
+		if slices.ContainsFunc(entry.Fields.Paths(), func(owned fieldpath.Path) bool {
+			return owned.String() == path
+		}) {
 			managers = append(managers, entry.Manager)
 		}
 	}

@@ -57,7 +57,8 @@ func Stop(folder string) error {
 }
 
 var start = sync.OnceValue(func() (err error) {
-	if state, err = os.MkdirTemp("", "ssa-sim-server-"); err != nil {
+	state, err = os.MkdirTemp("", "ssa-sim-server-")
+	if err != nil {
 		return err
 	}
 	return Start(state)

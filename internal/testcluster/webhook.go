@@ -32,7 +32,8 @@ func ReviewHandler(review func(*admissionv1.AdmissionRequest) *admissionv1.Admis
 			return
 		}
 		body.Response = review(body.Request)
-		body.Response.UID, body.Request = body.Request.UID, nil
+		body.Response.UID = body.Request.UID
+		body.Request = nil
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(body) // The caller may have timed out.
 	})
@@ -48,7 +49,11 @@ func ServeTLS(t testing.TB, handler http.Handler) map[string]any {
 
 // Patched is the answer of a webhook that makes a JSON patch.
 func Patched(operations string) *admissionv1.AdmissionResponse {
-	return &admissionv1.AdmissionResponse{Allowed: true, PatchType: ptr.To(admissionv1.PatchTypeJSONPatch), Patch: []byte(operations)}
+	return &admissionv1.AdmissionResponse{
+		Allowed:   true,
+		PatchType: ptr.To(admissionv1.PatchTypeJSONPatch),
+		Patch:     []byte(operations),
+	}
 }
 
 // WebhookConfiguration returns a "Mutating" or "Validating" one for a namespace. settings has its rules, as YAML.

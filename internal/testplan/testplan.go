@@ -142,7 +142,8 @@ func (w *World) Predict(options plan.Options, manifests ...api.Object) Planned {
 func Essence(object api.Object) api.Object {
 	owners := api.Object{}
 	for _, entry := range jsonvalue.ListAt(fieldset.ManagedFields(object)) {
-		name := fmt.Sprint(jsonvalue.At(entry, "manager"), jsonvalue.At(entry, "operation"), jsonvalue.At(entry, "subresource"))
+		name := fmt.Sprint(jsonvalue.At(entry, "manager"), jsonvalue.At(entry, "operation"),
+			jsonvalue.At(entry, "subresource"))
 		owners[name] = jsonvalue.At(entry, "fieldsV1")
 	}
 	return jsonvalue.With(api.Content(object, "uid", "creationTimestamp"), owners, "owners")

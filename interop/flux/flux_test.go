@@ -48,26 +48,35 @@ func document(t *testing.T, object *unstructured.Unstructured) []plan.Document {
 func TestThePlanForetellsFlux(t *testing.T) {
 	c, err := client.New(testcluster.Config(t), client.Options{})
 	require.NoError(t, err)
-	flux := ssa.NewResourceManager(c, nil, ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"})
+	flux := ssa.NewResourceManager(c, nil, ssa.Owner{
+		Field: "kustomize-controller",
+		Group: "kustomize.toolkit.fluxcd.io",
+	})
 	for name, annotations := range map[string]map[string]string{
 		"plain": nil, "merge": {prefix + "ssa": "merge"}, "ignore": {prefix + "ssa": "ignore"},
 		"present": {prefix + "ssa": "IfNotPresent"}, "disabled": {prefix + "reconcile": "disabled"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			live, wanted := fixture.ConfigMap(name, "{mode: fast, legacy: a}"), fixture.ConfigMap(name, "{mode: slow, theirs: c}")
+			live := fixture.ConfigMap(name, "{mode: fast, legacy: a}")
+			wanted := fixture.ConfigMap(name, "{mode: slow, theirs: c}")
 			live.SetNamespace("default")
 			live.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: "{}"})
 			require.NoError(t, c.Create(t.Context(), live, client.FieldOwner("kubectl-client-side-apply")))
-			for manager, patch := range map[string]string{"kubectl-edit": `{"data": {"debug": "on"}}`, "operator": `{"data": {"theirs": "b", "kept": "b"}}`} {
-				require.NoError(t, c.Patch(t.Context(), live, client.RawPatch(types.MergePatchType, []byte(patch)), client.FieldOwner(manager)))
+			for manager, patch := range map[string]string{
+				"kubectl-edit": `{"data": {"debug": "on"}}`,
+				"operator":     `{"data": {"theirs": "b", "kept": "b"}}`,
+			} {
+				require.NoError(t, c.Patch(t.Context(), live, client.RawPatch(types.MergePatchType, []byte(patch)),
+					client.FieldOwner(manager)))
 			}
 			wanted.SetNamespace("default")
 			wanted.SetAnnotations(annotations)
 			var foretold plan.Change
-			require.NoError(t, plan.Run(document(t, wanted), document(t, live), plan.Options{Tool: "flux", Application: "apps"}, func(change plan.Change) error {
-				foretold = change
-				return change.Err
-			}))
+			require.NoError(t, plan.Run(document(t, wanted), document(t, live),
+				plan.Options{Tool: "flux", Application: "apps"}, func(change plan.Change) error {
+					foretold = change
+					return change.Err
+				}))
 
 			flux.SetOwnerLabels([]*unstructured.Unstructured{wanted}, "apps", "flux-system")
 			_, err := flux.Apply(t.Context(), wanted, controllersOptions)
@@ -76,7 +85,8 @@ func TestThePlanForetellsFlux(t *testing.T) {
 			assert.Equal(t, live.Object["data"], foretold.Object.Object["data"])
 			assert.Equal(t, live.GetLabels(), foretold.Object.GetLabels())
 			assert.Equal(t, live.GetAnnotations(), foretold.Object.GetAnnotations())
-			assert.True(t, fieldset.SameOwnership(live.Object, foretold.Object.Object), "real %v\nforetold %v", live.GetManagedFields(), foretold.Object.GetManagedFields())
+			assert.True(t, fieldset.SameOwnership(live.Object, foretold.Object.Object), "real %v\nforetold %v",
+				live.GetManagedFields(), foretold.Object.GetManagedFields())
 		})
 	}
 }

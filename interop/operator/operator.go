@@ -32,17 +32,18 @@ func waitOf(reminder *unstructured.Unstructured) (time.Duration, error) {
 
 // newWebhook refuses a Reminder whose spec.after is no duration.
 func newWebhook() *admission.Webhook {
-	return &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
-		reminder := newReminder()
-		err := json.Unmarshal(request.Object.Raw, reminder)
-		if err == nil {
-			_, err = waitOf(reminder)
-		}
-		if err != nil {
-			return admission.Denied(err.Error())
-		}
-		return admission.Allowed("")
-	})}
+	return &admission.Webhook{Handler: admission.HandlerFunc(
+		func(_ context.Context, request admission.Request) admission.Response {
+			reminder := newReminder()
+			err := json.Unmarshal(request.Object.Raw, reminder)
+			if err == nil {
+				_, err = waitOf(reminder)
+			}
+			if err != nil {
+				return admission.Denied(err.Error())
+			}
+			return admission.Allowed("")
+		})}
 }
 
 type reconciler struct{ client client.Client }
@@ -66,12 +67,16 @@ func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.R
 	if left := time.Until(reminder.GetCreationTimestamp().Add(wait)); err != nil || left > 0 {
 		return ctrl.Result{RequeueAfter: max(left, 0)}, err
 	}
-	return ctrl.Result{}, r.client.Status().Patch(ctx, reminder, client.RawPatch(types.MergePatchType, []byte(`{"status": {"due": true}}`)))
+	return ctrl.Result{}, r.client.Status().Patch(ctx, reminder,
+		client.RawPatch(types.MergePatchType, []byte(`{"status": {"due": true}}`)))
 }
 
 func (r reconciler) finalize(ctx context.Context, reminder *unstructured.Unstructured) error {
-	farewell := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: reminder.GetNamespace(), Name: reminder.GetName()}}
-	if err := client.IgnoreAlreadyExists(r.client.Create(ctx, farewell)); err != nil || !controllerutil.RemoveFinalizer(reminder, finalizer) {
+	farewell := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: reminder.GetNamespace(), Name: reminder.GetName()},
+	}
+	err := client.IgnoreAlreadyExists(r.client.Create(ctx, farewell))
+	if err != nil || !controllerutil.RemoveFinalizer(reminder, finalizer) {
 		return err
 	}
 	return r.client.Update(ctx, reminder)

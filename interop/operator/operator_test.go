@@ -38,19 +38,29 @@ func TestMain(m *testing.M) {
 
 func webhookConfiguration() *admissionv1.ValidatingWebhookConfiguration {
 	return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "reminders"}, Webhooks: []admissionv1.ValidatingWebhook{{
-		Name: "reminders.example.com", SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+		Name: "reminders.example.com", SideEffects: new(
+			admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
 		// envtest puts a loopback URL in the Service's place.
-		ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: "default", Name: "operator", Path: new("/validate")}},
+		ClientConfig: admissionv1.WebhookClientConfig{
+			Service: &admissionv1.ServiceReference{Namespace: "default", Name: "operator", Path: new("/validate")},
+		},
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule:       admissionv1.Rule{APIGroups: []string{"example.com"}, APIVersions: []string{"v1"}, Resources: []string{"reminders"}},
+			Rule: admissionv1.Rule{
+				APIGroups:   []string{"example.com"},
+				APIVersions: []string{"v1"},
+				Resources:   []string{"reminders"},
+			},
 		}},
 	}}}
 }
 
 // runManager returns a client that has no cache.
 func runManager(t *testing.T, cluster *rest.Config, webhooks webhook.Server) client.Client {
-	manager, err := ctrl.NewManager(cluster, ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}})
+	manager, err := ctrl.NewManager(cluster, ctrl.Options{
+		Metrics:    metrics.Options{BindAddress: "0"},
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
 	require.NoError(t, err)
 	require.NoError(t, addReconciler(manager))
 	if webhooks != nil {
@@ -70,7 +80,8 @@ func runManager(t *testing.T, cluster *rest.Config, webhooks webhook.Server) cli
 }
 
 func followAReminder(t *testing.T, c client.Client, after time.Duration) {
-	ctx, key := t.Context(), client.ObjectKey{Namespace: "default", Name: "tea"}
+	ctx := t.Context()
+	key := client.ObjectKey{Namespace: "default", Name: "tea"}
 	reminder := func(after string) *unstructured.Unstructured {
 		r := newReminder()
 		r.SetNamespace(key.Namespace)
@@ -95,7 +106,10 @@ func followAReminder(t *testing.T, c client.Client, after time.Duration) {
 
 func TestThreeHoursInVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		cluster := simtest.New(t, simtest.Options{CRDs: []string{"crds"}, Simulator: sim.Options{WebhookHandler: newWebhook()}})
+		cluster := simtest.New(t, simtest.Options{
+			CRDs:      []string{"crds"},
+			Simulator: sim.Options{WebhookHandler: newWebhook()},
+		})
 		c := runManager(t, cluster.Config(), nil)
 		require.NoError(t, c.Create(t.Context(), webhookConfiguration()))
 		cluster.Inject(simtest.Fault{Verb: "create", Resource: "configmaps", Nth: 1, LoseReply: true})
@@ -135,7 +149,11 @@ func TestThroughEnvtest(t *testing.T) {
 			cluster, err := environment.Start()
 			require.NoError(t, err)
 			t.Cleanup(func() { assert.NoError(t, environment.Stop()) })
-			followAReminder(t, runManager(t, cluster, webhook.NewServer(webhook.Options{Host: hooks.LocalServingHost, Port: hooks.LocalServingPort, CertDir: hooks.LocalServingCertDir})), 2*time.Second)
+			followAReminder(t, runManager(t, cluster, webhook.NewServer(webhook.Options{
+				Host:    hooks.LocalServingHost,
+				Port:    hooks.LocalServingPort,
+				CertDir: hooks.LocalServingCertDir,
+			})), 2*time.Second)
 
 			guest, err := environment.AddUser(envtest.User{Name: "guest"}, nil)
 			require.NoError(t, err)

@@ -14,7 +14,11 @@ import (
 func ExampleSchemas() {
 	_, err := builtin.Schemas().Type(schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"})
 	fmt.Println(err)
-	_, err = builtin.Schemas().Type(schema.GroupVersionKind{Group: "extensions", Version: "v1beta1", Kind: "Deployment"})
+	_, err = builtin.Schemas().Type(schema.GroupVersionKind{
+		Group:   "extensions",
+		Version: "v1beta1",
+		Kind:    "Deployment",
+	})
 	fmt.Println(err)
 	// Output:
 	// <nil>

@@ -1,4 +1,4 @@
-// Package admission runs kube-apiserver's default admission plugins over a simulator's store.
+// Package admission runs kube-apiserver's admission plugins over a simulator's store.
 package admission
 
 import (
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	apiequality "k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiadmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
@@ -22,25 +24,16 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/webhook"
 )
 
-// Config chooses the plugins that are not always on.
+// Config says how requests are admitted.
 type Config struct {
 	// RequireNamespaces refuses to create an object in a namespace that does not exist.
 	RequireNamespaces bool
-	// Optional names those of the optional plugins that run.
-	Optional []string
-	Webhooks webhook.Caller
+	Webhooks          webhook.Caller
 	// Syntax is that of the markers in a mutating policy.
 	Syntax escape.Syntax
-}
 
-// Validate refuses the name of a plugin that is not optional.
-func (c Config) Validate() error {
-	for _, name := range c.Optional {
-		if !slices.Contains(Optional(), name) {
-			return fmt.Errorf("the admission plugin %q cannot be chosen: want one of %s", name, strings.Join(Optional(), ", "))
-		}
-	}
-	return nil
+	// plugins are those that Choose has chosen.
+	plugins []plugin
 }
 
 // Cluster is the simulator that a chain runs for.
@@ -48,7 +41,7 @@ type Cluster interface {
 	registry.Cluster
 	Store() *storage.Store
 	Kinds() *registry.Registry
-	Release() *release.Release
+	Kind(context.Context, schema.GroupVersionKind) (*registry.Kind, error)
 }
 
 // Shared is what the forks of a simulator have in common. The zero value is ready to use.
@@ -57,7 +50,7 @@ type Shared struct{ webhooks webhookPool }
 // A Chain admits one attempt at a request. It makes a plugin only if the request
 // concerns it, and keeps none, so no plugin's cache can be stale.
 type Chain struct {
-	Config  Config
+	Config  *Config
 	Cluster Cluster
 	Shared  *Shared
 	// Note is told what admission did, and may be called concurrently.
@@ -83,34 +76,41 @@ func (c *Chain) Handles(apiadmission.Operation) bool { return true }
 
 // Admit runs the mutating plugins, and once more if one of them asks for that.
 func (c *Chain) Admit(ctx context.Context, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
-	err := c.each(ctx, a, true, scheme)
+	err := c.each(ctx, mutates, a, scheme)
 	if reinvocation := a.GetReinvocationContext(); err == nil && reinvocation.ShouldReinvoke() {
 		reinvocation.SetIsReinvoke()
-		return c.each(ctx, a, true, scheme)
+		return c.each(ctx, mutates, a, scheme)
 	}
 	return err
 }
 
 // Validate runs the validating plugins.
 func (c *Chain) Validate(ctx context.Context, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
-	return c.each(ctx, a, false, scheme)
+	return c.each(ctx, validates, a, scheme)
 }
 
 // Validates reports whether Validate would run a plugin. It does not look at the objects.
 func (c *Chain) Validates(a apiadmission.Attributes) bool {
-	return slices.ContainsFunc(plugins, func(p plugin) bool { return p.validates && c.needs(p, a) })
+	return slices.ContainsFunc(c.Config.plugins, func(p plugin) bool {
+		return p.does&validates != 0 && p.concerns(c, a)
+	})
 }
 
-func (c *Chain) needs(p plugin, a apiadmission.Attributes) bool {
-	return (!p.optional || slices.Contains(c.Config.Optional, p.name)) && p.concerns(c, a)
+// MayMutateMetadata reports whether there is a webhook or a policy. Unlike the other plugins, those can spoil
+// managedFields.
+func (c *Chain) MayMutateMetadata() bool {
+	return c.Cluster.Store().Has(mutatingWebhooks, "") || c.Cluster.Store().Has(mutatingBindings, "")
 }
 
-func (c *Chain) each(ctx context.Context, a apiadmission.Attributes, mutating bool, scheme apiadmission.ObjectInterfaces) error {
-	for _, p := range plugins {
-		if mutating && !p.mutates || !mutating && !p.validates || !c.needs(p, a) {
+func (c *Chain) each(
+	ctx context.Context, now phase, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
+	for i := range c.Config.plugins {
+		p := &c.Config.plugins[i]
+		if p.does&now == 0 || !p.concerns(c, a) {
 			continue
 		}
-		if err := c.run(context.WithValue(ctx, chainKey{}, c), p, a, mutating, scheme); err != nil {
+		if err := c.run(context.WithValue(ctx, chainKey{}, c), now, p, a, scheme); err != nil {
 			c.note(api.AdmissionRefused, p.name, "The admission plugin %s refused the request.")
 			return err
 		}
@@ -118,7 +118,9 @@ func (c *Chain) each(ctx context.Context, a apiadmission.Attributes, mutating bo
 	return nil
 }
 
-func (c *Chain) run(ctx context.Context, p plugin, a apiadmission.Attributes, mutating bool, scheme apiadmission.ObjectInterfaces) error {
+func (c *Chain) run(
+	ctx context.Context, now phase, p *plugin, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
 	if p.run != nil {
 		return p.run(ctx, c, a, scheme)
 	}
@@ -126,7 +128,7 @@ func (c *Chain) run(ctx context.Context, p plugin, a apiadmission.Attributes, mu
 	switch {
 	case err != nil || !made.Handles(a.GetOperation()):
 		return err
-	case !mutating:
+	case now == validates:
 		return made.(apiadmission.ValidationInterface).Validate(ctx, a, scheme)
 	case a.GetObject() == nil:
 		return made.(apiadmission.MutationInterface).Admit(ctx, a, scheme)
@@ -139,13 +141,14 @@ func (c *Chain) run(ctx context.Context, p plugin, a apiadmission.Attributes, mu
 	return err
 }
 
-func (c *Chain) make(p plugin) (apiadmission.Interface, error) {
+func (c *Chain) make(p *plugin) (apiadmission.Interface, error) {
 	if made, ok := c.made[p.name]; ok {
 		return made, nil
 	}
 	known := apiadmission.NewPlugins()
 	p.register(known)
-	made, err := known.InitPlugin(p.name, nil, initializerOver(c.Cluster.Informers()))
+	mapper := meta.NewLazyRESTMapperLoader(c.restMapper)
+	made, err := known.InitPlugin(p.name, nil, initializerOver(c.Cluster.Informers(), mapper))
 	if c.made == nil {
 		c.made = map[string]apiadmission.Interface{}
 	}
@@ -153,11 +156,27 @@ func (c *Chain) make(p plugin) (apiadmission.Interface, error) {
 	return made, err
 }
 
-func initializerOver(f *listers.Informers) apiadmission.PluginInitializer {
-	return initializer.New(f.Client(), nil, f, authorizer.AuthorizerFunc(f.Authorize), utilfeature.DefaultFeatureGate, release.Effective(), nil, nil)
+func (c *Chain) restMapper() (meta.RESTMapper, error) {
+	var versions []schema.GroupVersion
+	resources := c.Cluster.Kinds().Resources()
+	for _, r := range resources {
+		versions = append(versions, r.GVK().GroupVersion())
+	}
+	mapper := meta.NewDefaultRESTMapper(slices.Compact(versions))
+	for _, r := range resources {
+		scope := meta.RESTScopeRoot
+		if r.Namespaced {
+			scope = meta.RESTScopeNamespace
+		}
+		version := r.GVK().GroupVersion()
+		mapper.AddSpecific(r.GVK(), version.WithResource(r.Plural), version.WithResource(strings.ToLower(r.Kind)),
+			scope)
+	}
+	return mapper, nil
 }
 
-// MayMutateMetadata reports whether there is a webhook or a policy, which unlike the other plugins can spoil managedFields.
-func (c *Chain) MayMutateMetadata() bool {
-	return c.Cluster.Store().Has(mutatingWebhooks, "") || c.Cluster.Store().Has(mutatingBindings, "")
+func initializerOver(f *listers.Informers, mapper meta.RESTMapper) apiadmission.PluginInitializer {
+	authorize := authorizer.AuthorizerFunc(f.Authorize)
+	return initializer.New(f.Client(), nil, f, authorize, utilfeature.DefaultFeatureGate, release.Effective(), nil,
+		mapper)
 }

@@ -31,11 +31,13 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
-func runMutatingPolicies(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+func runMutatingPolicies(
+	ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
 	if a.GetOperation() == apiadmission.Delete {
 		return nil
 	}
-	hooks, err := gather(c, &mutating.Policy{}, &mutating.PolicyBinding{}, compileMutating)
+	hooks, err := gather(ctx, c, &mutating.Policy{}, &mutating.PolicyBinding{}, compileMutating)
 	if err != nil {
 		return err
 	}
@@ -57,7 +59,10 @@ func compileMutating(policy *mutating.Policy) mutating.PolicyEvaluator {
 	if err != nil {
 		return mutating.PolicyEvaluator{Error: err}
 	}
-	evaluator := mutating.PolicyEvaluator{Matcher: c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy), CompositedCompiler: c.CompositedCompiler}
+	evaluator := mutating.PolicyEvaluator{
+		Matcher:            c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy),
+		CompositedCompiler: c.CompositedCompiler,
+	}
 	c.declared.HasPatchTypes = true
 	compile := func(expression plugincel.ExpressionAccessor) plugincel.MutatingEvaluator {
 		return c.CompileMutatingEvaluator(expression, c.declared, environment.StoredExpressions)
@@ -66,9 +71,12 @@ func compileMutating(policy *mutating.Policy) mutating.PolicyEvaluator {
 		var patcher patch.Patcher
 		switch {
 		case mutation.JSONPatch != nil:
-			patcher = patch.NewJSONPatcher(compile(&patch.JSONPatchCondition{Expression: mutation.JSONPatch.Expression}))
+			patcher = patch.NewJSONPatcher(
+				compile(&patch.JSONPatchCondition{Expression: mutation.JSONPatch.Expression}))
 		case mutation.ApplyConfiguration != nil:
-			patcher = applyConfiguration{compile(&patch.ApplyConfigurationCondition{Expression: mutation.ApplyConfiguration.Expression})}
+			patcher = applyConfiguration{
+				compile(&patch.ApplyConfigurationCondition{Expression: mutation.ApplyConfiguration.Expression}),
+			}
 		default:
 			continue // The dispatcher refuses a policy that lacks a patcher.
 		}
@@ -118,14 +126,16 @@ func (p applyConfiguration) evaluate(ctx context.Context, r patch.Request, budge
 		return nil, err
 	}
 	a := r.VersionedAttributes
-	review := plugincel.CreateAdmissionRequest(a.Attributes, metav1.GroupVersionResource(r.MatchedResource), metav1.GroupVersionKind(a.VersionedKind))
+	review := plugincel.CreateAdmissionRequest(a.Attributes, metav1.GroupVersionResource(r.MatchedResource),
+		metav1.GroupVersionKind(a.VersionedKind))
 	result, _, err := p.expression.ForInput(ctx, a, review, r.OptionalVariables, r.Namespace, budget)
 	if err := cmp.Or(err, result.Error); err != nil {
 		return nil, err
 	}
 	object, ok := result.EvalResult.(*dynamic.ObjectVal)
 	if !ok {
-		return nil, fmt.Errorf("unsupported return type from ApplyConfiguration expression: %v", result.EvalResult.Type())
+		return nil, fmt.Errorf("unsupported return type from ApplyConfiguration expression: %v",
+			result.EvalResult.Type())
 	}
 	if err := object.CheckTypeNamesMatchFieldPathNames(); err != nil {
 		return nil, fmt.Errorf("type mismatch: %w", err)
@@ -142,14 +152,17 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 	if err != nil {
 		return nil, err
 	}
-	live, config := &unstructured.Unstructured{}, &unstructured.Unstructured{Object: values}
-	if live.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(a.VersionedObject.Object()); err != nil {
+	live := &unstructured.Unstructured{}
+	config := &unstructured.Unstructured{Object: values}
+	live.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(a.VersionedObject.Object())
+	if err != nil {
 		return nil, err
 	}
 	live.Object, _ = registry.Prune(kind.Type, live.Object)
 	config.SetGroupVersionKind(a.VersionedKind)
 	editor := marker.Editor{Syntax: c.Config.Syntax}
-	if config.Object, err = alias.Resolve(config.Object, editor.Syntax); err != nil {
+	config.Object, err = alias.Resolve(config.Object, editor.Syntax)
+	if err != nil {
 		return nil, err
 	}
 	mutated, err := merge.Mutate((*typed.Type)(kind.Type), live, config, merge.Options{Syntax: editor.Syntax})
@@ -158,7 +171,8 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 	}
 	set, _ := marker.Strip(editor.Syntax, config.Object) // The merge has accepted the markers.
 	if atomics := atomicsIn(kind.Type.Root(), set, ""); atomics != nil {
-		return nil, fmt.Errorf("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: %s", strings.Join(atomics, ", "))
+		return nil, fmt.Errorf("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: %s",
+			strings.Join(atomics, ", "))
 	}
 	return mutated.DeepCopy(), nil
 }

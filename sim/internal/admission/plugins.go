@@ -2,25 +2,31 @@ package admission
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	apiadmission "k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
+	alwaysadmit "k8s.io/kubernetes/plugin/pkg/admission/admit"
+	"k8s.io/kubernetes/plugin/pkg/admission/alwayspullimages"
+	"k8s.io/kubernetes/plugin/pkg/admission/antiaffinity"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/approval"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/ctbattest"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/signing"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/subjectrestriction"
 	"k8s.io/kubernetes/plugin/pkg/admission/defaulttolerationseconds"
+	alwaysdeny "k8s.io/kubernetes/plugin/pkg/admission/deny"
+	"k8s.io/kubernetes/plugin/pkg/admission/extendedresourcetoleration"
+	"k8s.io/kubernetes/plugin/pkg/admission/gc"
 	"k8s.io/kubernetes/plugin/pkg/admission/limitranger"
 	"k8s.io/kubernetes/plugin/pkg/admission/network/defaultingressclass"
+	"k8s.io/kubernetes/plugin/pkg/admission/network/denyserviceexternalips"
 	"k8s.io/kubernetes/plugin/pkg/admission/nodedeclaredfeatures"
 	"k8s.io/kubernetes/plugin/pkg/admission/nodetaint"
+	"k8s.io/kubernetes/plugin/pkg/admission/podnodeselector"
 	"k8s.io/kubernetes/plugin/pkg/admission/podresize"
+	"k8s.io/kubernetes/plugin/pkg/admission/podtolerationrestriction"
 	"k8s.io/kubernetes/plugin/pkg/admission/podtopologylabels"
 	"k8s.io/kubernetes/plugin/pkg/admission/priority"
 	"k8s.io/kubernetes/plugin/pkg/admission/runtimeclass"
@@ -30,118 +36,128 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageclass/setdefault"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageobjectinuseprotection"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+	"github.com/ssa-sim/ssa-sim/sim/internal/release"
+)
+
+// A phase is one half of admission. A plugin may run in both.
+type phase int
+
+const (
+	mutates phase = 1 << iota
+	validates
+	both = mutates | validates
+)
+
+// A setting says when a plugin runs.
+type setting int
+
+const (
+	onByDefault setting = iota
+	// optional is for a server's default plugin that adds to every Pod or volume, and so runs here only on request.
+	optional
+	offByDefault
 )
 
 type plugin struct {
-	name                         string
-	mutates, validates, optional bool
-	// concerns is a quick test, without the objects, that may be true for requests which the plugin then ignores.
-	concerns func(*Chain, apiadmission.Attributes) bool
+	name     string
+	does     phase
+	setting  setting
+	concerns concern
 	// Either register makes upstream's plugin, or run drives the parts of it that need no informer's events.
 	register func(*apiadmission.Plugins)
-	run      func(context.Context, *Chain, apiadmission.Attributes, apiadmission.ObjectInterfaces) error
+	run      runner
 }
 
-// plugins are kube-apiserver's default ones, in the order of its AllOrderedPlugins.
-// PodGroupProtection is left out, as no release serves its kind by default.
+type runner func(context.Context, *Chain, apiadmission.Attributes, apiadmission.ObjectInterfaces) error
+
+func upstream(name string, register func(*apiadmission.Plugins), does phase, concerns concern) plugin {
+	return plugin{name: name, register: register, does: does, concerns: concerns}
+}
+
+func driven(name string, run runner, does phase, concerns concern) plugin {
+	return plugin{name: name, run: run, does: does, concerns: concerns}
+}
+
+func (p plugin) is(s setting) plugin {
+	p.setting = s
+	return p
+}
+
+var (
+	pods         = isFor("pods")
+	volumeClaims = isFor("persistentvolumeclaims")
+	volumes      = isFor("persistentvolumes", "persistentvolumeclaims", "volumeattributesclasses")
+	certificates = isFor("certificatesigningrequests")
+)
+
+// plugins are in the order of upstream's AllOrderedPlugins. A test compares them, and names those that are left out.
 var plugins = []plugin{
-	{name: lifecycle.PluginName, mutates: true, concerns: namespaceIsMissing, run: refuseMissingNamespace},
-	{name: lifecycle.PluginName, mutates: true, concerns: namespaceIsGoing, register: lifecycle.Register},
-	{name: limitranger.PluginName, mutates: true, validates: true, concerns: namespaceHas("limitranges"), register: limitranger.Register},
-	{name: serviceaccount.PluginName, mutates: true, validates: true, optional: true, concerns: isFor("pods"), register: serviceaccount.Register},
-	{name: nodetaint.PluginName, mutates: true, concerns: isFor("nodes"), register: nodetaint.Register},
-	{name: podsecurity.PluginName, validates: true, concerns: hasPodSecurityLabels, register: podsecurity.Register},
-	{name: priority.PluginName, mutates: true, validates: true, optional: true, concerns: isFor("pods", "priorityclasses"), register: priority.Register},
-	{name: defaulttolerationseconds.PluginName, mutates: true, optional: true, concerns: isFor("pods"), register: defaulttolerationseconds.Register},
-	{name: setdefault.PluginName, mutates: true, concerns: isFor("persistentvolumeclaims"), register: setdefault.Register},
-	{
-		name: storageobjectinuseprotection.PluginName, mutates: true, optional: true,
-		concerns: isFor("persistentvolumes", "persistentvolumeclaims", "volumeattributesclasses"), register: storageobjectinuseprotection.Register,
-	},
-	{name: resize.PluginName, validates: true, concerns: isFor("persistentvolumeclaims"), register: resize.Register},
-	{name: runtimeclass.PluginName, mutates: true, validates: true, concerns: isFor("pods"), register: runtimeclass.Register},
-	{name: approval.PluginName, validates: true, concerns: isFor("certificatesigningrequests"), register: approval.Register},
-	{name: signing.PluginName, validates: true, concerns: isFor("certificatesigningrequests"), register: signing.Register},
-	{name: ctbattest.PluginName, validates: true, concerns: isFor("clustertrustbundles"), register: ctbattest.Register},
-	{name: subjectrestriction.PluginName, validates: true, concerns: isFor("certificatesigningrequests"), register: subjectrestriction.Register},
-	{name: defaultingressclass.PluginName, mutates: true, concerns: isFor("ingresses"), register: defaultingressclass.Register},
-	{name: podtopologylabels.PluginName, mutates: true, concerns: isFor("pods", "bindings"), register: podtopologylabels.Register},
-	{name: nodedeclaredfeatures.PluginName, validates: true, concerns: isFor("pods"), register: nodedeclaredfeatures.Register},
-	{name: podresize.PluginName, validates: true, concerns: isFor("pods"), register: podresize.Register},
-	{name: "MutatingAdmissionPolicy", mutates: true, concerns: policiesExist(mutatingBindings), run: runMutatingPolicies},
-	{name: "MutatingAdmissionWebhook", mutates: true, concerns: clusterHas(mutatingWebhooks), run: runMutatingWebhooks},
-	{name: "ValidatingAdmissionPolicy", validates: true, concerns: policiesExist(validatingBindings), run: runValidatingPolicies},
-	{name: "ValidatingAdmissionWebhook", validates: true, concerns: clusterHas(validatingWebhooks), run: runValidatingWebhooks},
-	{name: "ResourceQuota", validates: true, concerns: namespaceHas("resourcequotas"), run: chargeQuotas},
+	upstream(alwaysadmit.PluginName, alwaysadmit.Register, both, always).is(offByDefault),
+	driven(lifecycle.PluginName, refuseMissingNamespace, mutates, namespaceIsMissing),
+	upstream(lifecycle.PluginName, lifecycle.Register, mutates, namespaceIsGoing),
+	driven("NamespaceExists", refuseMissingNamespace, validates, namespaceIsMissing).is(offByDefault),
+	upstream(antiaffinity.PluginName, antiaffinity.Register, validates, pods).is(offByDefault),
+	upstream(limitranger.PluginName, limitranger.Register, both, hasLimitRanges),
+	upstream(serviceaccount.PluginName, serviceaccount.Register, both, pods).is(optional),
+	upstream(nodetaint.PluginName, nodetaint.Register, mutates, isFor("nodes")),
+	upstream(alwayspullimages.PluginName, alwayspullimages.Register, both, pods).is(offByDefault),
+	upstream(podsecurity.PluginName, podsecurity.Register, validates, hasPodSecurityLabels),
+	upstream(podnodeselector.PluginName, podnodeselector.Register, both, pods).is(offByDefault),
+	upstream(priority.PluginName, priority.Register, both, isFor("pods", "priorityclasses")).is(optional),
+	upstream(defaulttolerationseconds.PluginName, defaulttolerationseconds.Register, mutates, pods).is(optional),
+	upstream(podtolerationrestriction.PluginName, podtolerationrestriction.Register, both, pods).is(offByDefault),
+	upstream(extendedresourcetoleration.PluginName, extendedresourcetoleration.Register, mutates,
+		pods).is(offByDefault),
+	upstream(setdefault.PluginName, setdefault.Register, mutates, volumeClaims),
+	upstream(storageobjectinuseprotection.PluginName, storageobjectinuseprotection.Register, mutates,
+		volumes).is(optional),
+	upstream(gc.PluginName, gc.Register, validates, always).is(offByDefault),
+	upstream(resize.PluginName, resize.Register, validates, volumeClaims),
+	upstream(runtimeclass.PluginName, runtimeclass.Register, both, pods),
+	upstream(approval.PluginName, approval.Register, validates, certificates),
+	upstream(signing.PluginName, signing.Register, validates, certificates),
+	upstream(ctbattest.PluginName, ctbattest.Register, validates, isFor("clustertrustbundles")),
+	upstream(subjectrestriction.PluginName, subjectrestriction.Register, validates, certificates),
+	upstream(defaultingressclass.PluginName, defaultingressclass.Register, mutates, isFor("ingresses")),
+	upstream(denyserviceexternalips.PluginName, denyserviceexternalips.Register, validates, always).is(offByDefault),
+	upstream(podtopologylabels.PluginName, podtopologylabels.Register, mutates, isFor("pods", "bindings")),
+	upstream(nodedeclaredfeatures.PluginName, nodedeclaredfeatures.Register, validates, pods),
+	upstream(podresize.PluginName, podresize.Register, validates, pods),
+	driven("MutatingAdmissionPolicy", runMutatingPolicies, mutates, policiesExist(mutatingBindings)),
+	driven("MutatingAdmissionWebhook", runMutatingWebhooks, mutates, clusterHas(mutatingWebhooks)),
+	driven("ValidatingAdmissionPolicy", runValidatingPolicies, validates, policiesExist(validatingBindings)),
+	driven("ValidatingAdmissionWebhook", runValidatingWebhooks, validates, clusterHas(validatingWebhooks)),
+	driven("ResourceQuota", chargeQuotas, validates, hasQuotas),
+	upstream(alwaysdeny.PluginName, alwaysdeny.Register, both, always).is(offByDefault),
 }
 
-// Optional returns the plugins that run only if they are chosen.
-func Optional() (names []string) {
+// Optional returns a server's default plugins that run only if they are chosen.
+func Optional() []string {
+	return namesWhere(func(p plugin) bool { return p.setting == optional })
+}
+
+func namesWhere(test func(plugin) bool) (names []string) {
 	for _, p := range plugins {
-		if p.optional {
+		if test(p) {
 			names = append(names, p.name)
 		}
 	}
-	return names
+	return slices.Compact(names)
 }
 
-var namespaces = corev1.Resource("namespaces")
-
-func isNamespace(a apiadmission.Attributes) bool {
-	return a.GetResource().GroupResource() == namespaces
-}
-
-func (c *Chain) namespace(a apiadmission.Attributes) *storage.Record {
-	return c.Cluster.Store().Get(storage.Key{Resource: namespaces, Name: a.GetNamespace()})
-}
-
-func isFor(resources ...string) func(*Chain, apiadmission.Attributes) bool {
-	return func(_ *Chain, a apiadmission.Attributes) bool {
-		return slices.Contains(resources, a.GetResource().Resource)
-	}
-}
-
-func namespaceHas(resource string) func(*Chain, apiadmission.Attributes) bool {
-	return func(c *Chain, a apiadmission.Attributes) bool {
-		return a.GetNamespace() != "" && !isNamespace(a) && c.Cluster.Store().Has(corev1.Resource(resource), a.GetNamespace())
-	}
-}
-
-func clusterHas(resource schema.GroupResource) func(*Chain, apiadmission.Attributes) bool {
-	return func(c *Chain, _ apiadmission.Attributes) bool { return c.Cluster.Store().Has(resource, "") }
-}
-
-// namespaceIsMissing spares the plugin, which would first sleep for its cache. The
-// namespaces that cannot be deleted exist on every cluster.
-func namespaceIsMissing(c *Chain, a apiadmission.Attributes) bool {
-	return c.Config.RequireNamespaces && a.GetOperation() == apiadmission.Create && a.GetNamespace() != "" && !isNamespace(a) &&
-		c.namespace(a) == nil &&
-		!slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}, a.GetNamespace())
-}
-
-func refuseMissingNamespace(_ context.Context, _ *Chain, a apiadmission.Attributes, _ apiadmission.ObjectInterfaces) error {
-	return apierrors.NewNotFound(namespaces, a.GetNamespace())
-}
-
-func namespaceIsGoing(c *Chain, a apiadmission.Attributes) bool {
-	if isNamespace(a) {
-		return a.GetOperation() == apiadmission.Delete
-	}
-	record := c.namespace(a)
-	return record != nil && jsonvalue.At(record.Content, "status", "phase") == string(corev1.NamespaceTerminating)
-}
-
-func hasPodSecurityLabels(c *Chain, a apiadmission.Attributes) bool {
-	record := c.namespace(a)
-	if isNamespace(a) || record == nil {
-		return isNamespace(a)
-	}
-	for label := range jsonvalue.MapAt(record.Content, "metadata", "labels") {
-		if strings.HasPrefix(label, "pod-security.kubernetes.io/") {
-			return true
+// Choose sets the plugins that run: the default ones of a release and the enabled ones, unless they are disabled.
+func (c *Config) Choose(from *release.Release, enabled, disabled []string) error {
+	known := namesWhere(func(plugin) bool { return true })
+	for _, name := range slices.Concat(enabled, disabled) {
+		if !slices.Contains(known, name) {
+			choices := namesWhere(func(p plugin) bool { return p.setting != onByDefault })
+			return fmt.Errorf("the admission plugin %q cannot be chosen: want one of %s", name,
+				strings.Join(choices, ", "))
 		}
 	}
-	return false
+	c.plugins = slices.DeleteFunc(slices.Clone(plugins), func(p plugin) bool {
+		isDefault := p.setting == onByDefault && !slices.Contains(from.Quirks.LacksPlugins, p.name)
+		return !isDefault && !slices.Contains(enabled, p.name) || slices.Contains(disabled, p.name)
+	})
+	return nil
 }

@@ -39,18 +39,21 @@ var (
 	exempt = append(exclusion.Excluded(), validatingPolicies, validatingBindings, mutatingPolicies, mutatingBindings)
 )
 
-func policiesExist(bindings schema.GroupResource) func(*Chain, apiadmission.Attributes) bool {
+func policiesExist(bindings schema.GroupResource) concern {
 	return func(c *Chain, a apiadmission.Attributes) bool {
 		return c.Cluster.Store().Has(bindings, "") && !slices.Contains(exempt, a.GetResource().GroupResource())
 	}
 }
 
-func runValidatingPolicies(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
-	hooks, err := gather(c, &validating.Policy{}, &validating.PolicyBinding{}, compileValidating)
+func runValidatingPolicies(
+	ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
+	hooks, err := gather(ctx, c, &validating.Policy{}, &validating.PolicyBinding{}, compileValidating)
 	if err != nil {
 		return err
 	}
-	return validating.NewDispatcher(c.authorizer(), policygeneric.NewPolicyMatcher(c.matcher())).Dispatch(ctx, a, scheme, hooks)
+	return validating.NewDispatcher(c.authorizer(),
+		policygeneric.NewPolicyMatcher(c.matcher())).Dispatch(ctx, a, scheme, hooks)
 }
 
 func (c *Chain) authorizer() authorizer.AuthorizerFunc { return c.Cluster.Informers().Authorize }
@@ -67,9 +70,11 @@ type compiled[E policygeneric.Evaluator] struct {
 }
 
 // gather returns the policies that have bindings, in the order of their bindings' names.
-func gather[P, B runtime.Object, E policygeneric.Evaluator](c *Chain, policy P, binding B, compile func(P) E) (hooks []policygeneric.PolicyHook[P, B, E], err error) {
+func gather[P, B runtime.Object, E policygeneric.Evaluator](
+	ctx context.Context, c *Chain, policy P, binding B, compile func(P) E,
+) (hooks []policygeneric.PolicyHook[P, B, E], err error) {
 	store, places := c.Cluster.Store(), map[string]int{}
-	for record := range store.Latest().List(listers.ResourceOf(binding), "") {
+	for record := range store.List(listers.ResourceOf(binding), "") {
 		name := jsonvalue.TextAt(record.Content, "spec", "policyName")
 		stored := store.Get(storage.Key{Resource: listers.ResourceOf(policy), Name: name})
 		if stored == nil {
@@ -84,9 +89,15 @@ func gather[P, B runtime.Object, E policygeneric.Evaluator](c *Chain, policy P, 
 			if err != nil {
 				return nil, err
 			}
-			hook := policygeneric.PolicyHook[P, B, E]{Policy: ready.(compiled[E]).Object.(P), Evaluator: ready.(compiled[E]).evaluator}
-			hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = c.parameters(jsonvalue.MapAt(stored.Content, "spec", "paramKind"))
-			places[name], hooks = len(hooks), append(hooks, hook)
+			hook := policygeneric.PolicyHook[P, B, E]{
+				Policy:    ready.(compiled[E]).Object.(P),
+				Evaluator: ready.(compiled[E]).evaluator,
+			}
+			hook.ParamInformer, hook.ParamScope, hook.ConfigurationError = c.parameters(ctx,
+				jsonvalue.MapAt(stored.Content,
+					"spec", "paramKind"))
+			places[name] = len(hooks)
+			hooks = append(hooks, hook)
 		}
 		decoded, err := listers.Decode(record, binding)
 		if err != nil {
@@ -98,19 +109,25 @@ func gather[P, B runtime.Object, E policygeneric.Evaluator](c *Chain, policy P, 
 }
 
 // parameters returns where a policy finds the objects of its paramKind, if it has one.
-func (c *Chain) parameters(paramKind map[string]any) (informers.GenericInformer, meta.RESTScope, error) {
+func (c *Chain) parameters(
+	ctx context.Context, paramKind map[string]any,
+) (informers.GenericInformer, meta.RESTScope, error) {
 	if paramKind == nil {
 		return nil, nil, nil
 	}
 	gvk := schema.FromAPIVersionAndKind(jsonvalue.TextAt(paramKind, "apiVersion"), jsonvalue.TextAt(paramKind, "kind"))
-	kind, err := c.Cluster.Kinds().Kind(gvk)
+	kind, err := c.Cluster.Kind(ctx, gvk)
 	if err != nil {
 		return nil, nil, fmt.Errorf("failed to find resource referenced by paramKind: '%v'", gvk)
 	}
-	found := parameters{resource: kind.Stored, informer: listers.NewInformer(c.Cluster.Store(), kind.Stored, func(record *storage.Record) (runtime.Object, error) {
-		content, err := kind.Read(record)
-		return &unstructured.Unstructured{Object: content}, err
-	})}
+	found := parameters{
+		resource: kind.Stored,
+		informer: listers.NewInformer(c.Cluster.Store(), kind.Stored,
+			func(record *storage.Record) (runtime.Object, error) {
+				content, err := kind.Read(record)
+				return &unstructured.Unstructured{Object: content}, err
+			}),
+	}
 	if kind.Resource.Namespaced {
 		return found, meta.RESTScopeNamespace, nil
 	}
@@ -135,10 +152,14 @@ type policyCompiler struct {
 }
 
 func newPolicyCompiler(hasParams bool, variables []admissionregistrationv1.Variable) (policyCompiler, error) {
-	compiler, err := plugincel.NewCompositedCompiler(environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
+	compiler, err := plugincel.NewCompositedCompiler(
+		environment.MustBaseEnvSet(environment.DefaultCompatibilityVersion()))
 	c := policyCompiler{compiler, plugincel.OptionalVariableDeclarations{HasParams: hasParams, HasAuthorizer: true}}
 	for i := 0; err == nil && i < len(variables); i++ {
-		c.CompileAndStoreVariable(&validating.Variable{Name: variables[i].Name, Expression: variables[i].Expression}, c.declared, environment.StoredExpressions)
+		c.CompileAndStoreVariable(&validating.Variable{
+			Name:       variables[i].Name,
+			Expression: variables[i].Expression,
+		}, c.declared, environment.StoredExpressions)
 	}
 	return c, err
 }
@@ -148,13 +169,19 @@ func (c policyCompiler) conditions(expressions []plugincel.ExpressionAccessor) p
 }
 
 // matcher returns nil for a policy without match conditions.
-func (c policyCompiler) matcher(policy string, conditions []admissionregistrationv1.MatchCondition, onFailure *admissionregistrationv1.FailurePolicyType) matchconditions.Matcher {
+func (c policyCompiler) matcher(
+	policy string, conditions []admissionregistrationv1.MatchCondition,
+	onFailure *admissionregistrationv1.FailurePolicyType,
+) matchconditions.Matcher {
 	if len(conditions) == 0 {
 		return nil
 	}
 	var expressions []plugincel.ExpressionAccessor
 	for _, condition := range conditions {
-		expressions = append(expressions, &matchconditions.MatchCondition{Name: condition.Name, Expression: condition.Expression})
+		expressions = append(expressions, &matchconditions.MatchCondition{
+			Name:       condition.Name,
+			Expression: condition.Expression,
+		})
 	}
 	return matchconditions.NewMatcher(c.conditions(expressions), onFailure, "policy", "validate", policy)
 }
@@ -168,16 +195,24 @@ func compileValidating(policy *validating.Policy) validating.Validator {
 	var checks, audits []plugincel.ExpressionAccessor
 	messages := make([]plugincel.ExpressionAccessor, len(spec.Validations))
 	for i, v := range spec.Validations {
-		checks = append(checks, &validating.ValidationCondition{Expression: v.Expression, Message: v.Message, Reason: v.Reason})
+		checks = append(checks, &validating.ValidationCondition{
+			Expression: v.Expression,
+			Message:    v.Message,
+			Reason:     v.Reason,
+		})
 		if v.MessageExpression != "" {
 			messages[i] = &validating.MessageExpressionCondition{MessageExpression: v.MessageExpression}
 		}
 	}
 	for _, annotation := range spec.AuditAnnotations {
-		audits = append(audits, &validating.AuditAnnotationCondition{Key: annotation.Key, ValueExpression: annotation.ValueExpression})
+		audits = append(audits, &validating.AuditAnnotationCondition{
+			Key:             annotation.Key,
+			ValueExpression: annotation.ValueExpression,
+		})
 	}
 	ofMessages := c
 	ofMessages.declared.HasAuthorizer = false
-	return validating.NewValidator(c.conditions(checks), c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy),
+	return validating.NewValidator(c.conditions(checks),
+		c.matcher(policy.Name, spec.MatchConditions, spec.FailurePolicy),
 		c.conditions(audits), ofMessages.conditions(messages), spec.FailurePolicy, nil)
 }

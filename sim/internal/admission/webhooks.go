@@ -30,21 +30,28 @@ var (
 	validatingWebhooks = admissionregistrationv1.Resource("validatingwebhookconfigurations")
 )
 
-func runMutatingWebhooks(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+func runMutatingWebhooks(
+	ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
 	return c.dispatch(ctx, mutatingWebhooks, auditing{a, c}, scheme)
 }
 
-func runValidatingWebhooks(ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+func runValidatingWebhooks(
+	ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
 	return c.dispatch(ctx, validatingWebhooks, a, scheme)
 }
 
-func (c *Chain) dispatch(ctx context.Context, resource schema.GroupResource, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces) error {
+func (c *Chain) dispatch(
+	ctx context.Context, resource schema.GroupResource, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
+) error {
 	store := c.Cluster.Store()
-	configurations := slices.Collect(store.Latest().List(resource, ""))
+	configurations := slices.Collect(store.List(resource, ""))
 	plugin := c.Shared.webhooks.take(configurations)
 	if plugin == nil {
 		var err error
-		if plugin, err = newWebhookPlugin(c.Config.Webhooks, resource, configurations); err != nil {
+		plugin, err = newWebhookPlugin(c.Config.Webhooks, resource, configurations)
+		if err != nil {
 			return err
 		}
 	}
@@ -86,7 +93,9 @@ func (p *webhookPool) put(plugin *webhookPlugin) {
 	p.idle = append(p.idle[max(len(p.idle)-mostKept, 0):], plugin)
 }
 
-func newWebhookPlugin(caller webhook.Caller, resource schema.GroupResource, configurations []*storage.Record) (*webhookPlugin, error) {
+func newWebhookPlugin(
+	caller webhook.Caller, resource schema.GroupResource, configurations []*storage.Record,
+) (*webhookPlugin, error) {
 	p := &webhookPlugin{configurations: configurations, informers: listers.New(nil)}
 	if resource == mutatingWebhooks {
 		made, err := mutatingwebhook.NewMutatingWebhook(nil)
@@ -107,7 +116,7 @@ func newWebhookPlugin(caller webhook.Caller, resource schema.GroupResource, conf
 	p.webhook.SetAuthenticationInfoResolverWrapper(caller.Resolver(func(ctx context.Context, name string) {
 		chainFrom(ctx).note(api.WebhookNotCalled, name, "The webhook %s matches this request, and was not called.")
 	}))
-	initializerOver(p.informers).Initialize(p.webhook)
+	initializerOver(p.informers, nil).Initialize(p.webhook)
 	return p, p.webhook.ValidateInitialization()
 }
 
@@ -115,23 +124,25 @@ func newWebhookPlugin(caller webhook.Caller, resource schema.GroupResource, conf
 func register(p *webhookPlugin, caller webhook.Caller, example runtime.Object) {
 	fixed := storage.New()
 	fixed.Restore(p.configurations)
-	p.informers.Register(example, listers.NewInformer(fixed, listers.ResourceOf(example), func(record *storage.Record) (runtime.Object, error) {
-		content, object := runtime.DeepCopyJSON(record.Content), example.DeepCopyObject()
-		for _, hook := range jsonvalue.ListAt(content, "webhooks") {
-			var address, path *string
-			if text, ok := jsonvalue.At(hook, "clientConfig", "url").(string); ok {
-				address = &text
+	p.informers.Register(example,
+		listers.NewInformer(fixed, listers.ResourceOf(example), func(record *storage.Record) (runtime.Object, error) {
+			content := runtime.DeepCopyJSON(record.Content)
+			object := example.DeepCopyObject()
+			for _, hook := range jsonvalue.ListAt(content, "webhooks") {
+				var address, path *string
+				if text, ok := jsonvalue.At(hook, "clientConfig", "url").(string); ok {
+					address = &text
+				}
+				if text, ok := jsonvalue.At(hook, "clientConfig", "service", "path").(string); ok {
+					path = &text
+				}
+				if route, direct := caller.Route(address, path); !direct {
+					name := webhookName(jsonvalue.TextAt(hook, "name"), record.Key.Name)
+					jsonvalue.MapAt(hook)["clientConfig"] = map[string]any{"url": cmp.Or(route, webhook.Uncalled(name))}
+				}
 			}
-			if text, ok := jsonvalue.At(hook, "clientConfig", "service", "path").(string); ok {
-				path = &text
-			}
-			if route, direct := caller.Route(address, path); !direct {
-				name := webhookName(jsonvalue.TextAt(hook, "name"), record.Key.Name)
-				jsonvalue.MapAt(hook)["clientConfig"] = map[string]any{"url": cmp.Or(route, webhook.Uncalled(name))}
-			}
-		}
-		return object, runtime.DefaultUnstructuredConverter.FromUnstructured(content, object)
-	}))
+			return object, runtime.DefaultUnstructuredConverter.FromUnstructured(content, object)
+		}))
 }
 
 func webhookName(name, configuration string) string {
@@ -146,7 +157,8 @@ type auditing struct {
 
 func (a auditing) AddAnnotation(key, value string) error {
 	var mutation mutatingwebhook.MutationAuditAnnotation
-	if strings.HasPrefix(key, mutatingwebhook.MutationAuditAnnotationPrefix) && json.Unmarshal([]byte(value), &mutation) == nil && mutation.Mutated {
+	if strings.HasPrefix(key, mutatingwebhook.MutationAuditAnnotationPrefix) &&
+		json.Unmarshal([]byte(value), &mutation) == nil && mutation.Mutated {
 		name := webhookName(mutation.Webhook, mutation.Configuration)
 		a.chain.note(api.AdmissionChanged, name, "The webhook %s changed the object.")
 	}

@@ -11,60 +11,88 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	schedulinghelpers "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
-	"k8s.io/utils/ptr"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/sim/internal/admission"
 )
 
 // Bootstrap stores what a new kube-apiserver creates for itself, but for its flow control and its own endpoints.
 func (c *Controllers) Bootstrap() error {
-	objects := c.initialObjects()
-	contents := make([]object, len(objects))
-	for i, o := range objects {
-		kinds, _, err := legacyscheme.Scheme.ObjectKinds(o)
+	var contents []api.Object
+	for _, object := range slices.Concat(c.networking(), namespaces(), c.roles()) {
+		kinds, _, err := legacyscheme.Scheme.ObjectKinds(object)
 		if err != nil {
 			return err
 		}
-		contents[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(o)
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 		if err != nil {
 			return err
 		}
-		contents[i]["apiVersion"], contents[i]["kind"] = kinds[0].ToAPIVersionAndKind()
+		content["apiVersion"], content["kind"] = kinds[0].ToAPIVersionAndKind()
+		contents = append(contents, content)
 	}
 	_, err := c.Server.Load(contents)
 	return err
 }
 
-func (c *Controllers) initialObjects() []runtime.Object {
-	defer c.Server.Release().Hold()() // The default roles depend on feature gates.
-	objects := []runtime.Object{
-		&corev1.Service{
-			ObjectMeta: metav1.ObjectMeta{Name: "kubernetes", Namespace: metav1.NamespaceDefault, Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"}},
-			Spec: corev1.ServiceSpec{
-				ClusterIP: "10.0.0.1", ClusterIPs: []string{"10.0.0.1"}, IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol}, IPFamilyPolicy: ptr.To(corev1.IPFamilyPolicySingleStack),
-				Ports: []corev1.ServicePort{{Name: "https", Port: 443}},
-			},
+func (c *Controllers) networking() []runtime.Object {
+	ranges := c.Server.Ranges().CIDRs
+	cidr := &networkingv1.ServiceCIDR{ObjectMeta: metav1.ObjectMeta{Name: "kubernetes"}}
+	for _, prefix := range ranges {
+		cidr.Spec.CIDRs = append(cidr.Spec.CIDRs, prefix.String())
+	}
+	first := ranges[0].Masked().Addr().Next()
+	family := corev1.IPv4Protocol
+	if first.Is6() {
+		family = corev1.IPv6Protocol
+	}
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      "kubernetes",
+			Namespace: metav1.NamespaceDefault,
+			Labels:    map[string]string{"component": "apiserver", "provider": "kubernetes"},
 		},
-		&networkingv1.ServiceCIDR{ObjectMeta: metav1.ObjectMeta{Name: "kubernetes"}, Spec: networkingv1.ServiceCIDRSpec{CIDRs: []string{"10.0.0.0/16"}}},
+		Spec: corev1.ServiceSpec{
+			ClusterIP:      first.String(),
+			ClusterIPs:     []string{first.String()},
+			IPFamilies:     []corev1.IPFamily{family},
+			IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),
+			Ports:          []corev1.ServicePort{{Name: "https", Port: 443}},
+		},
 	}
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		objects = append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}})
-	}
-	for _, class := range schedulinghelpers.SystemPriorityClasses() {
-		objects = append(objects, class)
-	}
-	objects = appendEach(objects, bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles())
-	objects = appendEach(objects, bootstrappolicy.ClusterRoleBindings(), bootstrappolicy.ControllerRoleBindings())
-	for _, name := range slices.Sorted(maps.Keys(bootstrappolicy.NamespaceRoles())) {
-		objects = appendEach(appendEach(objects, bootstrappolicy.NamespaceRoles()[name]), bootstrappolicy.NamespaceRoleBindings()[name])
+	return []runtime.Object{service, cidr}
+}
+
+func namespaces() (objects []runtime.Object) {
+	for _, name := range admission.SystemNamespaces {
+		objects = append(objects, &corev1.Namespace{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}},
+		})
 	}
 	return objects
 }
 
-func appendEach[T any, P interface {
-	*T
-	runtime.Object
-}](objects []runtime.Object, lists ...[]T) []runtime.Object {
-	for _, item := range slices.Concat(lists...) {
-		objects = append(objects, P(&item))
+// roles also has the system's priority classes.
+func (c *Controllers) roles() (objects []runtime.Object) {
+	defer c.Server.Release().Hold()() // The default roles depend on feature gates.
+	for _, class := range schedulinghelpers.SystemPriorityClasses() {
+		objects = append(objects, class)
+	}
+	for _, role := range slices.Concat(bootstrappolicy.ClusterRoles(), bootstrappolicy.ControllerRoles()) {
+		objects = append(objects, &role)
+	}
+	for _, binding := range slices.Concat(bootstrappolicy.ClusterRoleBindings(),
+		bootstrappolicy.ControllerRoleBindings()) {
+		objects = append(objects, &binding)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(bootstrappolicy.NamespaceRoles())) {
+		for _, role := range bootstrappolicy.NamespaceRoles()[namespace] {
+			objects = append(objects, &role)
+		}
+		for _, binding := range bootstrappolicy.NamespaceRoleBindings()[namespace] {
+			objects = append(objects, &binding)
+		}
 	}
 	return objects
 }

@@ -1,21 +1,25 @@
 package controllers
 
 import (
+	"iter"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
 // collectGarbage does the work of the garbage collector.
 func (r *round) collectGarbage(commit storage.Commit) {
-	store := r.Server.Store()
-	if current := store.Get(commit.Key); current != nil {
+	if commit.Before != nil && (commit.After == nil || isDeleted(commit.After)) {
+		r.Server.ReadDependents(r.ctx, commit.Before)
+	}
+	if current := r.store.Peek(commit.Key); current != nil {
 		r.collect(current)
 		r.release(current)
 	}
@@ -23,74 +27,110 @@ func (r *round) collectGarbage(commit storage.Commit) {
 		return
 	}
 	if commit.After == nil {
-		for dependent := range store.Latest().Dependents(commit.Before.Metadata("uid")) {
+		for dependent := range r.dependents(commit.Before) {
 			r.collect(dependent)
 		}
 	}
-	for _, reference := range view(commit.Before).GetOwnerReferences() {
-		if owner, _ := r.owner(commit.Before, reference); owner != nil && hasFinalizer(owner, metav1.FinalizerDeleteDependents) {
+	for _, reference := range ownersOf(commit.Before) {
+		if owner, _ := r.owner(commit.Before, reference); waitsFor(owner, metav1.FinalizerDeleteDependents) {
 			r.finishForeground(owner)
 		}
 	}
 }
 
-// owner returns nil for an owner that is gone. known is false if that cannot be told.
-func (r *round) owner(dependent *storage.Record, reference metav1.OwnerReference) (owner *storage.Record, known bool) {
-	kind, err := r.Server.StoredKind(schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind))
-	if err != nil || kind.Resource.Namespaced && dependent.Key.Namespace == "" {
-		return nil, false
-	}
-	if found := r.Server.Store().Get(kind.Key(dependent.Key.Namespace, reference.Name)); found.Metadata("uid") == string(reference.UID) {
-		return found, true
-	}
-	return nil, true
+func ownersOf(record *storage.Record) []metav1.OwnerReference {
+	return api.Wrap(record.Content).GetOwnerReferences()
 }
 
-// collect deletes an object whose owners are all gone or waiting for it, or else drops those from its references.
+func (r *round) dependents(owner *storage.Record) iter.Seq[*storage.Record] {
+	return r.store.Dependents(owner.Metadata("uid"))
+}
+
+// owner returns nil for an owner that is gone. known is false if that cannot be told.
+func (r *round) owner(dependent *storage.Record, reference metav1.OwnerReference) (owner *storage.Record, known bool) {
+	ref := api.Ref{APIVersion: reference.APIVersion, Kind: reference.Kind}.At(dependent.Key.Namespace, reference.Name)
+	kind, err := r.Server.StoredKind(r.ctx, ref.GVK())
+	if err != nil || kind.Resource.Namespaced && ref.Namespace == "" {
+		return nil, false
+	}
+	found, err := r.Server.Lookup(r.ctx, ref, true)
+	if found.Metadata("uid") != string(reference.UID) {
+		return nil, err == nil
+	}
+	return found, true
+}
+
+// collect mirrors upstream's attemptToDeleteItem. It deletes an object whose owners are all gone or waiting for it, or
+// else drops those owners from its references.
 func (r *round) collect(dependent *storage.Record) {
-	references, policy := view(dependent).GetOwnerReferences(), metav1.DeletePropagationBackground
+	if isDeleted(dependent) {
+		return
+	}
+	references := ownersOf(dependent)
 	var lost []types.UID
+	isAwaited := false
 	for _, reference := range references {
-		switch owner, known := r.owner(dependent, reference); {
-		case owner == nil && known:
+		owner, known := r.owner(dependent, reference)
+		waits := waitsFor(owner, metav1.FinalizerDeleteDependents)
+		if waits || owner == nil && known {
 			lost = append(lost, reference.UID)
-		case owner != nil && isDeleted(owner) && hasFinalizer(owner, metav1.FinalizerDeleteDependents):
-			lost, policy = append(lost, reference.UID), metav1.DeletePropagationForeground
 		}
+		isAwaited = isAwaited || waits
 	}
 	switch {
-	case lost == nil || isDeleted(dependent):
-	case len(lost) == len(references):
-		r.delete(dependent, policy)
-	default:
+	case lost == nil:
+	case len(lost) < len(references):
 		r.dropOwners(dependent.Key, lost...)
+	case isAwaited:
+		r.breakCycle(dependent)
+		r.delete(dependent, metav1.DeletePropagationForeground)
+	default:
+		r.delete(dependent, metav1.DeletePropagationBackground)
 	}
+}
+
+// breakCycle stops an object from blocking its owners, if one of its own dependents is waiting too. That dependent may
+// be waiting for this very object.
+func (r *round) breakCycle(object *storage.Record) {
+	waits := func(dependent *storage.Record) bool { return waitsFor(dependent, metav1.FinalizerDeleteDependents) }
+	if !slices.ContainsFunc(slices.Collect(r.dependents(object)), waits) {
+		return
+	}
+	r.editOwners(object.Key, func(references []metav1.OwnerReference) []metav1.OwnerReference {
+		for i := range references {
+			references[i].BlockOwnerDeletion = new(false)
+		}
+		return references
+	})
 }
 
 func (r *round) dropOwners(key storage.Key, uids ...types.UID) {
-	r.update(key, "", func(record *storage.Record) map[string]any {
-		rest := slices.DeleteFunc(slices.Clone(jsonvalue.ListAt(record.Content, "metadata", "ownerReferences")), func(reference any) bool {
-			return slices.Contains(uids, types.UID(jsonvalue.TextAt(reference, "uid")))
-		})
-		if len(rest) == 0 {
-			return jsonvalue.With(record.Content, nil, "metadata", "ownerReferences")
+	r.editOwners(key, func(references []metav1.OwnerReference) []metav1.OwnerReference {
+		return slices.DeleteFunc(references, func(o metav1.OwnerReference) bool { return slices.Contains(uids, o.UID) })
+	})
+}
+
+func (r *round) editOwners(key storage.Key, edit func([]metav1.OwnerReference) []metav1.OwnerReference) {
+	r.update(key, "", func(record *storage.Record) api.Object {
+		edited := &unstructured.Unstructured{}
+		if references := edit(ownersOf(record)); len(references) > 0 {
+			edited.SetOwnerReferences(references)
 		}
-		return jsonvalue.With(record.Content, rest, "metadata", "ownerReferences")
+		path := []string{"metadata", "ownerReferences"}
+		return jsonvalue.With(record.Content, jsonvalue.At(edited.Object, path...), path...)
 	})
 }
 
 // release does what the finalizer of a deleted owner waits for.
 func (r *round) release(owner *storage.Record) {
-	uid := owner.Metadata("uid")
 	switch {
-	case !isDeleted(owner):
-	case hasFinalizer(owner, metav1.FinalizerOrphanDependents):
-		for dependent := range r.Server.Store().Latest().Dependents(uid) {
-			r.dropOwners(dependent.Key, types.UID(uid))
+	case waitsFor(owner, metav1.FinalizerOrphanDependents):
+		for dependent := range r.dependents(owner) {
+			r.dropOwners(dependent.Key, types.UID(owner.Metadata("uid")))
 		}
 		r.removeFinalizer(owner.Key, metav1.FinalizerOrphanDependents)
-	case hasFinalizer(owner, metav1.FinalizerDeleteDependents):
-		for dependent := range r.Server.Store().Latest().Dependents(uid) {
+	case waitsFor(owner, metav1.FinalizerDeleteDependents):
+		for dependent := range r.dependents(owner) {
 			r.collect(dependent)
 		}
 		r.finishForeground(owner)
@@ -98,15 +138,13 @@ func (r *round) release(owner *storage.Record) {
 }
 
 func (r *round) finishForeground(owner *storage.Record) {
-	uid := owner.Metadata("uid")
-	for dependent := range r.Server.Store().Latest().Dependents(uid) {
-		if slices.ContainsFunc(view(dependent).GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
-			return string(reference.UID) == uid && ptr.Deref(reference.BlockOwnerDeletion, false)
-		}) {
+	blocks := func(reference metav1.OwnerReference) bool {
+		return string(reference.UID) == owner.Metadata("uid") && ptr.Deref(reference.BlockOwnerDeletion, false)
+	}
+	for dependent := range r.dependents(owner) {
+		if dependent.Key != owner.Key && slices.ContainsFunc(ownersOf(dependent), blocks) {
 			return
 		}
 	}
-	if isDeleted(owner) {
-		r.removeFinalizer(owner.Key, metav1.FinalizerDeleteDependents)
-	}
+	r.removeFinalizer(owner.Key, metav1.FinalizerDeleteDependents)
 }

@@ -1,97 +1,180 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
-type object = map[string]any
-
-// readyStatuses give, for each resource, the status of an object on a cluster where all goes well, or nil for none.
-var readyStatuses = map[string]func(spec object, now string) object{
-	"deployments.apps": func(spec object, now string) object {
-		status := counts(spec["replicas"], "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
-		status["conditions"] = conditions(now, "Available", "MinimumReplicasAvailable", "Progressing", "NewReplicaSetAvailable")
-		return status
-	},
-	"statefulsets.apps": func(spec object, _ string) object {
-		return counts(spec["replicas"], "replicas", "updatedReplicas", "currentReplicas", "readyReplicas", "availableReplicas")
-	},
-	"replicasets.apps":       replicaCounts,
-	"replicationcontrollers": replicaCounts,
-	"daemonsets.apps": func(object, string) object {
-		return counts(int64(1), "desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable")
-	},
-	"jobs.batch": func(spec object, now string) object {
-		completions, _ := spec["completions"].(int64)
-		if spec["suspend"] == true {
-			return nil
-		}
-		status := object{"startTime": now, "completionTime": now, "succeeded": max(completions, 1), "conditions": conditions(now, "SuccessCriteriaMet", "CompletionsReached", "Complete", "CompletionsReached")}
-		if spec["completionMode"] == "Indexed" {
-			status["completedIndexes"] = strings.TrimSuffix(fmt.Sprint("0-", max(completions, 1)-1), "-0")
-		}
-		return status
-	},
-	"pods": func(spec object, now string) object {
-		if spec["restartPolicy"] != "Always" {
-			return object{"phase": "Succeeded"}
-		}
-		return object{"phase": "Running", "conditions": conditions(now, "Ready", "", "ContainersReady", "")}
-	},
-	"persistentvolumeclaims": func(spec object, _ string) object {
-		return object{"phase": "Bound", "accessModes": spec["accessModes"], "capacity": jsonvalue.At(spec, "resources", "requests")}
-	},
-	"services": func(spec object, _ string) object {
-		if spec["type"] != "LoadBalancer" {
-			return nil
-		}
-		return object{"loadBalancer": object{"ingress": []any{object{"hostname": "load-balancer.invalid"}}}}
-	},
+// A workload is an object whose status is to be that on a cluster where all goes well.
+type workload struct {
+	spec, status api.Object
+	now          string
 }
 
-func replicaCounts(spec object, _ string) object {
-	return counts(spec["replicas"], "replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas")
+// readyStatuses give, for each kind, the fields of such a status, or nil to leave it alone.
+var readyStatuses = map[string]func(workload) api.Object{
+	"DaemonSet.apps":        workload.daemonSet,
+	"Deployment.apps":       workload.deployment,
+	"Job.batch":             workload.job,
+	"PersistentVolumeClaim": workload.volumeClaim,
+	"Pod":                   workload.pod,
+	"ReplicaSet.apps":       workload.replicaSet,
+	"ReplicationController": workload.replicaSet,
+	"Service":               workload.service,
+	"StatefulSet.apps":      workload.statefulSet,
 }
 
-func counts(count any, fields ...string) object {
-	status := object{}
-	for _, name := range fields {
-		status[name] = count
+// Ready returns an object with the status that says that it is ready.
+func Ready(object api.Object, now time.Time) api.Object {
+	w := workload{
+		spec:   jsonvalue.MapAt(object, "spec"),
+		status: jsonvalue.MapAt(object, "status"),
+		now:    now.UTC().Format(time.RFC3339),
 	}
-	return status
-}
-
-// conditions takes pairs of a type and a reason.
-func conditions(now string, pairs ...string) (all []any) {
-	for pair := range slices.Chunk(pairs, 2) {
-		all = append(all, object{"type": pair[0], "status": "True", "reason": pair[1], "lastTransitionTime": now})
+	kind := api.RefTo(object).GroupKind()
+	generation := jsonvalue.At(object, "metadata", "generation")
+	ready := api.Object{}
+	if readyStatus := readyStatuses[kind.String()]; readyStatus != nil {
+		maps.Copy(ready, readyStatus(w))
 	}
-	return all
+	reportsGeneration := kind.Group == "apps" || kind.Kind == "ReplicationController"
+	if len(ready) > 0 && reportsGeneration || w.status["observedGeneration"] != nil {
+		ready["observedGeneration"] = generation
+	}
+	if api.Metadata(object, "deletionTimestamp") != "" {
+		return object
+	}
+	for name, value := range ready {
+		object = jsonvalue.With(object, value, "status", name)
+	}
+	return object
 }
 
 // reportReady answers each change of a spec, so a test may still set a status of its own.
 func (r *round) reportReady(commit storage.Commit) {
-	ready := readyStatuses[commit.Key.Resource.String()]
-	if ready == nil || commit.After == nil || commit.Before != nil && jsonvalue.Equal(commit.Before.Content["spec"], commit.After.Content["spec"]) &&
-		view(commit.Before).GetGeneration() == view(commit.After).GetGeneration() {
+	if commit.After == nil || commit.Before != nil && hasSameSpec(commit.Before.Content, commit.After.Content) {
 		return
 	}
-	r.update(commit.Key, registry.Status, func(record *storage.Record) object {
-		status := ready(jsonvalue.MapAt(record.Content, "spec"), r.Server.Now().UTC().Format(time.RFC3339))
-		if status == nil || isDeleted(record) {
-			return nil
+	r.update(commit.Key, registry.Status, func(record *storage.Record) api.Object {
+		if ready := Ready(record.Content, r.Server.Now()); !jsonvalue.SameMap(ready, record.Content) {
+			return ready
 		}
-		status["observedGeneration"] = view(record).GetGeneration() // It is dropped where a status has no such field.
-		merged := maps.Clone(jsonvalue.MapAt(record.Content, "status"))
-		maps.Copy(merged, status)
-		return jsonvalue.With(record.Content, merged, "status")
+		return nil
 	})
+}
+
+func hasSameSpec(a, b api.Object) bool {
+	return api.Wrap(a).GetGeneration() == api.Wrap(b).GetGeneration() && jsonvalue.Equal(a["spec"], b["spec"])
+}
+
+// stopPod ends a Pod's grace period, as its kubelet would.
+func (r *round) stopPod(commit storage.Commit) {
+	if commit.Key.Resource != pods || !isDeleted(commit.After) {
+		return
+	}
+	if jsonvalue.At(commit.After.Content, "metadata", "deletionGracePeriodSeconds") != int64(0) {
+		r.delete(commit.After, metav1.DeletePropagationBackground)
+	}
+}
+
+func (w workload) deployment() api.Object {
+	status := counts(w.spec["replicas"], "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
+	status["unavailableReplicas"] = nil
+	status["conditions"] = []any{
+		w.condition("Available", "MinimumReplicasAvailable"),
+		w.condition("Progressing", "NewReplicaSetAvailable"),
+	}
+	return status
+}
+
+func (w workload) statefulSet() api.Object {
+	status := counts(w.spec["replicas"],
+		"replicas", "updatedReplicas", "currentReplicas", "readyReplicas", "availableReplicas")
+	status["currentRevision"] = w.status["updateRevision"]
+	return status
+}
+
+func (w workload) replicaSet() api.Object {
+	return counts(w.spec["replicas"], "replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas")
+}
+
+func (w workload) daemonSet() api.Object {
+	nodes, _ := w.status["desiredNumberScheduled"].(int64)
+	status := counts(max(nodes, 1),
+		"desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable")
+	status["numberUnavailable"] = nil
+	return status
+}
+
+func (w workload) job() api.Object {
+	if w.spec["suspend"] == true || isTrue(w.status, "Complete") || isTrue(w.status, "Failed") {
+		return nil
+	}
+	completions, _ := w.spec["completions"].(int64)
+	completions = max(completions, 1)
+	status := api.Object{
+		"startTime":      cmp.Or(jsonvalue.TextAt(w.status, "startTime"), w.now),
+		"completionTime": w.now,
+		"succeeded":      completions,
+		"active":         nil,
+		"ready":          nil,
+		"conditions": []any{
+			w.condition("SuccessCriteriaMet", "CompletionsReached"),
+			w.condition("Complete", "CompletionsReached"),
+		},
+	}
+	if w.spec["completionMode"] == "Indexed" {
+		status["completedIndexes"] = strings.TrimSuffix(fmt.Sprint("0-", completions-1), "-0")
+	}
+	return status
+}
+
+func (w workload) pod() api.Object {
+	switch {
+	case w.status["phase"] == "Succeeded" || w.status["phase"] == "Failed" || isTrue(w.status, "Ready"):
+		return nil
+	case w.spec["restartPolicy"] != "Always":
+		return api.Object{"phase": "Succeeded"}
+	}
+	return api.Object{
+		"phase":      "Running",
+		"conditions": []any{w.condition("Ready", ""), w.condition("ContainersReady", "")},
+	}
+}
+
+func (w workload) volumeClaim() api.Object {
+	return api.Object{
+		"phase":       "Bound",
+		"accessModes": w.spec["accessModes"],
+		"capacity":    jsonvalue.At(w.spec, "resources", "requests"),
+	}
+}
+
+func (w workload) service() api.Object {
+	if w.spec["type"] != "LoadBalancer" || jsonvalue.At(w.status, "loadBalancer", "ingress") != nil {
+		return nil
+	}
+	return api.Object{"loadBalancer": api.Object{"ingress": []any{api.Object{"hostname": "load-balancer.invalid"}}}}
+}
+
+func (w workload) condition(conditionType, reason string) api.Object {
+	return api.Object{"type": conditionType, "status": "True", "reason": reason, "lastTransitionTime": w.now}
+}
+
+func counts(count any, fields ...string) api.Object {
+	status := api.Object{}
+	for _, name := range fields {
+		status[name] = count
+	}
+	return status
 }

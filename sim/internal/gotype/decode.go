@@ -85,7 +85,8 @@ func (l *layout) decodeStruct(content map[string]any, v reflect.Value) bool {
 
 func (l *layout) decodeMap(content map[string]any, v reflect.Value) bool {
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(content)))
-	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+	key := reflect.New(v.Type().Key()).Elem()
+	element := reflect.New(v.Type().Elem()).Elem()
 	for name, child := range content {
 		element.SetZero()
 		if !l.element.decode(child, element) {

@@ -24,7 +24,8 @@ func ToJSON(object runtime.Object, like map[string]any) (map[string]any, error) 
 type encoder struct{ err error }
 
 func (e *encoder) value(l *layout, v reflect.Value, like any) any {
-	switch kind := v.Kind(); {
+	kind := v.Kind()
+	switch {
 	case l.ownJSON && v.Type() == reflect.TypeFor[intstr.IntOrString](): // It would go through a JSON decoder.
 		either, _ := reflect.TypeAssert[intstr.IntOrString](v)
 		if either.Type == intstr.String {
@@ -116,7 +117,8 @@ func (e *encoder) structure(l *layout, v reflect.Value, like map[string]any) map
 
 func (e *encoder) entries(l *layout, v reflect.Value, like map[string]any) map[string]any {
 	b := mapBuilder{like: like, out: jsonvalue.EditMap(like)}
-	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+	key := reflect.New(v.Type().Key()).Elem()
+	element := reflect.New(v.Type().Elem()).Elem()
 	for entries := v.MapRange(); entries.Next(); {
 		key.SetIterKey(entries)
 		element.SetIterValue(entries)
@@ -132,7 +134,8 @@ func (e *encoder) items(l *layout, v reflect.Value, like any) any {
 	if v.Len() == 0 {
 		return []any{}
 	}
-	old, out := jsonvalue.ListAt(like), jsonvalue.EditList(like, v.Len())
+	old := jsonvalue.ListAt(like)
+	out := jsonvalue.EditList(like, v.Len())
 	for i := range v.Len() {
 		var counterpart any
 		if i < len(old) {

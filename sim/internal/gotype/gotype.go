@@ -50,7 +50,8 @@ func build(t reflect.Type) *layout {
 	}
 	l := &layout{entry: value.TypeReflectEntryOf(t)}
 	layouts[t] = l
-	switch kind := t.Kind(); {
+	kind := t.Kind()
+	switch {
 	case kind != reflect.Pointer && (l.entry.CanConvertToUnstructured() || l.entry.CanConvertFromUnstructured()):
 		l.ownJSON = true
 	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
@@ -59,7 +60,8 @@ func build(t reflect.Type) *layout {
 		l.byName = map[string]field{}
 		for _, entry := range l.entry.OrderedFields() {
 			f := field{entry, build(entry.GetFrom(reflect.Zero(t)).Type())}
-			l.fields, l.byName[entry.JsonName] = append(l.fields, f), f
+			l.fields = append(l.fields, f)
+			l.byName[entry.JsonName] = f
 		}
 	}
 	return l

@@ -50,7 +50,8 @@ func checkAgainstUpstream(t *testing.T, object runtime.Object, like map[string]a
 }
 
 func TestEveryKindConvertsAsUpstreamHasIt(t *testing.T) {
-	filler := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1), scheme.Codecs).NumElements(0, 2).NilChance(0.3).MaxDepth(14).Funcs(
+	filler := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1),
+		scheme.Codecs).NumElements(0, 2).NilChance(0.3).MaxDepth(14).Funcs(
 		func(raw *runtime.RawExtension, c randfill.Continue) {
 			raw.Raw = fmt.Appendf(nil, `{"a":[%d]}`, c.Intn(2))
 		},
@@ -58,8 +59,11 @@ func TestEveryKindConvertsAsUpstreamHasIt(t *testing.T) {
 			*port = intstr.Parse([]string{"80", "http"}[c.Intn(2)])
 		},
 	)
-	types := append(slices.Collect(maps.Values(scheme.Scheme.AllKnownTypes())), reflect.TypeFor[apiregistrationv1.APIService]())
-	slices.SortFunc(types, func(a, b reflect.Type) int { return strings.Compare(a.PkgPath()+a.Name(), b.PkgPath()+b.Name()) })
+	types := append(slices.Collect(maps.Values(scheme.Scheme.AllKnownTypes())),
+		reflect.TypeFor[apiregistrationv1.APIService]())
+	slices.SortFunc(types, func(a, b reflect.Type) int {
+		return strings.Compare(a.PkgPath()+a.Name(), b.PkgPath()+b.Name())
+	})
 	kinds := 0
 	for _, goType := range types {
 		empty := reflect.New(goType).Interface().(runtime.Object)
@@ -79,7 +83,8 @@ func TestEveryKindConvertsAsUpstreamHasIt(t *testing.T) {
 
 func TestASchemaConvertsAsUpstreamHasIt(t *testing.T) {
 	var crd apiextensionsv1.CustomResourceDefinition
-	require.NoError(t, upstream.FromUnstructured(fixture.Map(`spec: {conversion: {webhook: {clientConfig: {caBundle: aGk=}}}, versions: [{schema: {openAPIV3Schema: {
+	require.NoError(t, upstream.FromUnstructured(fixture.Map(
+		`spec: {conversion: {webhook: {clientConfig: {caBundle: aGk=}}}, versions: [{schema: {openAPIV3Schema: {
 		maximum: 1.5, minimum: 1, default: {a: [1]}, enum: [a, 1], additionalProperties: true, properties: {a: {items: {type: string}}, b: {}}}}}]}`), &crd))
 	checkAgainstUpstream(t, &crd, checkAgainstUpstream(t, &crd, nil))
 }

@@ -2,13 +2,11 @@ package handlers
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,19 +26,33 @@ func (c *call) dryRun() []string {
 
 // attributes describe the request to admission. old is nil for a creation, and object for a deletion.
 func (c *call) attributes(operation apiadmission.Operation, object, old runtime.Object) apiadmission.Attributes {
-	optionsType := func(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: kind} }
+	optionsType := func(kind string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: kind}
+	}
 	var options runtime.Object
 	switch operation {
 	case apiadmission.Create:
-		options = &metav1.CreateOptions{TypeMeta: optionsType("CreateOptions"), DryRun: c.dryRun(), FieldManager: c.Manager, FieldValidation: c.FieldValidation}
+		options = &metav1.CreateOptions{
+			TypeMeta:        optionsType("CreateOptions"),
+			DryRun:          c.dryRun(),
+			FieldManager:    c.Manager,
+			FieldValidation: c.FieldValidation,
+		}
 	case apiadmission.Update:
-		options = &metav1.UpdateOptions{TypeMeta: optionsType("UpdateOptions"), DryRun: c.dryRun(), FieldManager: c.Manager, FieldValidation: c.FieldValidation}
+		options = &metav1.UpdateOptions{
+			TypeMeta:        optionsType("UpdateOptions"),
+			DryRun:          c.dryRun(),
+			FieldManager:    c.Manager,
+			FieldValidation: c.FieldValidation,
+		}
 	default:
 		deletion := c.Deletion
-		deletion.TypeMeta, deletion.DryRun = optionsType("DeleteOptions"), c.dryRun()
+		deletion.TypeMeta = optionsType("DeleteOptions")
+		deletion.DryRun = c.dryRun()
 		options = &deletion
 	}
-	return apiadmission.NewAttributesRecord(object, old, c.body.GVK(), c.namespace(), c.key.Name, c.kind.GVR(), c.Subresource, operation, options, c.DryRun, c.User)
+	return apiadmission.NewAttributesRecord(object, old, c.body.GVK(), c.namespace(), c.key.Name, c.kind.GVR(),
+		c.Subresource, operation, options, c.DryRun, c.User)
 }
 
 // isReview reports a question about a user. Package server asks those for every
@@ -61,7 +73,8 @@ func (c *call) mutate(ctx context.Context, object, old runtime.Object) error {
 	}
 	attributes := c.attributes(operation, object, old)
 	if c.admission.MayMutateMetadata() {
-		guarded := fieldmanager.NewManagedFieldsValidatingAdmissionController(&c.admission).(apiadmission.MutationInterface)
+		guarded := fieldmanager.NewManagedFieldsValidatingAdmissionController(
+			&c.admission).(apiadmission.MutationInterface)
 		if err := guarded.Admit(ctx, attributes, c.scheme()); err != nil {
 			return err
 		}
@@ -79,7 +92,11 @@ func (c *call) scheme() apiadmission.ObjectInterfaces {
 	}
 	s := legacyscheme.Scheme
 	return &apiadmission.RuntimeObjectInterfaces{
-		ObjectCreater: s, ObjectTyper: s, ObjectDefaulter: s, ObjectConvertor: s, EquivalentResourceMapper: c.kind.Scheme().GetEquivalentResourceMapper(),
+		ObjectCreater:            s,
+		ObjectTyper:              s,
+		ObjectDefaulter:          s,
+		ObjectConvertor:          s,
+		EquivalentResourceMapper: c.kind.Scheme().GetEquivalentResourceMapper(),
 	}
 }
 
@@ -87,14 +104,15 @@ func (c *call) validateCreation(ctx context.Context, object runtime.Object) erro
 	if c.isReview() {
 		return nil
 	}
-	if c.kind.Definition != nil && c.kind.Definition.Terminating {
-		return apierrors.NewForbidden(c.kind.Stored, c.key.Name, errors.New("create not allowed while custom resource definition is terminating"))
+	if err := c.checkCRD(); err != nil {
+		return err
 	}
-	c.admission.NameIsTaken = c.Subresource == "" && c.transaction.Get(c.key) != nil
+	c.admission.NameIsTaken = c.Subresource == "" && c.kind.IsStored() && c.transaction.Get(c.key) != nil
 	return c.admission.Validate(ctx, c.attributes(apiadmission.Create, object, nil), c.scheme())
 }
 
-// updateValidation is nil if there is nothing to run, which spares the storage a copy of both objects. A Scale's storage takes no nil.
+// updateValidation is nil if there is nothing to run, which saves the storage a copy of both objects. A Scale's
+// storage takes no nil.
 func (c *call) updateValidation() apirest.ValidateObjectUpdateFunc {
 	if c.endpoint.Body == nil && !c.admission.Validates(c.attributes(apiadmission.Update, nil, nil)) {
 		return nil
@@ -114,10 +132,13 @@ func (c *call) dedupeOwners(object runtime.Object, warningFormat string) {
 	var repeated []string
 	seen := map[types.UID][]metav1.OwnerReference{}
 	for _, owner := range named.GetOwnerReferences() {
-		if slices.ContainsFunc(seen[owner.UID], func(other metav1.OwnerReference) bool { return reflect.DeepEqual(owner, other) }) {
+		if slices.ContainsFunc(seen[owner.UID], func(other metav1.OwnerReference) bool {
+			return reflect.DeepEqual(owner, other)
+		}) {
 			repeated = append(repeated, string(owner.UID))
 		} else {
-			kept, seen[owner.UID] = append(kept, owner), append(seen[owner.UID], owner)
+			kept = append(kept, owner)
+			seen[owner.UID] = append(seen[owner.UID], owner)
 		}
 	}
 	if repeated != nil {

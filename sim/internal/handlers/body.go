@@ -6,11 +6,11 @@ import (
 	"maps"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
 	sigsjson "sigs.k8s.io/json"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/merge"
@@ -19,14 +19,14 @@ import (
 )
 
 // content returns the request's body, and its duplicate keys.
-func (c *call) content() (Object, []error, error) {
+func (c *call) content() (api.Object, []error, error) {
 	if c.Body == nil {
 		return c.Content, nil, nil
 	}
 	return parse(c.Body)
 }
 
-func parse(body []byte) (object Object, duplicates []error, err error) {
+func parse(body []byte) (object api.Object, duplicates []error, err error) {
 	duplicates, err = sigsjson.UnmarshalStrict(body, &object, sigsjson.DisallowDuplicateFields)
 	if err == nil && object == nil {
 		err = errors.New("the body is null, not an object")
@@ -38,7 +38,7 @@ func parse(body []byte) (object Object, duplicates []error, err error) {
 type decoded struct {
 	// object is for the storage, and content is the same for the field manager.
 	object  runtime.Object
-	content Object
+	content api.Object
 }
 
 func (c *call) decodeBody() (decoded, error) {
@@ -48,13 +48,14 @@ func (c *call) decodeBody() (decoded, error) {
 		d, err = c.decode(body, duplicates)
 	}
 	if err != nil {
-		return d, badRequest("%s in version %q cannot be handled as a %[1]s: %[3]v", c.body.Resource.Kind, c.body.Resource.Version, err)
+		return d, badRequest("%s in version %q cannot be handled as a %[1]s: %[3]v", c.body.Resource.Kind,
+			c.body.Resource.Version, err)
 	}
 	return d, nil
 }
 
 // decode gives a body its defaults, and judges its unknown and duplicate fields.
-func (c *call) decode(body Object, strict []error) (d decoded, err error) {
+func (c *call) decode(body api.Object, strict []error) (d decoded, err error) {
 	body = maps.Clone(body)
 	for _, field := range [][2]string{{"apiVersion", c.body.Type.APIVersion()}, {"kind", c.body.Resource.Kind}} {
 		if got := body[field[0]]; got != nil && got != "" && got != field[1] {
@@ -67,7 +68,8 @@ func (c *call) decode(body Object, strict []error) (d decoded, err error) {
 	}
 	c.sent = body
 	var unknown []string
-	if d.object, d.content, unknown, err = c.body.Decode(fieldset.WithManagedFields(body, nil)); err != nil {
+	d.object, d.content, unknown, err = c.body.Decode(fieldset.WithManagedFields(body, nil))
+	if err != nil {
 		return d, err
 	}
 	for _, path := range unknown {
@@ -85,11 +87,14 @@ func (c *call) decode(body Object, strict []error) (d decoded, err error) {
 
 // checkManagedFields refuses only what does not fit their Go type. The field
 // manager passes over entries that are malformed in other ways.
-func checkManagedFields(body Object) error {
+func checkManagedFields(body api.Object) error {
 	if _, err := fieldset.EntriesOf(body); err == nil {
 		return nil
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(Object{"managedFields": fieldset.ManagedFields(body)}, &metav1.ObjectMeta{}); err != nil {
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(api.Object{
+		"managedFields": fieldset.ManagedFields(body),
+	}, &metav1.ObjectMeta{})
+	if err != nil {
 		return fmt.Errorf("metadata.managedFields: %w", err)
 	}
 	return nil
@@ -105,35 +110,33 @@ func (c *call) place(object runtime.Object) error {
 		return err
 	}
 	if c.Verb != Create && named.GetName() != c.Name {
-		return badRequest("the name of the object (%s) does not match the name on the URL (%s)", named.GetName(), c.Name)
+		return badRequest("the name of the object (%s) does not match the name on the URL (%s)", named.GetName(),
+			c.Name)
 	}
 	return nil
 }
 
 func (c *call) mergeOptions() merge.Options {
 	options := c.body.MergeOptions()
-	options.Manager, options.Force, options.Syntax, options.Now = c.Manager, c.Force, c.server.config.Admission.Syntax, c.now
-	options.Subresource, options.ResetFields = c.Subresource, c.endpoint.ResetFields
+	options.Manager = c.Manager
+	options.Force = c.Force
+	options.Syntax = c.server.config.Admission.Syntax
+	options.Now = c.now
+	options.Subresource = c.Subresource
+	options.ResetFields = c.endpoint.ResetFields
 	return options
 }
 
 // recordUpdate gives the manager what it changed. A server does not let that fail a request.
-func (c *call) recordUpdate(live Object, d decoded) {
-	updated, err := merge.Update((*typed.Type)(c.body.Type), wrap(live), wrap(d.content), c.mergeOptions())
+func (c *call) recordUpdate(live api.Object, d decoded) {
+	updated, err := merge.Update((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(d.content), c.mergeOptions())
 	switch {
 	case c.untracked:
 	case err == nil:
 		registry.SetManagedFields(&c.transaction.Fields, d.object, updated.Object)
-	case c.server.config.Release.Minor >= 37:
+	case !c.server.config.Release.Quirks.FailedUpdateWipesOwners:
 		registry.SetManagedFields(&c.transaction.Fields, d.object, live)
 	default:
 		c.noteWipe(err)
 	}
-}
-
-func wrap(object Object) *unstructured.Unstructured {
-	if object == nil {
-		return nil
-	}
-	return &unstructured.Unstructured{Object: object}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -45,10 +46,13 @@ func (c *call) onOwnClock(before, after *storage.Record) *storage.Record {
 			replacements[timestamp(at)] = timestamp(c.now)
 		}
 	}
-	content := replaceTexts(fieldset.WithManagedFields(after.Content, nil), func(text string) string { return cmp.Or(replacements[text], text) }).(Object)
+	content := replaceTexts(fieldset.WithManagedFields(after.Content, nil), func(text string) string {
+		return cmp.Or(replacements[text], text)
+	}).(api.Object)
 	if deleted := after.Metadata("deletionTimestamp"); deleted != before.Metadata("deletionTimestamp") {
 		grace, _ := jsonvalue.At(content, "metadata", "deletionGracePeriodSeconds").(int64)
-		content = jsonvalue.With(content, timestamp(c.now.Add(time.Duration(grace)*time.Second)), "metadata", "deletionTimestamp")
+		content = jsonvalue.With(content, timestamp(c.now.Add(time.Duration(grace)*time.Second)), "metadata",
+			"deletionTimestamp")
 	}
 	if before == nil {
 		content = jsonvalue.With(content, timestamp(c.now), "metadata", "creationTimestamp")
@@ -57,7 +61,13 @@ func (c *call) onOwnClock(before, after *storage.Record) *storage.Record {
 	if jsonvalue.Equal(content, after.Content) {
 		return after
 	}
-	return &storage.Record{Key: after.Key, Content: content, Size: after.Size, Reserves: after.Reserves, Foreign: after.Foreign}
+	return &storage.Record{
+		Key:            after.Key,
+		Content:        content,
+		Size:           after.Size,
+		Reserves:       after.Reserves,
+		HasNewerFields: after.HasNewerFields,
+	}
 }
 
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
@@ -71,7 +81,7 @@ func replaceTexts(value any, replace func(string) string) any {
 	switch content := value.(type) {
 	case string:
 		return replace(content)
-	case Object:
+	case api.Object:
 		out := jsonvalue.EditMap(content)
 		for key, child := range content {
 			if replaced := replaceTexts(child, replace); !jsonvalue.Same(replaced, child) {

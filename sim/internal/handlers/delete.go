@@ -14,7 +14,8 @@ func (c *call) delete(ctx context.Context) (runtime.Object, error) {
 	if !ok {
 		return nil, c.unsupported()
 	}
-	admit := apirest.AdmissionToValidateObjectDeleteFunc(&c.admission, c.attributes(apiadmission.Delete, nil, nil), c.scheme())
+	admit := apirest.AdmissionToValidateObjectDeleteFunc(&c.admission, c.attributes(apiadmission.Delete, nil, nil),
+		c.scheme())
 	response, _, err := deleter.Delete(ctx, c.Name, admit, c.Deletion.DeepCopy())
 	return response, err
 }

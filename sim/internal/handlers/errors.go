@@ -6,6 +6,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
@@ -32,9 +34,14 @@ func withStatus(err error) error {
 	if _, ok := err.(apierrors.APIStatus); ok || err == nil {
 		return err
 	}
-	return failure{error: err, code: http.StatusInternalServerError}
+	status := api.StatusOf(err) // It may wrap one.
+	return failure{err, status.Code, status.Reason}
 }
 
 func timedOut(cause error) error {
 	return failure{cause, http.StatusGatewayTimeout, metav1.StatusReasonTimeout}
+}
+
+func notFound(cause error) error {
+	return failure{cause, http.StatusNotFound, metav1.StatusReasonNotFound}
 }

@@ -5,49 +5,66 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
-// Get returns an object, which is shared with the store.
-func (s *Server) Get(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) (Object, error) {
-	_, leave, err := s.enter(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer leave()
-	kind, err := s.StoredKind(gvk)
-	if err != nil {
-		return nil, err
-	}
-	object, err := kind.Read(s.store.Get(kind.Key(namespace, name)))
-	if err == nil && object == nil {
-		err = apierrors.NewNotFound(kind.GVR().GroupResource(), name)
-	}
-	return object, withStatus(err)
-}
-
-// GetSubresource returns an object as a subresource shows it.
-func (s *Server) GetSubresource(ctx context.Context, gvk schema.GroupVersionKind, namespace, name, subresource string) (Object, error) {
+// Get returns an object, or what a subresource shows of it. The result is shared with the store.
+func (s *Server) Get(ctx context.Context, ref api.Ref, subresource, resourceVersion string) (api.Object, error) {
 	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	c := &call{Request: Request{Verb: "get", Kind: gvk, Namespace: namespace, Name: name, Subresource: subresource, User: Self}, server: s}
-	if err := c.locate(); err != nil {
-		return nil, withStatus(err)
+	kind, err := s.StoredKind(ctx, ref.GVK())
+	if err != nil {
+		return nil, err
+	}
+	key := kind.Key(ref.Namespace, ref.Name)
+	if key.Name != "" {
+		err = s.Require(ctx, kind, storage.Query{Key: key})
+	}
+	if err == nil {
+		_, err = s.parseVersion(resourceVersion)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if subresource != "" {
+		object, err := s.getSubresource(ctx, ref, subresource)
+		return object, withStatus(err)
+	}
+	object, err := kind.Read(s.store.Get(key))
+	if err == nil && object == nil {
+		err = apierrors.NewNotFound(kind.GVR().GroupResource(), ref.Name)
+	}
+	return object, withStatus(err)
+}
+
+func (s *Server) getSubresource(ctx context.Context, ref api.Ref, subresource string) (api.Object, error) {
+	c := &call{server: s, Request: Request{
+		Verb:        "get",
+		Kind:        ref.GVK(),
+		Namespace:   ref.Namespace,
+		Name:        ref.Name,
+		Subresource: subresource,
+		User:        Self,
+	}}
+	if err := c.locate(ctx); err != nil {
+		return nil, err
 	}
 	getter, ok := c.endpoint.Storage.(apirest.Getter)
 	if !ok {
 		return nil, c.unsupported()
 	}
-	object, err := getter.Get(c.context(ctx), name, &metav1.GetOptions{})
+	object, err := getter.Get(c.context(ctx), ref.Name, &metav1.GetOptions{})
 	if err == nil {
 		err = c.respond(object)
 	}
 	if c.result.Response != nil {
-		return c.result.Response, withStatus(err)
+		return c.result.Response, err
 	}
-	return c.result.Object, withStatus(err)
+	return c.result.Object, err
 }

@@ -1,100 +1,36 @@
 package handlers
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
-	internalvalidation "k8s.io/apimachinery/pkg/apis/meta/internalversion/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	apistorage "k8s.io/apiserver/pkg/storage"
 
-	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
-
-// A selection is the objects that a list or a watch is about.
-type selection struct {
-	kind      *registry.Kind
-	namespace string
-	labels    labels.Selector
-	fields    fields.Selector
-	// byContent is set if the fields are more than the name and the namespace.
-	byContent bool
-}
-
-func (s *Server) selection(gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*selection, error) {
-	kind, err := s.StoredKind(gvk)
-	if err != nil {
-		return nil, err
-	}
-	var parsed internalversion.ListOptions
-	if err := internalversion.Convert_v1_ListOptions_To_internalversion_ListOptions(&options, &parsed, nil); err != nil {
-		return nil, badRequest("%v", err)
-	}
-	if errs := internalvalidation.ValidateListOptions(&parsed, true); len(errs) > 0 && !options.Watch {
-		return nil, apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", errs)
-	}
-	chosen := &selection{kind: kind, labels: parsed.LabelSelector}
-	if kind.Resource.Namespaced {
-		chosen.namespace = namespace
-	}
-	chosen.fields, err = parsed.FieldSelector.Transform(func(label, value string) (string, string, error) {
-		if label == "metadata.name" || label == "metadata.namespace" {
-			return label, value, nil
-		}
-		chosen.byContent = true
-		return kind.FieldLabel(label, value)
-	})
-	if err != nil {
-		return nil, badRequest("%v", err)
-	}
-	return chosen, nil
-}
-
-func (s *selection) has(record *storage.Record) bool {
-	if record == nil || record.Key.Resource != s.kind.Stored || s.namespace != "" && record.Key.Namespace != s.namespace {
-		return false
-	}
-	if !s.labels.Empty() && !s.labels.Matches(labels.Set(wrap(record.Content).GetLabels())) {
-		return false
-	}
-	if s.fields.Empty() {
-		return true
-	}
-	set := fields.Set{"metadata.name": record.Key.Name, "metadata.namespace": record.Key.Namespace}
-	if s.byContent {
-		more, _ := s.kind.Fields(record) // An object that cannot be decoded has no fields to match.
-		maps.Copy(set, more)
-	}
-	return s.fields.Matches(set)
-}
 
 // A page says where a list goes on. All its pages show one revision.
 type page struct {
 	Revision        int64
 	Namespace, Name string
-	// Remaining spares counting the rest again for each page.
+	// Remaining avoids counting the rest again for each page.
 	Remaining int64
 }
 
 // List returns objects that are shared with the store, in the order of their keys.
-func (s *Server) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) ([]Object, metav1.ListMeta, error) {
-	var metadata metav1.ListMeta
-	_, leave, err := s.enter(ctx)
+func (s *Server) List(
+	ctx context.Context, collection api.Ref, options metav1.ListOptions,
+) (items []api.Object, metadata metav1.ListMeta, err error) {
+	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return nil, metadata, err
 	}
 	defer leave()
-	chosen, err := s.selection(gvk, namespace, options)
+	chosen, err := s.selection(ctx, collection, options)
 	if err != nil {
 		return nil, metadata, err
 	}
@@ -103,41 +39,56 @@ func (s *Server) List(ctx context.Context, gvk schema.GroupVersionKind, namespac
 	if err != nil {
 		return nil, metadata, err
 	}
-	metadata.ResourceVersion = strconv.FormatInt(snapshot.Revision, 10)
-	counts := chosen.labels.Empty() && chosen.fields.Empty()
-	var items []Object
-	var beyond int64
-	for record := range snapshot.ListAfter(storage.Key{Resource: chosen.kind.Stored, Namespace: at.Namespace, Name: at.Name}, chosen.namespace) {
-		if !chosen.has(record) {
-			continue
-		}
-		if options.Limit > 0 && int64(len(items)) == options.Limit {
-			beyond++
-			if !counts || at.Remaining > 0 {
-				break
-			}
-			continue
-		}
+	if options.ResourceVersion == "0" {
+		options.Limit = 0 // A server answers from its cache, which has no pages.
+	}
+	records, next := chosen.page(snapshot, at, options.Limit)
+	for _, record := range records {
 		object, err := chosen.kind.Read(record)
 		if err != nil {
 			return nil, metadata, withStatus(err)
 		}
-		items, at.Namespace, at.Name = append(items, object), record.Key.Namespace, record.Key.Name
+		items = append(items, object)
 	}
-	if beyond > 0 {
-		at.Revision, at.Remaining = snapshot.Revision, max(beyond, at.Remaining-options.Limit)
-		token, _ := json.Marshal(at) // Numbers and strings always encode.
+	metadata.ResourceVersion = strconv.FormatInt(snapshot.Revision, 10)
+	if next != nil {
+		token, _ := json.Marshal(next) // Numbers and strings always encode.
 		metadata.Continue = base64.RawURLEncoding.EncodeToString(token)
 	}
-	if beyond > 0 && counts {
-		metadata.RemainingItemCount = &at.Remaining
+	if next != nil && chosen.isEverything() {
+		metadata.RemainingItemCount = &next.Remaining
 	}
 	return items, metadata, nil
 }
 
+// page returns the records that follow a place, and where the list goes on, or nil if it ends.
+func (s *selection) page(snapshot storage.Snapshot, at page, limit int64) (records []*storage.Record, next *page) {
+	after := storage.Key{Resource: s.kind.Stored, Namespace: at.Namespace, Name: at.Name}
+	mustCount := s.isEverything() && at.Remaining == 0
+	var beyond int64
+	for record := range snapshot.ListAfter(after, s.namespace) {
+		switch {
+		case !s.has(record):
+		case limit <= 0 || int64(len(records)) < limit:
+			records = append(records, record)
+		default:
+			beyond++
+		}
+		if beyond > 0 && !mustCount {
+			break
+		}
+	}
+	if beyond == 0 {
+		return records, nil
+	}
+	last := records[len(records)-1].Key
+	return records, &page{snapshot.Revision, last.Namespace, last.Name, max(beyond, at.Remaining-limit)}
+}
+
 // snapshot returns the revision that the options ask for, and reads their continue token.
 func (s *Server) snapshot(options metav1.ListOptions, at *page) (storage.Snapshot, error) {
-	revision, err := s.ParseVersion(options.ResourceVersion)
+	revision, err := s.parseVersion(options.ResourceVersion)
+	isFirstPageAtRevision := options.ResourceVersionMatch == "" && options.Limit > 0 && revision > 0
 	switch {
 	case err != nil:
 		return storage.Snapshot{}, err
@@ -149,15 +100,18 @@ func (s *Server) snapshot(options metav1.ListOptions, at *page) (storage.Snapsho
 			return storage.Snapshot{}, badRequest("invalid continue token")
 		}
 		return s.store.AsOf(at.Revision)
-	case options.ResourceVersionMatch == metav1.ResourceVersionMatchExact, options.ResourceVersionMatch == "" && options.Limit > 0 && revision > 0:
+	case options.ResourceVersionMatch == metav1.ResourceVersionMatchExact || isFirstPageAtRevision:
 		return s.store.AsOf(revision)
 	}
 	return s.store.Latest(), nil
 }
 
-// ParseVersion returns 0 for a resourceVersion that means any, and refuses one that is yet to come.
-func (s *Server) ParseVersion(version string) (int64, error) {
-	revision, err := strconv.ParseUint(cmp.Or(version, "0"), 10, 63)
+// parseVersion returns 0 for a resourceVersion that means any, and refuses one that is yet to come.
+func (s *Server) parseVersion(version string) (int64, error) {
+	if version == "" {
+		return 0, nil
+	}
+	revision, err := strconv.ParseUint(version, 10, 63)
 	if err != nil {
 		return 0, badRequest("invalid resource version %q", version)
 	}

@@ -1,13 +1,10 @@
 package handlers
 
 import (
+	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -18,49 +15,72 @@ import (
 )
 
 // Load stores objects as a dump has them, CRDs first, and all or none. The server may keep the objects.
-func (s *Server) Load(objects []Object) (warnings []string, err error) {
+func (s *Server) Load(objects []api.Object) (warnings []string, err error) {
 	defer s.config.Release.Hold()()
-	var records []*storage.Record
+	var crds, others []api.Object
+	for _, object := range objects {
+		if mergeschema.IsCRD(object) {
+			crds = append(crds, object)
+		} else if !api.RefTo(object).IsSurvey() {
+			others = append(others, object)
+		}
+	}
+	var l loading
 	err = s.ChangeKinds(func(kinds *registry.Registry) (*registry.Registry, error) {
-		records, warnings = nil, nil
-		for _, definitions := range []bool{true, false} {
-			for _, object := range objects {
-				if mergeschema.IsCRD(object) != definitions || api.RefTo(object).IsSurvey() {
-					continue
-				}
-				what := fmt.Sprintf("%s %q", wrap(object).GetKind(), wrap(object).GetName())
-				record, newer, err := s.restore(kinds, object)
-				if err == nil && definitions && !lacksNames(object) {
-					kinds, err = kinds.With(record.Content)
-				}
-				if err != nil {
-					return nil, fmt.Errorf("%s: %w", what, err)
-				}
-				records = append(records, record)
-				for _, path := range newer {
-					warnings = append(warnings, fmt.Sprintf("%s: the schema has no field %q, which is kept as it is", what, path))
-				}
+		l = loading{server: s, kinds: kinds}
+		for _, object := range slices.Concat(crds, others) {
+			if err := l.add(object); err != nil {
+				return nil, fmt.Errorf("%s: %w", describe(object), err)
 			}
 		}
-		return kinds, nil
+		return l.kinds, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(records, registry.OutsideDefaultRanges) {
-		s.hasForeignServices.Store(true)
+	if slices.ContainsFunc(l.records, func(r *storage.Record) bool { return s.config.Ranges.Excludes(r.Reserves) }) {
+		s.hasOtherRanges.Store(true)
 	}
-	s.store.Restore(records)
-	return warnings, nil
+	s.store.Restore(l.records)
+	return l.warnings, nil
+}
+
+// A loading is one attempt at Load.
+type loading struct {
+	server   *Server
+	kinds    *registry.Registry
+	records  []*storage.Record
+	warnings []string
+}
+
+func (l *loading) add(object api.Object) error {
+	record, newer, err := l.server.restore(l.kinds, object)
+	if err != nil {
+		return err
+	}
+	l.records = append(l.records, record)
+	for _, path := range newer {
+		warning := fmt.Sprintf("%s: the schema has no field %q, which is kept as it is", describe(object), path)
+		l.warnings = append(l.warnings, warning)
+	}
+	if mergeschema.IsCRD(object) && !lacksNames(object) {
+		l.kinds, err = l.kinds.With(record.Content)
+	}
+	return err
+}
+
+func describe(object api.Object) string {
+	ref := api.RefTo(object)
+	return fmt.Sprintf("%s %q", ref.Kind, ref.Name)
 }
 
 // Default returns an object as it would be read once it was loaded, but with no metadata that it lacks now.
-func (s *Server) Default(object Object) (Object, error) {
-	defer s.config.Release.Hold()()
-	kind, err := s.StoredKind(api.Wrap(object).GroupVersionKind())
+func (s *Server) Default(object api.Object) (api.Object, error) {
+	kind, err := s.StoredKind(context.Background(), api.RefTo(object).GVK())
 	if err != nil {
 		return nil, err
 	}
+	defer s.config.Release.Hold()()
 	record, _, err := kind.Restore(object)
 	if err != nil {
 		return nil, err
@@ -69,32 +89,33 @@ func (s *Server) Default(object Object) (Object, error) {
 }
 
 // lacksNames reports a CRD that its cluster never served, because another had its names.
-func lacksNames(crd Object) bool {
+func lacksNames(crd api.Object) bool {
 	return slices.ContainsFunc(jsonvalue.ListAt(crd, "status", "conditions"), func(condition any) bool {
 		return jsonvalue.At(condition, "type") == "Established" && jsonvalue.At(condition, "reason") == "NotAccepted"
 	})
 }
 
-func (s *Server) restore(kinds *registry.Registry, object Object) (*storage.Record, []string, error) {
+// restore returns an object's record, and the paths of the fields that its schema lacks.
+func (s *Server) restore(kinds *registry.Registry, object api.Object) (*storage.Record, []string, error) {
 	target, err := Identify(object)
 	if err != nil {
 		return nil, nil, err
 	}
-	kind, err := kinds.Kind(target.Kind)
+	kind, err := kinds.Kind(target.GVK())
 	switch {
 	case err != nil:
-		return nil, nil, failure{err, http.StatusNotFound, metav1.StatusReasonNotFound}
+		return nil, nil, notFound(err)
 	case !kind.IsStored():
-		return nil, nil, badRequest("%s is not a kind that a server stores", target.Kind.Kind)
+		return nil, nil, badRequest("%s is not a kind that a server stores", target.Kind)
 	case target.Name == "":
 		return nil, nil, badRequest("metadata.name is required")
 	}
 	key := kind.Key(target.Namespace, target.Name)
 	object = namespace.Set(object, key.Namespace)
-	if jsonvalue.TextAt(object, "metadata", "uid") == "" {
+	if api.Metadata(object, "uid") == "" {
 		object = jsonvalue.With(object, s.newUID(key, s.Now()), "metadata", "uid")
 	}
-	if jsonvalue.TextAt(object, "metadata", "creationTimestamp") == "" {
+	if api.Metadata(object, "creationTimestamp") == "" {
 		object = jsonvalue.With(object, timestamp(s.Now()), "metadata", "creationTimestamp")
 	}
 	record, newer, err := kind.Restore(object)
@@ -104,18 +125,18 @@ func (s *Server) restore(kinds *registry.Registry, object Object) (*storage.Reco
 	return record, newer, err
 }
 
-// Identify returns a request for the object that an object names.
-func Identify(object Object) (Request, error) {
+// Identify returns what an object names, or refuses it as a server would.
+func Identify(object api.Object) (api.Ref, error) {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-		switch value := jsonvalue.At(object, path...); value.(type) {
-		case string, nil:
-		default:
-			return Request{}, badRequest("%s must be a string, not %s", strings.Join(path, "."), jsonvalue.TypeName(value))
+		value := jsonvalue.At(object, path...)
+		if _, isText := value.(string); !isText && value != nil {
+			return api.Ref{}, badRequest("%s must be a string, not %s", strings.Join(path, "."),
+				jsonvalue.TypeName(value))
 		}
 	}
-	named := &unstructured.Unstructured{Object: object}
-	if named.GetAPIVersion() == "" || named.GetKind() == "" {
-		return Request{}, badRequest("the object must have an apiVersion and a kind")
+	ref := api.RefTo(object)
+	if ref.APIVersion == "" || ref.Kind == "" {
+		return api.Ref{}, badRequest("the object must have an apiVersion and a kind")
 	}
-	return Request{Kind: named.GroupVersionKind(), Namespace: named.GetNamespace(), Name: named.GetName()}, nil
+	return ref, nil
 }

@@ -10,22 +10,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 // Table returns upstream's columns, and a row without its object for each object, all of one kind.
-func (s *Server) Table(gvk schema.GroupVersionKind, objects []Object) (*metav1.Table, error) {
-	defer s.config.Release.Hold()()
-	kind, err := s.StoredKind(gvk)
+func (s *Server) Table(gvk schema.GroupVersionKind, objects []api.Object) (*metav1.Table, error) {
+	kind, err := s.StoredKind(context.Background(), gvk)
 	if err != nil {
 		return nil, err
 	}
+	defer s.config.Release.Hold()()
 	endpoints, err := kind.Endpoints()
 	if err != nil {
 		return nil, err
 	}
-	lister, items := endpoints[""].Storage.(apirest.Lister), make([]runtime.Object, len(objects))
+	lister := endpoints[""].Storage.(apirest.Lister)
+	items := make([]runtime.Object, len(objects))
 	for i, object := range objects {
-		if items[i], err = kind.Default(object); err != nil {
+		items[i], err = kind.Default(object)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 // update mirrors upstream's UpdateResource.
@@ -16,7 +18,7 @@ func (c *call) update(ctx context.Context) (runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	change := change{propose: func(live Object, _ runtime.Object) (runtime.Object, error) {
+	change := change{propose: func(live api.Object, _ runtime.Object) (runtime.Object, error) {
 		c.recordUpdate(live, d)
 		return d.object, nil
 	}}
@@ -34,7 +36,7 @@ type change struct {
 	call          *call
 	preconditions *metav1.Preconditions
 	// propose returns the new object. It gets the old one in both its forms, of which live is nil if there is none.
-	propose func(live Object, old runtime.Object) (runtime.Object, error)
+	propose func(live api.Object, old runtime.Object) (runtime.Object, error)
 }
 
 func (c *call) write(ctx context.Context, change change) (runtime.Object, error) {
@@ -43,7 +45,8 @@ func (c *call) write(ctx context.Context, change change) (runtime.Object, error)
 		return nil, c.unsupported()
 	}
 	change.call = c
-	object, _, err := updater.Update(ctx, c.Name, change, c.validateCreation, c.updateValidation(), c.Verb == Apply, &metav1.UpdateOptions{})
+	object, _, err := updater.Update(ctx, c.Name, change, c.validateCreation, c.updateValidation(), c.Verb == Apply,
+		&metav1.UpdateOptions{})
 	return object, err
 }
 
@@ -57,7 +60,8 @@ func (u change) UpdatedObject(ctx context.Context, old runtime.Object) (_ runtim
 	case live == nil:
 		old = nil
 	case c.endpoint.Body != nil:
-		if live, err = c.body.Codec.Encode(&c.transaction.Fields, old, nil); err != nil {
+		live, err = c.body.Codec.Encode(&c.transaction.Fields, old, nil)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 
@@ -16,9 +15,9 @@ import (
 )
 
 // Watch follows the feed, at the watcher's own pace. Its events have objects of their own.
-func (s *Server) Watch(gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+func (s *Server) Watch(ctx context.Context, collection api.Ref, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	chosen, err := s.selection(gvk, namespace, options)
+	chosen, err := s.selection(ctx, collection, options)
 	if err != nil {
 		return nil, err
 	}
@@ -26,15 +25,24 @@ func (s *Server) Watch(gvk schema.GroupVersionKind, namespace string, options me
 	if err != nil {
 		return nil, badRequest("invalid resource version %q", options.ResourceVersion)
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	w := &watcher{server: s, chosen: chosen, revision: int64(revision), events: make(chan watch.Event), stop: stop, stopped: ctx.Done()}
-	snapshot, sendsInitial := s.store.Latest(), ptr.Deref(options.SendInitialEvents, revision == 0)
+	ctx, stop := context.WithCancel(ctx)
+	w := &watcher{
+		server:   s,
+		chosen:   chosen,
+		revision: int64(revision),
+		events:   make(chan watch.Event),
+		stop:     stop,
+		stopped:  ctx.Done(),
+	}
+	snapshot := s.store.Latest()
+	sendsInitial := ptr.Deref(options.SendInitialEvents, revision == 0)
+	wantsBookmark := options.SendInitialEvents != nil && options.AllowWatchBookmarks
 	if sendsInitial || revision == 0 {
 		w.revision = snapshot.Revision
 	}
 	go func() {
 		defer close(w.events)
-		if !sendsInitial || w.sendInitial(snapshot, options.SendInitialEvents != nil && options.AllowWatchBookmarks) {
+		if !sendsInitial || w.sendInitial(snapshot, wantsBookmark) {
 			w.follow()
 		}
 	}()
@@ -91,7 +99,7 @@ func (w *watcher) follow() {
 			w.send(errorEvent(err))
 			return
 		}
-		if current, err := w.server.Kind(w.chosen.kind.GVK()); err == nil {
+		if current, err := w.server.Kinds().Kind(w.chosen.kind.GVK()); err == nil {
 			w.chosen.kind = current // Its CRD may have changed.
 		}
 		for _, commit := range commits {
@@ -116,19 +124,21 @@ func (w *watcher) event(commit storage.Commit) watch.Event {
 	}
 	defer w.server.config.Release.Hold()()
 	eventType, record := watch.Modified, commit.After
-	switch was, is := w.chosen.has(commit.Before), w.chosen.has(commit.After); {
+	was, is := w.chosen.has(commit.Before), w.chosen.has(commit.After)
+	switch {
 	case !was && !is:
 		return watch.Event{}
 	case !was:
 		eventType = watch.Added
 	case !is:
-		eventType, record = watch.Deleted, commit.Before
+		eventType = watch.Deleted
+		record = commit.Before
 	}
 	content, err := w.chosen.kind.Read(record)
 	if err != nil {
 		return errorEvent(err)
 	}
-	object := wrap(content).DeepCopy()
+	object := api.Wrap(content).DeepCopy()
 	if eventType == watch.Deleted {
 		object.SetResourceVersion(strconv.FormatInt(commit.Revision, 10))
 	}

@@ -59,7 +59,7 @@ func (i *informer) List() []any {
 }
 
 func (i *informer) inNamespace(namespace string) (items []any, err error) {
-	for record := range i.store().Latest().List(i.resource, namespace) {
+	for record := range i.store().List(i.resource, namespace) {
 		item, err := i.decode(record)
 		if err != nil {
 			return nil, err

@@ -15,20 +15,30 @@ import (
 
 // Discovery lists what is served, subresources included, in a server's order.
 func (r *Registry) Discovery() (lists []metav1.APIResourceList) {
-	resources := slices.DeleteFunc(slices.Clone(r.Resources()), func(resource mergeschema.Resource) bool { return !slices.Contains(resource.Verbs, "create") })
+	resources := slices.DeleteFunc(slices.Clone(r.Resources()), func(resource mergeschema.Resource) bool {
+		return !slices.Contains(resource.Verbs, "create")
+	})
 	slices.SortStableFunc(resources, func(a, b mergeschema.Resource) int {
-		rankA, _ := Rank(a.Group)
-		rankB, _ := Rank(b.Group)
-		return cmp.Or(rankA-rankB, strings.Compare(a.Group, b.Group), kubeversion.CompareKubeAwareVersionStrings(b.Version, a.Version), strings.Compare(a.Plural, b.Plural))
+		return cmp.Or(
+			cmp.Compare(r.builtIn.Rank(a.Group), r.builtIn.Rank(b.Group)),
+			strings.Compare(a.Group, b.Group),
+			kubeversion.CompareKubeAwareVersionStrings(b.Version, a.Version),
+			strings.Compare(a.Plural, b.Plural))
 	})
 	for _, resource := range resources {
-		if version := resource.GVK().GroupVersion().String(); len(lists) == 0 || lists[len(lists)-1].GroupVersion != version {
+		version := resource.GVK().GroupVersion().String()
+		if len(lists) == 0 || lists[len(lists)-1].GroupVersion != version {
 			lists = append(lists, metav1.APIResourceList{GroupVersion: version})
 		}
 		list := &lists[len(lists)-1]
 		list.APIResources = append(list.APIResources, metav1.APIResource{
-			Name: resource.Plural, SingularName: cmp.Or(resource.Singular, strings.ToLower(resource.Kind)), Namespaced: resource.Namespaced, Kind: resource.Kind,
-			Verbs: slices.Clone(resource.Verbs), ShortNames: slices.Clone(resource.ShortNames), Categories: slices.Clone(resource.Categories),
+			Name:         resource.Plural,
+			SingularName: cmp.Or(resource.Singular, strings.ToLower(resource.Kind)),
+			Namespaced:   resource.Namespaced,
+			Kind:         resource.Kind,
+			Verbs:        slices.Clone(resource.Verbs),
+			ShortNames:   slices.Clone(resource.ShortNames),
+			Categories:   slices.Clone(resource.Categories),
 		})
 		list.APIResources = append(list.APIResources, r.subresources(resource)...)
 	}
@@ -37,29 +47,45 @@ func (r *Registry) Discovery() (lists []metav1.APIResourceList) {
 
 // subresources asks the storages only in the groups that have more than status and scale, since making them takes time.
 func (r *Registry) subresources(of mergeschema.Resource) (found []metav1.APIResource) {
-	add := func(name string, body schema.GroupVersionKind, verbs []string) {
-		resource := metav1.APIResource{Name: of.Plural + "/" + name, Namespaced: of.Namespaced, Kind: body.Kind, Verbs: verbs}
-		if body.GroupVersion() != of.GVK().GroupVersion() {
-			resource.Group, resource.Version = body.Group, body.Version
-		}
-		found = append(found, resource)
-	}
 	if of.Group == "" || of.Group == "certificates.k8s.io" {
-		if kind, err := r.Kind(of.GVK()); err == nil {
-			endpoints, _ := kind.Endpoints() // A request reports the failure.
-			for _, name := range slices.Sorted(maps.Keys(endpoints)) {
-				if name != "" {
-					add(name, cmp.Or(endpoints[name].Body, kind).GVK(), VerbsOf(endpoints[name].Storage))
-				}
-			}
-		}
-		return found
+		return r.subresourcesOfStorages(of)
 	}
+	verbs := []string{"get", "patch", "update"}
 	if of.Scale {
-		add(Scale, schema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"}, []string{"get", "patch", "update"})
+		found = append(found, subresource(of, Scale, ScaleKind, verbs))
 	}
 	if of.Status {
-		add(Status, of.GVK(), []string{"get", "patch", "update"})
+		found = append(found, subresource(of, Status, of.GVK(), verbs))
 	}
 	return found
+}
+
+func (r *Registry) subresourcesOfStorages(of mergeschema.Resource) (found []metav1.APIResource) {
+	kind, err := r.Kind(of.GVK())
+	if err != nil {
+		return nil
+	}
+	endpoints, _ := kind.Endpoints() // A request reports the failure.
+	for _, name := range slices.Sorted(maps.Keys(endpoints)) {
+		if e := endpoints[name]; name != "" {
+			found = append(found, subresource(of, name, cmp.Or(e.Body, kind).GVK(), VerbsOf(e.Storage)))
+		}
+	}
+	return found
+}
+
+func subresource(
+	of mergeschema.Resource, name string, body schema.GroupVersionKind, verbs []string,
+) metav1.APIResource {
+	resource := metav1.APIResource{
+		Name:       of.Plural + "/" + name,
+		Namespaced: of.Namespaced,
+		Kind:       body.Kind,
+		Verbs:      verbs,
+	}
+	if body.GroupVersion() != of.GVK().GroupVersion() {
+		resource.Group = body.Group
+		resource.Version = body.Version
+	}
+	return resource
 }

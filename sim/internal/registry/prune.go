@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Prune returns object without the fields that t lacks, and their paths as a
-// strict decoder spells them.
-func Prune(t *mergeschema.Type, object Object) (Object, []string) {
+// strict decoder writes them.
+func Prune(t *mergeschema.Type, object api.Object) (api.Object, []string) {
 	var p pruner
-	pruned := p.value(t.Root(), object).(Object)
+	pruned := p.value(t.Root(), object).(api.Object)
 	for i, path := range p.dropped {
 		p.dropped[i] = strings.TrimPrefix(path, ".")
 	}
@@ -25,7 +26,7 @@ type pruner struct{ dropped []string }
 
 func (p *pruner) value(node *mergeschema.Node, value any) any {
 	switch content := value.(type) {
-	case Object:
+	case api.Object:
 		if node.Map != nil && !node.Map.Opaque {
 			return p.object(node.Map, content)
 		}
@@ -45,7 +46,7 @@ func (p *pruner) value(node *mergeschema.Node, value any) any {
 	return value
 }
 
-func (p *pruner) object(fields *mergeschema.Map, object Object) Object {
+func (p *pruner) object(fields *mergeschema.Map, object api.Object) api.Object {
 	out := jsonvalue.EditMap(object)
 	for name, value := range object {
 		mark := len(p.dropped)

@@ -16,16 +16,20 @@ import (
 
 func init() { clientgates.Restore() }
 
+// quietGates are upstream's feature gates, with the method that does not log.
+type quietGates interface {
+	SetEmulationVersionAndMinCompatibilityVersionWithLogger(_ klog.Logger, emulated, oldest *utilversion.Version) error
+}
+
 // emulate does what kube-apiserver's --emulated-version and --allow-privileged do.
 func (r *Release) emulate() {
 	emulated := utilversion.MajorMinor(1, r.Minor)
 	effective := Effective().(basecompatibility.MutableEffectiveVersion)
 	effective.SetEmulationVersion(emulated)
 	effective.SetMinCompatibilityVersion(r.Compatibility())
-	gates := utilfeature.DefaultMutableFeatureGate.(interface {
-		SetEmulationVersionAndMinCompatibilityVersionWithLogger(logger klog.Logger, emulated, compatible *utilversion.Version) error
-	})
-	utilruntime.Must(gates.SetEmulationVersionAndMinCompatibilityVersionWithLogger(logr.Discard(), emulated, r.Compatibility()))
+	gates := utilfeature.DefaultMutableFeatureGate.(quietGates)
+	err := gates.SetEmulationVersionAndMinCompatibilityVersionWithLogger(logr.Discard(), emulated, r.Compatibility())
+	utilruntime.Must(err)
 	capabilities.Initialize(capabilities.Capabilities{AllowPrivileged: true})
 }
 

@@ -2,6 +2,7 @@
 package release
 
 import (
+	"cmp"
 	_ "embed" // For the schemas.
 	"fmt"
 	goruntime "runtime"
@@ -24,11 +25,30 @@ var latestSchemas = sync.OnceValue(func() *mergeschema.Catalog { return mergesch
 // The schemas of 1.34 come from a real server. Later ones come from the imported source.
 func recordedSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builtin.Schemas()) }
 
-// All has the releases in order. The first is the default.
+// Default is the release of a caller who names none. Users' results depend on it, so it does not move with the table.
+const Default = "1.34"
+
+// All has the releases in order.
 var All = []*Release{
-	{Minor: 34, patch: 3, Schemas: recordedSchemas},
-	{Minor: 35, Schemas: latestSchemas},
-	{Minor: 36, Schemas: latestSchemas},
+	{Minor: 34, patch: 3, Schemas: recordedSchemas, Quirks: Quirks{
+		LacksWarnings:            []string{"is not supported by server-side apply or CEL validation rules"},
+		LacksPlugins:             []string{"PodResizeValidator"},
+		CELWarningsNameTheType:   true,
+		NullDevices:              true,
+		ResetsFieldsInOneVersion: true,
+		StatusOwnsMetadata:       true,
+		IgnoresNumberFormats:     true,
+		FailedUpdateWipesOwners:  true,
+	}},
+	{Minor: 35, Schemas: latestSchemas, Quirks: Quirks{
+		LacksPlugins:            []string{"PodResizeValidator"},
+		StatusOwnsMetadata:      true,
+		IgnoresNumberFormats:    true,
+		FailedUpdateWipesOwners: true,
+	}},
+	{Minor: 36, Schemas: latestSchemas, Quirks: Quirks{
+		FailedUpdateWipesOwners: true,
+	}},
 	{Minor: 37, patch: 2, Schemas: latestSchemas},
 }
 
@@ -37,13 +57,12 @@ type Release struct {
 	Minor, patch uint
 	// Schemas may have kinds that came later.
 	Schemas func() *mergeschema.Catalog
+	Quirks  Quirks
 }
 
 // Find returns the release of a version such as 1.35 or v1.35.2, or the default for "".
 func Find(name string) (*Release, error) {
-	if name == "" {
-		return All[0], nil
-	}
+	name = cmp.Or(name, Default)
 	if parsed, err := utilversion.ParseGeneric(name); err == nil && parsed.Major() == 1 {
 		for _, r := range All {
 			if r.Minor == parsed.Minor() {

@@ -68,6 +68,17 @@ func (r *Release) Pause(ctx context.Context) (resume func()) {
 	return t.resume
 }
 
+// PauseIfEntered is Pause for a caller who may not have entered.
+func (r *Release) PauseIfEntered(ctx context.Context) (resume func()) {
+	if ctx.Value(turnKey{}) == nil {
+		return func() {}
+	}
+	return r.Pause(ctx)
+}
+
+// Outside returns a context for code that may use another simulator, and must then wait for a turn of its own.
+func Outside(ctx context.Context) context.Context { return context.WithValue(ctx, turnKey{}, nil) }
+
 func (t *turn) resume() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -2,13 +2,16 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/registry/generic"
 	apistorage "k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
@@ -27,12 +30,10 @@ type Codec interface {
 // Backend stands in for etcd beneath one of upstream's storages. It has no state:
 // it acts on the transaction in each call's context, so all simulators share it.
 type Backend struct {
-	// Interface is nil. Of its other methods, upstream's storages call none for a single object.
-	apistorage.Interface
 	resource schema.GroupResource
 	codec    func() Codec
-	// Attributes gives the labels and fields by which objects are selected.
-	Attributes apistorage.AttrFunc
+	// attributes gives the labels and fields by which objects are selected.
+	attributes apistorage.AttrFunc
 }
 
 // Options is a generic.RESTOptionsGetter that puts a Backend beneath each storage.
@@ -47,14 +48,22 @@ const keyPrefix = "/objects"
 
 // GetRESTOptions implements generic.RESTOptionsGetter.
 func (o Options) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
-	decorator := func(_ *storagebackend.ConfigForResource, _ string, _ func(runtime.Object) (string, error), _, _ func() runtime.Object,
-		attributes apistorage.AttrFunc, _ apistorage.IndexerFuncs, _ *cache.Indexers,
+	decorator := func(
+		_ *storagebackend.ConfigForResource, _ string, _ func(runtime.Object) (string, error),
+		_, _ func() runtime.Object, attributes apistorage.AttrFunc, _ apistorage.IndexerFuncs, _ *cache.Indexers,
 	) (apistorage.Interface, factory.DestroyFunc, error) {
-		backend := &Backend{resource: resource, codec: sync.OnceValue(func() Codec { return o.Codec(resource) }), Attributes: attributes}
+		backend := &Backend{resource: resource, codec: sync.OnceValue(func() Codec {
+			return o.Codec(resource)
+		}), attributes: attributes}
 		o.Made(resource, backend)
 		return backend, func() {}, nil
 	}
-	return generic.RESTOptions{StorageConfig: &storagebackend.ConfigForResource{}, Decorator: decorator, EnableGarbageCollection: true, ResourcePrefix: keyPrefix}, nil
+	return generic.RESTOptions{
+		StorageConfig:           &storagebackend.ConfigForResource{},
+		Decorator:               decorator,
+		EnableGarbageCollection: true,
+		ResourcePrefix:          keyPrefix,
+	}, nil
 }
 
 func (b *Backend) key(path string) Key {
@@ -71,9 +80,14 @@ func (b *Backend) Versioner() apistorage.Versioner { return apistorage.APIObject
 // ReadinessCheck never fails.
 func (b *Backend) ReadinessCheck() error { return nil }
 
-// Decode returns a record as upstream's storage takes it.
-func (b *Backend) Decode(record *Record) (runtime.Object, error) {
-	return b.codec().FromRecord(nil, record)
+// Fields returns what a field selector can ask about a record.
+func (b *Backend) Fields(record *Record) (fields.Set, error) {
+	object, err := b.codec().FromRecord(nil, record)
+	if err != nil {
+		return nil, err
+	}
+	_, set, err := b.attributes(object)
+	return set, err
 }
 
 func (b *Backend) read(t *Transaction, record *Record, into runtime.Object) error {
@@ -94,7 +108,8 @@ func (b *Backend) write(t *Transaction, key Key, object, out runtime.Object) err
 		return err
 	}
 	record.Key = key
-	if record, err = t.put(record); err != nil {
+	record, err = t.put(record)
+	if err != nil {
 		return err
 	}
 	return b.read(t, record, out)
@@ -103,7 +118,8 @@ func (b *Backend) write(t *Transaction, key Key, object, out runtime.Object) err
 // Get reads an object.
 func (b *Backend) Get(ctx context.Context, path string, options apistorage.GetOptions, into runtime.Object) error {
 	t := TransactionFrom(ctx)
-	switch record := t.Get(b.key(path)); {
+	record := t.Get(b.key(path))
+	switch {
 	case record != nil:
 		return b.read(t, record, into)
 	case options.IgnoreNotFound:
@@ -114,10 +130,11 @@ func (b *Backend) Get(ctx context.Context, path string, options apistorage.GetOp
 
 // GetList reads all the objects under a path that match, which is what RBAC's storages ask for.
 func (b *Backend) GetList(ctx context.Context, path string, options apistorage.ListOptions, list runtime.Object) error {
-	t, namespace := TransactionFrom(ctx), strings.Trim(strings.TrimPrefix(path, keyPrefix), "/")
+	t := TransactionFrom(ctx)
+	namespace := strings.Trim(strings.TrimPrefix(path, keyPrefix), "/")
 	var items []runtime.Object
-	for record := range t.Store.Latest().List(b.resource, namespace) {
-		object, err := b.Decode(record)
+	for record := range t.Store.List(b.resource, namespace) {
+		object, err := b.codec().FromRecord(nil, record)
 		if err != nil {
 			return err
 		}
@@ -174,3 +191,29 @@ func (b *Backend) Delete(ctx context.Context, path string, out runtime.Object, p
 	t, key := TransactionFrom(ctx), b.key(path)
 	return t.swap(key, t.Get(key), nil)
 }
+
+// Upstream's storages call the methods below only for watches and metrics, which the handlers serve themselves.
+
+var errUnsupported = errors.New("the simulator's storage does not answer this call of Kubernetes' own code")
+
+// Watch is not supported.
+func (*Backend) Watch(context.Context, string, apistorage.ListOptions) (watch.Interface, error) {
+	return nil, errUnsupported
+}
+
+// Stats is not supported.
+func (*Backend) Stats(context.Context) (apistorage.Stats, error) {
+	return apistorage.Stats{}, errUnsupported
+}
+
+// RequestWatchProgress is not supported.
+func (*Backend) RequestWatchProgress(context.Context) error { return errUnsupported }
+
+// GetCurrentResourceVersion is not supported.
+func (*Backend) GetCurrentResourceVersion(context.Context) (uint64, error) { return 0, errUnsupported }
+
+// EnableResourceSizeEstimation is not supported.
+func (*Backend) EnableResourceSizeEstimation(apistorage.KeysFunc) error { return errUnsupported }
+
+// CompactRevision is unknown.
+func (*Backend) CompactRevision() int64 { return 0 }

@@ -11,7 +11,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
-// A FieldsCache converts managedFields between JSON and their Go type. Spelling a
+// A FieldsCache converts managedFields between JSON and their Go type. Serializing a
 // set of fields costs more than all the rest of an object, so it remembers both
 // forms of each set that it meets. A nil cache remembers nothing.
 type FieldsCache struct{ known []knownFields }
@@ -77,7 +77,11 @@ func (c *FieldsCache) JSON(entries []metav1.ManagedFieldsEntry) (listed []any, e
 	for _, entry := range entries {
 		item := map[string]any{}
 		for _, field := range [...][2]string{
-			{"manager", entry.Manager}, {"operation", string(entry.Operation)}, {"apiVersion", entry.APIVersion}, {"fieldsType", entry.FieldsType}, {"subresource", entry.Subresource},
+			{"manager", entry.Manager},
+			{"operation", string(entry.Operation)},
+			{"apiVersion", entry.APIVersion},
+			{"fieldsType", entry.FieldsType},
+			{"subresource", entry.Subresource},
 		} {
 			if field[1] != "" {
 				item[field[0]] = field[1]

@@ -2,13 +2,17 @@ package storage
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 )
 
 // A Record is a stored object. It never changes once it is stored, so forks and readers share it.
@@ -20,11 +24,16 @@ type Record struct {
 	Size int
 	// Reserves names what no other object may have, such as a node port.
 	Reserves []string
-	// Foreign is set if Content has fields that the kind's schema lacks.
-	Foreign bool
+	// HasNewerFields is set if Content has fields that the kind's schema lacks.
+	HasNewerFields bool
 	// Internal and External are the object as upstream's storages and its listers
 	// take it, so that it is decoded at most once for each.
 	Internal, External Decoded
+}
+
+// Reserves returns the cluster IPs and node ports that an object holds, if it is a Service.
+func Reserves(content api.Object) []string {
+	return slices.Collect(maps.Keys(kinds.Reservations(content)))
 }
 
 // Decoded holds a Go value that must not be changed.
@@ -87,7 +96,7 @@ func (r *Record) indexKeys() (keys []Key) {
 		return nil
 	}
 	for _, what := range r.Reserves {
-		keys = append(keys, Reservation(what))
+		keys = append(keys, reservation(what))
 	}
 	for _, owner := range jsonvalue.ListAt(r.Content, "metadata", "ownerReferences") {
 		keys = append(keys, Key{Resource: byOwner, Namespace: jsonvalue.TextAt(owner, "uid"), Name: fmt.Sprint(r.Key)})

@@ -28,10 +28,12 @@ type Transaction struct {
 	Lost bool
 	// Commits are the writes that reached the store.
 	Commits []Commit
-	// Fields spares converting the managedFields that a write leaves alone.
+	// Fields avoids converting the managedFields that a write leaves alone.
 	Fields FieldsCache
 
 	seen map[Key]*Record
+	// dependencies must be unchanged when a write reaches the store.
+	dependencies []*Record
 }
 
 type transactionKey struct{}
@@ -60,6 +62,13 @@ func (t *Transaction) Get(key Key) *Record {
 	return record
 }
 
+// DependOn makes the writes fail if an object changes from now on. It does nothing for one that does not exist.
+func (t *Transaction) DependOn(key Key) {
+	if record := t.Get(key); record != nil {
+		t.dependencies = append(t.dependencies, record)
+	}
+}
+
 // put returns what is stored, which is the old record if the new one says the same.
 func (t *Transaction) put(after *Record) (*Record, error) {
 	before := t.Get(after.Key)
@@ -79,7 +88,7 @@ func (t *Transaction) put(after *Record) (*Record, error) {
 
 func (t *Transaction) swap(key Key, before, after *Record) error {
 	if !t.DryRun {
-		commit, ok := t.Store.Swap(before, after)
+		commit, ok := t.Store.Swap(before, after, t.dependencies...)
 		if !ok {
 			t.Lost = true
 			return errLost

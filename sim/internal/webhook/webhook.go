@@ -64,7 +64,9 @@ func Uncalled(name string) string {
 
 // Resolver returns what gives upstream's webhook clients their transport.
 // uncalled is told of each call to a URL from Uncalled.
-func (c Caller) Resolver(uncalled func(ctx context.Context, name string)) webhookutil.AuthenticationInfoResolverWrapper {
+func (c Caller) Resolver(
+	uncalled func(ctx context.Context, name string),
+) webhookutil.AuthenticationInfoResolverWrapper {
 	config := func() *rest.Config {
 		return &rest.Config{
 			Dial:  (&net.Dialer{Control: onlyLoopback}).DialContext,
@@ -146,7 +148,8 @@ func allow(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not an AdmissionReview", http.StatusBadRequest)
 		return
 	}
-	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}
+	review.Request = nil
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(review) // A recorder takes every write.
 }

@@ -63,7 +63,8 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	process.Stdout = c.Stdout
 	process.Stderr = c.Stderr
 	// kubectl would otherwise keep a cache for each port.
-	process.Env = append(connection.Environment(), "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(folder, "cache"))
+	process.Env = append(connection.Environment(), "KUBECONFIG="+kubeconfig,
+		"KUBECACHEDIR="+filepath.Join(folder, "cache"))
 	return runPassingSignals(process, signals)
 }
 

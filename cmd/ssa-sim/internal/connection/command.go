@@ -50,7 +50,8 @@ func (s *Settings) TakeFrom(command []string) (rest []string, err error) {
 	case Kubectl:
 		rest, err = s.takeFromKubectl(command, chosen)
 	default:
-		rest, err = command, s.checkOther(command)
+		rest = command
+		err = s.checkOther(command)
 	}
 	if err != nil {
 		return nil, err

@@ -32,7 +32,8 @@ users:
 func start(t *testing.T, variables string, flags ...string) *connection.Settings {
 	home := t.TempDir()
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "HELM_") || strings.HasPrefix(name, "KUBE") {
+		name, _, _ := strings.Cut(variable, "=")
+		if strings.HasPrefix(name, "HELM_") || strings.HasPrefix(name, "KUBE") {
 			t.Setenv(name, "")
 		}
 	}
@@ -60,7 +61,8 @@ func describe(t *testing.T, settings *connection.Settings) string {
 	config, namespace, err := settings.Config()
 	require.NoError(t, err)
 	as := config.Impersonate
-	return strings.Join(strings.Fields(fmt.Sprintln(config.Host, namespace, config.BearerToken, as.UserName, as.Groups)), " ")
+	return strings.Join(strings.Fields(fmt.Sprintln(config.Host, namespace, config.BearerToken, as.UserName,
+		as.Groups)), " ")
 }
 
 func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
@@ -68,7 +70,10 @@ func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
 	for _, c := range []struct{ variables, command, rest, want string }{
 		{"", "helm list", "helm list", production + " stored []"},
 		{"HELM_KUBECONTEXT=my staging", "helm list", "helm list", staging + " []"},
-		{"HELM_KUBECONTEXT=my staging", "helm3 --kube-context production list", "helm3 list", production + " stored []"},
+		{
+			"HELM_KUBECONTEXT=my staging",
+			"helm3 --kube-context production list", "helm3 list", production + " stored []",
+		},
 		{"HELM_KUBEASUSER=ann;HELM_KUBEASGROUPS=a,b", "helm list", "helm list", production + " stored ann [a b]"},
 		{"HELM_KUBETOKEN=other", "/bin/helm list", "/bin/helm list", production + " other []"},
 		{"", "helm list --kube-apiserver=https://127.0.0.1:3", "helm list", "https://127.0.0.1:3 shop stored []"},
@@ -76,7 +81,11 @@ func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
 		{"", "kubectl --as ann --as-group a --as-group b get cm", "kubectl get cm", production + " stored ann [a b]"},
 		{"", "kubectl get cm -s https://127.0.0.1:3", "kubectl get cm", "https://127.0.0.1:3 shop stored []"},
 		{"", "kubectl exec p -- run --token x", "kubectl exec p -- run --token x", production + " stored []"},
-		{"", "kubectl create rolebinding r --user u", "kubectl create rolebinding r --user u", production + " stored []"},
+		{
+			"",
+			"kubectl create rolebinding r --user u",
+			"kubectl create rolebinding r --user u", production + " stored []",
+		},
 		{"HELM_KUBECONTEXT=production", "helmfile sync", "helmfile sync", production + " stored []"},
 	} {
 		t.Run(c.variables+" "+c.command, func(t *testing.T) {

@@ -25,9 +25,13 @@ func (l *Listener) WriteKubeconfig(path, contextName, namespace string) (remove 
 	const name = "ssa-sim"
 	contextName = cmp.Or(contextName, name)
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: l.URL, CertificateAuthorityData: l.Certificate}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: l.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: name, AuthInfo: name, Namespace: namespace}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: l.URL, CertificateAuthorityData: l.Certificate},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: l.Token}},
+		Contexts: map[string]*clientcmdapi.Context{
+			contextName: {Cluster: name, AuthInfo: name, Namespace: namespace},
+		},
 		CurrentContext: contextName,
 	})
 	if err != nil {
@@ -39,7 +43,8 @@ func (l *Listener) WriteKubeconfig(path, contextName, namespace string) (remove 
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Close()); err == nil {
+	err = errors.Join(err, draft.Close())
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

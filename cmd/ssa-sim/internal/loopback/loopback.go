@@ -39,12 +39,20 @@ func Listen() (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}, NextProtos: Protocols})
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}},
+		NextProtos:   Protocols,
+	})
 	if err != nil {
 		return nil, err
 	}
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
-	return &Listener{Listener: listener, URL: "https://" + listener.Addr().String(), Token: cryptorand.Text(), Certificate: certificate}, nil
+	return &Listener{
+		Listener:    listener,
+		URL:         "https://" + listener.Addr().String(),
+		Token:       cryptorand.Text(),
+		Certificate: certificate,
+	}, nil
 }
 
 // Protocols are those that Serve speaks over TLS.
@@ -65,7 +73,8 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		return err
 	case <-ctx.Done():
 	}
-	grace, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond) // HTTP/2 would wait a second for each client.
+	// HTTP/2 would wait a second for each client.
+	grace, cancel := context.WithTimeout(context.Background(), 50*time.Millisecond)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
 		return server.Close()

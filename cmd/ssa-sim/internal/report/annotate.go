@@ -29,7 +29,12 @@ type annotations struct {
 }
 
 func newAnnotations(value any) *annotations {
-	return &annotations{finder: fieldset.NewFinder(value), whole: true, fields: map[string]*annotations{}, items: map[int]*annotations{}}
+	return &annotations{
+		finder: fieldset.NewFinder(value),
+		whole:  true,
+		fields: map[string]*annotations{},
+		items:  map[int]*annotations{},
+	}
 }
 
 func (a *annotations) add(path fieldpath.Path, owners, absence string) {
@@ -41,7 +46,10 @@ func (a *annotations) add(path fieldpath.Path, owners, absence string) {
 	value, present := a.finder.Find(path[0])
 	switch {
 	case !present:
-		a.claims = append(a.claims, row{text: "# " + strings.TrimPrefix(path.String(), ".") + " is " + absence, remark: owners})
+		a.claims = append(a.claims, row{
+			text:   "# " + strings.TrimPrefix(path.String(), ".") + " is " + absence,
+			remark: owners,
+		})
 	case path[0].FieldName != nil:
 		childOf(a.fields, *path[0].FieldName, value).add(path[1:], owners, absence)
 	default:
@@ -100,7 +108,8 @@ func names(all []owners.Owner) string {
 	return strings.Join(texts, ", ")
 }
 
-// annotated writes an object with its owners beside each line. With onlyOwned it leaves out the lines that lead to nothing owned.
+// annotated writes an object with its owners beside each line. With onlyOwned it leaves out the lines that lead to
+// nothing owned.
 func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owners.Ownership, onlyOwned bool) {
 	const widestColumn = 40
 	shown := jsonvalue.With(object.Object, nil, "metadata", "managedFields")
@@ -108,7 +117,8 @@ func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owner
 	for _, o := range ownership {
 		notes.add(o.Path, names(o.Owners), absence(o.Dropped))
 	}
-	rows, width := appendContent(nil, ' ', 0, shown, notes), 0
+	rows := appendContent(nil, ' ', 0, shown, notes)
+	width := 0
 	for i, deeper := len(rows)-1, 0; onlyOwned && i >= 0; i-- {
 		if rows[i].remark != "" || rows[i].depth < deeper {
 			deeper = rows[i].depth
@@ -120,7 +130,8 @@ func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owner
 		width = max(width, min(utf8.RuneCountInString(printable.Text(r.remark)), widestColumn))
 	}
 	for _, r := range rows {
-		p.raw(p.paint(cyan, fmt.Sprintf("%-*s", width, printable.Text(r.remark))), p.paint(faint, " | "), p.paint(map[byte]style{'!': yellow}[r.sign], printable.Text(r.String())))
+		p.raw(p.paint(cyan, fmt.Sprintf("%-*s", width, printable.Text(r.remark))), p.paint(faint, " | "),
+			p.paint(map[byte]style{'!': yellow}[r.sign], printable.Text(r.String())))
 	}
 }
 
@@ -132,11 +143,13 @@ func (p *Printer) provenance(object *unstructured.Unstructured, asked string, fo
 		p.line(plain, "  %s is part of this value, which is owned as a whole.", asked)
 	}
 	if found.Ownership.Dropped {
-		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.", absence(true), names(found.Ownership.Owners))
+		p.line(plain, "  It is %s. Its owner is %s, and another manager's apply that sets it conflicts.",
+			absence(true), names(found.Ownership.Owners))
 		return
 	}
 	if found.Ownership.Absent {
-		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.", names(found.Ownership.Owners))
+		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.",
+			names(found.Ownership.Owners))
 		p.line(plain, "  The claim ends when each of them applies without its marker, or an update or a forced apply sets the field.")
 		return
 	}
@@ -148,7 +161,9 @@ func (p *Printer) provenance(object *unstructured.Unstructured, asked string, fo
 	if len(found.Beneath) > 0 {
 		p.line(plain, "  parts of it are owned by: %s", names(found.Beneath))
 	}
-	updated := slices.ContainsFunc(all, func(o owners.Owner) bool { return o.Operation == metav1.ManagedFieldsOperationUpdate })
+	updated := slices.ContainsFunc(all, func(o owners.Owner) bool {
+		return o.Operation == metav1.ManagedFieldsOperationUpdate
+	})
 	switch {
 	case len(all) == 0:
 		p.line(plain, "  Nobody owns it, so no apply prunes it. If the server filled it in, it will come back. To remove it:")

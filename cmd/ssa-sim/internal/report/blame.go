@@ -65,7 +65,12 @@ func (b *Blame) write(
 ) {
 	line := blameLine{targetOf(object), []timedOwner{}, []ownedField{}}
 	for _, e := range object.GetManagedFields() {
-		owner := owners.Owner{Manager: e.Manager, Operation: e.Operation, APIVersion: e.APIVersion, Subresource: e.Subresource}
+		owner := owners.Owner{
+			Manager:     e.Manager,
+			Operation:   e.Operation,
+			APIVersion:  e.APIVersion,
+			Subresource: e.Subresource,
+		}
 		if concerned(owner) {
 			line.Managers = append(line.Managers, timedOwner{owner, e.Time})
 		}

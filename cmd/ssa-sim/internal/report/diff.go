@@ -50,7 +50,8 @@ func (d *differ) fields(depth int, node *mergeschema.Node, before, after map[str
 	for _, key := range sortedKeys(differing) {
 		old, was := before[key]
 		value, is := after[key]
-		switch label := flow(key) + ":"; {
+		label := flow(key) + ":"
+		switch {
 		case !was:
 			d.whole('+', depth, label, value)
 		case !is:
@@ -73,16 +74,23 @@ func (d *differ) value(depth int, label string, node *mergeschema.Node, before, 
 		if node != nil && node.List != nil && node.List.KeyNames != nil {
 			d.keyedItems(depth+1, node.List, jsonvalue.ListAt(before), jsonvalue.ListAt(after))
 		} else {
-			d.items(depth+1, fieldset.NodeAt(node, fieldpath.PathElement{}), jsonvalue.ListAt(before), jsonvalue.ListAt(after))
+			d.items(depth+1, fieldset.NodeAt(node, fieldpath.PathElement{}), jsonvalue.ListAt(before),
+				jsonvalue.ListAt(after))
 		}
 	case textLines(before) != nil && textLines(after) != nil && !slices.Equal(textLines(before), textLines(after)):
 		head.text += " |"
 		d.rows = append(d.rows, head)
 		d.lines(depth+1, textLines(before), textLines(after))
-	case jsonvalue.Len(before) == 0 && jsonvalue.Len(after) == 0 && len(flow(before)) > longValue && textLines(after) == nil:
+	case jsonvalue.Len(before) == 0 && jsonvalue.Len(after) == 0 && len(flow(before)) > longValue &&
+		textLines(after) == nil:
 		from := firstDifference(flow(before), flow(after))
-		d.rows = append(d.rows, row{sign: '-', depth: depth, text: label + " " + cut(flow(before), from)}, row{sign: '+', depth: depth, text: label + " " + cut(flow(after), from)})
-		if tail := func(v any) []rune { return []rune(flow(v))[min(from+70, utf8.RuneCountInString(flow(v))):] }; !strings.HasSuffix(flow(before), string(tail(after))) {
+		d.rows = append(d.rows, row{
+			sign:  '-',
+			depth: depth,
+			text:  label + " " + cut(flow(before), from),
+		}, row{sign: '+', depth: depth, text: label + " " + cut(flow(after), from)})
+		tail := func(v any) []rune { return []rune(flow(v))[min(from+70, utf8.RuneCountInString(flow(v))):] }
+		if !strings.HasSuffix(flow(before), string(tail(after))) {
 			d.rows = append(d.rows, row{sign: '~', depth: depth, text: "# the rest differs too"})
 		}
 	default:
@@ -104,7 +112,9 @@ func (d *differ) keyedItems(depth int, list *mergeschema.List, before, after []a
 		name := flow(identify(item))
 		waiting[name] = append(waiting[name], i)
 	}
-	paired, previous, reordered := make([]bool, len(after)), -1, false
+	paired := make([]bool, len(after))
+	previous := -1
+	reordered := false
 	for _, old := range before {
 		name := flow(identify(old))
 		if len(waiting[name]) == 0 {
@@ -112,8 +122,10 @@ func (d *differ) keyedItems(depth int, list *mergeschema.List, before, after []a
 			continue
 		}
 		i := waiting[name][0]
-		paired[i], waiting[name] = true, waiting[name][1:]
-		reordered, previous = reordered || i < previous, i
+		paired[i] = true
+		waiting[name] = waiting[name][1:]
+		reordered = reordered || i < previous
+		previous = i
 		if !jsonvalue.Equal(old, after[i]) {
 			d.whole(' ', depth, "-", identify(old))
 			d.fields(depth+1, list.Item, jsonvalue.MapAt(old), jsonvalue.MapAt(after[i]))
@@ -127,7 +139,11 @@ func (d *differ) keyedItems(depth int, list *mergeschema.List, before, after []a
 		}
 	}
 	if reordered {
-		d.rows = append(d.rows, row{sign: '~', depth: depth, text: "# the order of the items changes, to " + cut(strings.Join(order, ", "), 0)})
+		d.rows = append(d.rows, row{
+			sign:  '~',
+			depth: depth,
+			text:  "# the order of the items changes, to " + cut(strings.Join(order, ", "), 0),
+		})
 	}
 }
 
@@ -159,7 +175,8 @@ func (d *differ) items(depth int, node *mergeschema.Node, before, after []any) {
 		old, changed := before[run.I1:run.I2], after[run.J1:run.J2]
 		for run.Tag == 'e' && len(old) > 0 {
 			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: "- " + brief(old[0])})
-			old, changed = old[1:], changed[1:]
+			old = old[1:]
+			changed = changed[1:]
 		}
 		for ; len(old) > 0 && len(changed) > 0 && alike(old[0], changed[0]); old, changed = old[1:], changed[1:] {
 			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: "- " + cut(flow(common(old[0], changed[0])), 0)})

@@ -20,12 +20,16 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 	}
 	before, after := c.Previous.Object, c.Object.Object
 	for _, spelled := range paths {
-		before, after = withoutPath(before, spelled), withoutPath(after, spelled)
+		before = withoutPath(before, spelled)
+		after = withoutPath(after, spelled)
 	}
 	hidden := len(diffOf(c)) > 0
-	c.Previous, c.Object = &unstructured.Unstructured{Object: before}, &unstructured.Unstructured{Object: after}
+	c.Previous = &unstructured.Unstructured{Object: before}
+	c.Object = &unstructured.Unstructured{Object: after}
 	moves := 0
-	for _, fields := range []*[]plan.Field{&c.Drift, &c.Gained, &c.Taken, &c.Shared, &c.Unset, &c.GivenUp, &c.Pruned, &c.LeftBehind} {
+	for _, fields := range []*[]plan.Field{
+		&c.Drift, &c.Gained, &c.Taken, &c.Shared, &c.Unset, &c.GivenUp, &c.Pruned, &c.LeftBehind,
+	} {
 		*fields = slices.DeleteFunc(slices.Clone(*fields), func(f plan.Field) bool {
 			return slices.ContainsFunc(paths, func(path string) bool {
 				return f.Path == path || strings.HasPrefix(f.Path, path+".") || strings.HasPrefix(f.Path, path+"[")
@@ -56,7 +60,8 @@ func remove(value any, path fieldpath.Path) any {
 		value = jsonvalue.With(jsonvalue.MapAt(value), remove(jsonvalue.At(value, *name), path[1:]), *name)
 	} else if i := fieldset.NewFinder(value).Index(path[0]); i >= 0 {
 		items := slices.Clone(jsonvalue.ListAt(value))
-		if items[i] = remove(items[i], path[1:]); items[i] == nil {
+		items[i] = remove(items[i], path[1:])
+		if items[i] == nil {
 			items = slices.Delete(items, i, i+1)
 		}
 		value = items

@@ -89,8 +89,10 @@ func textLines(value any) []string {
 
 // appendValue adds the rows of a value that follows a label: "key:", or "-" for a list item.
 func appendValue(rows []row, sign byte, depth int, label string, value any, notes *annotations) []row {
-	start, head := len(rows), row{sign: sign, depth: depth, text: label, remark: notes.remark()}
-	switch lines := textLines(value); {
+	start := len(rows)
+	head := row{sign: sign, depth: depth, text: label, remark: notes.remark()}
+	lines := textLines(value)
+	switch {
 	case lines != nil:
 		head.text += " |"
 		rows = append(rows, head)
@@ -119,7 +121,8 @@ func appendContent(rows []row, sign byte, depth int, value any, notes *annotatio
 
 // hangOnDash moves the first row of a list item up beside its dash.
 func hangOnDash(rows []row, start int) []row {
-	if dash, first := rows[start], rows[start+1]; dash.text == "-" && dash.sign == first.sign && (dash.remark == "" || dash.remark == first.remark) {
+	dash, first := rows[start], rows[start+1]
+	if dash.text == "-" && dash.sign == first.sign && (dash.remark == "" || dash.remark == first.remark) {
 		rows[start+1].depth, rows[start+1].text = dash.depth, "- "+first.text
 		return slices.Delete(rows, start, start+1)
 	}

@@ -59,7 +59,8 @@ var fluxRemoves = [][]string{
 	{"metadata", "labels", "fluxcd.io/sync-gc-mark"},
 }
 
-// Flux adopts whatever kubectl wrote, what predates the first apply, and its own updates. It also removes some metadata.
+// Flux adopts whatever kubectl wrote, what predates the first apply, and its own updates. It also removes some
+// metadata.
 func Flux(live api.Object, applier string) (_ api.Object, from []string) {
 	for _, path := range fluxRemoves {
 		if jsonvalue.At(live, path...) != nil {

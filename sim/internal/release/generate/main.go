@@ -24,6 +24,7 @@ import (
 	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
 
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/sim/internal/builtin"
 	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
@@ -39,7 +40,11 @@ func main() {
 func generate(file string) error {
 	definitions := map[string]common.OpenAPIDefinition{}
 	reference := func(name string) spec.Ref { return spec.MustCreateRef("#/components/schemas/" + name) }
-	for _, source := range []common.GetOpenAPIDefinitions{generatedopenapi.GetOpenAPIDefinitions, apiextensionsopenapi.GetOpenAPIDefinitions, aggregatoropenapi.GetOpenAPIDefinitions} {
+	for _, source := range []common.GetOpenAPIDefinitions{
+		generatedopenapi.GetOpenAPIDefinitions,
+		apiextensionsopenapi.GetOpenAPIDefinitions,
+		aggregatoropenapi.GetOpenAPIDefinitions,
+	} {
 		maps.Copy(definitions, source(reference))
 	}
 	resources, err := servedResources()
@@ -63,7 +68,10 @@ func generate(file string) error {
 
 // servedResources asks the storages of the versions that are on by default.
 func servedResources() ([]mergeschema.Resource, error) {
-	versions := []schema.GroupVersion{{Group: "apiextensions.k8s.io", Version: "v1"}, {Group: "apiregistration.k8s.io", Version: "v1"}}
+	versions := []schema.GroupVersion{
+		{Group: "apiextensions.k8s.io", Version: "v1"},
+		{Group: "apiregistration.k8s.io", Version: "v1"},
+	}
 	for version, enabled := range controlplane.DefaultAPIResourceConfigSource().GroupVersionConfigs {
 		if enabled {
 			versions = append(versions, version)
@@ -71,20 +79,24 @@ func servedResources() ([]mergeschema.Resource, error) {
 	}
 	found := map[string]mergeschema.Resource{}
 	for _, version := range versions {
-		storages, err := registry.NewStorages(version.Group, controlplane.DefaultAPIResourceConfigSource(), storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
+		storages, err := builtin.NewStorages(version.Group, controlplane.DefaultAPIResourceConfigSource(),
+			storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
 		if err != nil {
 			return nil, err
 		}
 		served := storages[version.Version]
 		for path, s := range served {
-			resource, err := describe(registry.KindOf(s, version))
+			resource, err := describe(builtin.KindOf(s, version))
 			if err != nil {
 				return nil, err
 			}
 			key := resource.GVK().String()
 			if !strings.Contains(path, "/") {
-				resource.Plural, resource.Namespaced, resource.Verbs = path, s.(apirest.Scoper).NamespaceScoped(), registry.VerbsOf(s)
-				resource.Status, resource.Scale = served[path+"/status"] != nil, served[path+"/scale"] != nil
+				resource.Plural = path
+				resource.Namespaced = s.(apirest.Scoper).NamespaceScoped()
+				resource.Verbs = registry.VerbsOf(s)
+				resource.Status = served[path+"/status"] != nil
+				resource.Scale = served[path+"/scale"] != nil
 				if named, ok := s.(apirest.ShortNamesProvider); ok {
 					resource.ShortNames = named.ShortNames()
 				}
@@ -97,11 +109,13 @@ func servedResources() ([]mergeschema.Resource, error) {
 			found[key] = resource
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b mergeschema.Resource) int { return strings.Compare(a.GVK().String(), b.GVK().String()) }), nil
+	return slices.SortedFunc(maps.Values(found), func(a, b mergeschema.Resource) int {
+		return strings.Compare(a.GVK().String(), b.GVK().String())
+	}), nil
 }
 
 func describe(gvk schema.GroupVersionKind) (mergeschema.Resource, error) {
-	object, err := registry.SchemeOf(gvk.Group).New(gvk)
+	object, err := builtin.SchemeOf(gvk.Group).New(gvk)
 	if err != nil {
 		return mergeschema.Resource{}, err
 	}

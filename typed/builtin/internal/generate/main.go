@@ -98,10 +98,14 @@ func readResources(client *discovery.DiscoveryClient, catalog *mergeschema.Catal
 	for _, resource := range catalog.Resources() {
 		found, served := discovered[resource.GVK()]
 		if served {
-			resource.Plural, resource.Namespaced = found.Name, found.Namespaced
-			resource.Verbs, resource.ShortNames, resource.Categories = slices.Sorted(slices.Values(found.Verbs)), found.ShortNames, found.Categories
+			resource.Plural = found.Name
+			resource.Namespaced = found.Namespaced
+			resource.Verbs = slices.Sorted(slices.Values(found.Verbs))
+			resource.ShortNames = found.ShortNames
+			resource.Categories = found.Categories
 		}
-		if served || slices.Contains([]string{"Scale", "Eviction", "TokenRequest"}, resource.Kind) { // the bodies of subresources
+		if served || slices.Contains([]string{"Scale", "Eviction", "TokenRequest"}, resource.Kind) {
+			// the bodies of subresources
 			resources = append(resources, resource)
 		}
 	}

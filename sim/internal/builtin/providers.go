@@ -1,4 +1,4 @@
-package registry
+package builtin
 
 import (
 	"fmt"
@@ -63,59 +63,70 @@ type Storages = map[string]map[string]apirest.Storage
 // A provider makes the storages of a group.
 type provider func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (Storages, error)
 
-func upstream(build func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (genericapiserver.APIGroupInfo, error)) provider {
+// An upstreamProvider is the part of upstream's RESTStorageProvider that makes storages.
+type upstreamProvider interface {
+	NewRESTStorage(
+		serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter,
+	) (genericapiserver.APIGroupInfo, error)
+}
+
+func upstream(p upstreamProvider) provider {
 	return func(enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
-		group, err := build(enabled, options)
+		group, err := p.NewRESTStorage(enabled, options)
 		return group.VersionedResourcesStorageMap, err
 	}
 }
 
-// groups are in the order of a server's discovery.
+// groups are in the order of a server's discovery. A test compares them with upstream's.
 var groups = []struct {
-	name string
-	provider
+	name     string
+	provider provider
 }{
 	{"", coreStorages},
 	{"apiregistration.k8s.io", apiServiceStorages},
-	{"apps", upstream(appsrest.StorageProvider{}.NewRESTStorage)},
-	{"events.k8s.io", upstream(eventsrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"apps", upstream(appsrest.StorageProvider{})},
+	{"events.k8s.io", upstream(eventsrest.RESTStorageProvider{})},
 	{"authentication.k8s.io", authenticationStorages},
-	{"authorization.k8s.io", upstream(authorizationrest.RESTStorageProvider{Authorizer: authorizerOfContext, RuleResolver: ofContext{}}.NewRESTStorage)},
-	{"autoscaling", upstream(autoscalingrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"batch", upstream(batchrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"certificates.k8s.io", upstream(certificatesrest.RESTStorageProvider{Authorizer: authorizerOfContext}.NewRESTStorage)},
-	{"networking.k8s.io", upstream(networkingrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"policy", upstream(policyrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"rbac.authorization.k8s.io", upstream(rbacrest.RESTStorageProvider{Authorizer: authorizerOfContext}.NewRESTStorage)},
-	{"storage.k8s.io", upstream(storagerest.RESTStorageProvider{}.NewRESTStorage)},
+	{"authorization.k8s.io", upstream(authorizationrest.RESTStorageProvider{
+		Authorizer:   authorizerOfContext,
+		RuleResolver: rulesOfContext{},
+	})},
+	{"autoscaling", upstream(autoscalingrest.RESTStorageProvider{})},
+	{"batch", upstream(batchrest.RESTStorageProvider{})},
+	{"certificates.k8s.io", upstream(certificatesrest.RESTStorageProvider{Authorizer: authorizerOfContext})},
+	{"networking.k8s.io", upstream(networkingrest.RESTStorageProvider{})},
+	{"policy", upstream(policyrest.RESTStorageProvider{})},
+	{"rbac.authorization.k8s.io", upstream(rbacrest.RESTStorageProvider{Authorizer: authorizerOfContext})},
+	{"storage.k8s.io", upstream(storagerest.RESTStorageProvider{})},
 	{"admissionregistration.k8s.io", admissionStorages},
-	{"apiextensions.k8s.io", definitionStorages},
-	{"scheduling.k8s.io", upstream(schedulingrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"coordination.k8s.io", upstream(coordinationrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"node.k8s.io", upstream(noderest.RESTStorageProvider{}.NewRESTStorage)},
-	{"discovery.k8s.io", upstream(discoveryrest.StorageProvider{}.NewRESTStorage)},
+	{"apiextensions.k8s.io", crdStorages},
+	{"scheduling.k8s.io", upstream(schedulingrest.RESTStorageProvider{})},
+	{"coordination.k8s.io", upstream(coordinationrest.RESTStorageProvider{})},
+	{"node.k8s.io", upstream(noderest.RESTStorageProvider{})},
+	{"discovery.k8s.io", upstream(discoveryrest.StorageProvider{})},
 	{"resource.k8s.io", resourceStorages},
-	{"flowcontrol.apiserver.k8s.io", upstream(flowcontrolrest.RESTStorageProvider{}.NewRESTStorage)},
-	{"storagemigration.k8s.io", upstream(storagemigrationrest.RESTStorageProvider{}.NewRESTStorage)},
+	{"flowcontrol.apiserver.k8s.io", upstream(flowcontrolrest.RESTStorageProvider{})},
+	{"storagemigration.k8s.io", upstream(storagemigrationrest.RESTStorageProvider{})},
 }
 
-// Rank returns a built-in group's place in discovery. Other groups come after them all.
-func Rank(group string) (rank int, builtIn bool) {
+// rank returns a built-in group's place in groups, and for any other group their number.
+func rank(group string) int {
 	for i := range groups {
 		if groups[i].name == group {
-			return i, true
+			return i
 		}
 	}
-	return len(groups), false
+	return len(groups)
 }
 
 // NewStorages makes upstream's storages for the enabled resources of a group.
-func NewStorages(group string, enabled serverstorage.APIResourceConfigSource, options storage.Options) (Storages, error) {
-	rank, builtIn := Rank(group)
-	if !builtIn {
+func NewStorages(
+	group string, enabled serverstorage.APIResourceConfigSource, options storage.Options,
+) (Storages, error) {
+	if rank(group) == len(groups) {
 		return nil, fmt.Errorf("the group %q has no provider", group)
 	}
-	return groups[rank].provider(enabled, options)
+	return groups[rank(group)].provider(enabled, options)
 }
 
 // extensionScheme has the kinds of the two servers that kube-apiserver chains to its own.
@@ -134,17 +145,24 @@ func SchemeOf(group string) *runtime.Scheme {
 	return legacyscheme.Scheme
 }
 
-func definitionStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
+func crdStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
 	main, err := customresourcedefinition.NewREST(extensionScheme(), options)
 	if err != nil {
 		return nil, err
 	}
-	return Storages{"v1": {"customresourcedefinitions": main, "customresourcedefinitions/status": customresourcedefinition.NewStatusREST(extensionScheme(), main)}}, nil
+	return Storages{
+		"v1": {
+			"customresourcedefinitions":        main,
+			"customresourcedefinitions/status": customresourcedefinition.NewStatusREST(extensionScheme(), main),
+		},
+	}, nil
 }
 
 func apiServiceStorages(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (Storages, error) {
 	main := apiservicestore.NewREST(extensionScheme(), options)
-	return Storages{"v1": {"apiservices": main, "apiservices/status": apiservicestore.NewStatusREST(extensionScheme(), main)}}, nil
+	return Storages{
+		"v1": {"apiservices": main, "apiservices/status": apiservicestore.NewStatusREST(extensionScheme(), main)},
+	}, nil
 }
 
 // admissionStorages get no discovery, because upstream asks for it without the request's context. So a user who
@@ -156,7 +174,7 @@ func admissionStorages(
 		Authorizer:      authorizerOfContext,
 		DiscoveryClient: listers.Unconnected().Discovery(),
 	}
-	return upstream(group.NewRESTStorage)(enabled, options)
+	return upstream(group)(enabled, options)
 }
 
 func resourceStorages(
@@ -166,5 +184,5 @@ func resourceStorages(
 		Authorizer:      authorizerOfContext,
 		NamespaceClient: namespacesOfContext{listers.Unconnected().CoreV1().Namespaces()},
 	}
-	return upstream(group.NewRESTStorage)(enabled, options)
+	return upstream(group)(enabled, options)
 }

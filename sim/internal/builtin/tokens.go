@@ -1,4 +1,4 @@
-package registry
+package builtin
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gopkg.in/go-jose/go-jose.v2/jwt"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,14 +22,18 @@ import (
 	"k8s.io/kubernetes/pkg/serviceaccount"
 
 	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
 const issuer = "https://kubernetes.default.svc"
 
 var audiences = authenticator.Audiences{issuer}
 
-// signingKey serves every simulator of the process. A token names its account's uid, so no other accepts it.
-var signingKey = sync.OnceValues(func() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader) })
+// signingKey serves every simulator of the process. A token names its account's uid, so only the simulator that issued
+// it, and the forks of that, accept it.
+var signingKey = sync.OnceValues(func() (*ecdsa.PrivateKey, error) {
+	return ecdsa.GenerateKey(elliptic.P256(), cryptorand.Reader)
+})
 
 type tokenIssuer struct{}
 
@@ -59,7 +64,7 @@ func (tokenReviews) Create(
 	if err != nil {
 		return nil, err
 	}
-	validator := serviceaccount.NewValidator(boundObjects{informers: clusterFrom(ctx).Informers()})
+	validator := serviceaccount.NewValidator(boundObjects{informers: registry.ClusterFrom(ctx).Informers()})
 	tokens := serviceaccount.JWTTokenAuthenticator([]string{issuer}, keys, audiences, validator)
 	return tokenreview.NewREST(bearertoken.New(tokens), audiences).Create(ctx, review, validate, options)
 }
@@ -67,7 +72,7 @@ func (tokenReviews) Create(
 func authenticationStorages(
 	enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter,
 ) (Storages, error) {
-	storages, err := upstream(authenticationrest.RESTStorageProvider{}.NewRESTStorage)(enabled, options)
+	storages, err := upstream(authenticationrest.RESTStorageProvider{})(enabled, options)
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +80,8 @@ func authenticationStorages(
 	return storages, nil
 }
 
-// boundObjects finds what a token is bound to. Its embedded interface is nil: no token here is bound to a webhook.
-type boundObjects struct {
-	serviceaccount.ServiceAccountTokenGetter
-	informers *listers.Informers
-}
+// boundObjects finds what a token is bound to.
+type boundObjects struct{ informers *listers.Informers }
 
 func (b boundObjects) GetServiceAccount(_ context.Context, namespace, name string) (*corev1.ServiceAccount, error) {
 	return b.informers.Core().V1().ServiceAccounts().Lister().ServiceAccounts(namespace).Get(name)
@@ -95,4 +97,16 @@ func (b boundObjects) GetSecret(_ context.Context, namespace, name string) (*cor
 
 func (b boundObjects) GetNode(_ context.Context, name string) (*corev1.Node, error) {
 	return b.informers.Core().V1().Nodes().Lister().Get(name)
+}
+
+func (boundObjects) GetValidatingWebhookConfiguration(
+	context.Context, string,
+) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	return nil, listers.ErrUnsupported
+}
+
+func (boundObjects) GetMutatingWebhookConfiguration(
+	context.Context, string,
+) (*admissionregistrationv1.MutatingWebhookConfiguration, error) {
+	return nil, listers.ErrUnsupported
 }

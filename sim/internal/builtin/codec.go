@@ -1,4 +1,4 @@
-package registry
+package builtin
 
 import (
 	"cmp"
@@ -10,24 +10,31 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim/internal/gotype"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/release"
 	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
 )
 
-// A builtInCodec takes objects through their Go types, as a server does.
-type builtInCodec struct {
+// A codec takes objects through their Go types, as a server does.
+type codec struct {
 	t      *mergeschema.Type
 	scheme *runtime.Scheme
 	// hub is the version of the storage's own objects.
-	hub schema.GroupVersion
+	hub     schema.GroupVersion
+	release *release.Release
 }
 
+// internalVersion is the hub of all but a custom resource's Scale.
+var internalVersion = schema.GroupVersion{Version: runtime.APIVersionInternal}
+
 // Decode goes through JSON, whose errors name the field.
-func (c *builtInCodec) Decode(body Object) (runtime.Object, []string, error) {
-	known, unknown := Prune(c.t, body)
+func (c *codec) Decode(body api.Object) (runtime.Object, []string, error) {
+	known, unknown := registry.Prune(c.t, body)
 	versioned, err := c.unmarshal(known)
 	if err != nil {
 		return nil, nil, err
@@ -36,7 +43,7 @@ func (c *builtInCodec) Decode(body Object) (runtime.Object, []string, error) {
 	return object, unknown, err
 }
 
-func (c *builtInCodec) unmarshal(content Object) (runtime.Object, error) {
+func (c *codec) unmarshal(content api.Object) (runtime.Object, error) {
 	object, err := c.scheme.New(c.t.GVK())
 	if err != nil {
 		return nil, err
@@ -48,7 +55,7 @@ func (c *builtInCodec) unmarshal(content Object) (runtime.Object, error) {
 	return object, kjson.Unmarshal(encoded, object)
 }
 
-func (c *builtInCodec) Default(merged Object) (runtime.Object, error) {
+func (c *codec) Default(merged api.Object) (runtime.Object, error) {
 	versioned, err := c.fromJSON(merged)
 	if err != nil {
 		return nil, err
@@ -57,9 +64,10 @@ func (c *builtInCodec) Default(merged Object) (runtime.Object, error) {
 }
 
 // fromJSON takes an object of any version, and leaves out its managedFields.
-func (c *builtInCodec) fromJSON(content Object) (runtime.Object, error) {
+func (c *codec) fromJSON(content api.Object) (runtime.Object, error) {
 	content = fieldset.WithManagedFields(content, nil)
-	versioned, err := c.scheme.New(schema.FromAPIVersionAndKind(jsonvalue.TextAt(content, "apiVersion"), c.t.GVK().Kind))
+	versioned, err := c.scheme.New(schema.FromAPIVersionAndKind(jsonvalue.TextAt(content, "apiVersion"),
+		c.t.GVK().Kind))
 	if err != nil {
 		return nil, err
 	}
@@ -70,23 +78,27 @@ func (c *builtInCodec) fromJSON(content Object) (runtime.Object, error) {
 	return versioned, nil
 }
 
-func (c *builtInCodec) toHub(versioned runtime.Object) (runtime.Object, error) {
+func (c *codec) toHub(versioned runtime.Object) (runtime.Object, error) {
 	c.scheme.Default(versioned)
-	if c.hub.Version == runtime.APIVersionInternal {
+	return c.convertToHub(versioned)
+}
+
+func (c *codec) convertToHub(versioned runtime.Object) (runtime.Object, error) {
+	if c.hub == internalVersion {
 		return c.scheme.UnsafeConvertToVersion(versioned, runtime.InternalGroupVersioner) // Events have two groups.
 	}
 	return c.scheme.UnsafeConvertToVersion(versioned, c.hub)
 }
 
 // toVersioned returns an object whose top-level struct is its own.
-func (c *builtInCodec) toVersioned(object runtime.Object) (runtime.Object, error) {
+func (c *codec) toVersioned(object runtime.Object) (runtime.Object, error) {
 	if c.hub == c.t.GVK().GroupVersion() {
 		object = object.DeepCopyObject()
 	}
 	return c.scheme.UnsafeConvertToVersion(object, c.t.GVK().GroupVersion())
 }
 
-func (c *builtInCodec) Encode(fields *storage.FieldsCache, object runtime.Object, like Object) (Object, error) {
+func (c *codec) Encode(fields *storage.FieldsCache, object runtime.Object, like api.Object) (api.Object, error) {
 	versioned, err := c.toVersioned(object)
 	if err != nil {
 		return nil, err
@@ -95,7 +107,7 @@ func (c *builtInCodec) Encode(fields *storage.FieldsCache, object runtime.Object
 }
 
 // toJSON leaves out the fields that the Go types have gained since the release. It takes versioned's managedFields.
-func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Object, like Object) (Object, error) {
+func (c *codec) toJSON(fields *storage.FieldsCache, versioned runtime.Object, like api.Object) (api.Object, error) {
 	var entries []metav1.ManagedFieldsEntry
 	if metadata, ok := versioned.(metav1.Object); ok {
 		entries = metadata.GetManagedFields()
@@ -105,8 +117,8 @@ func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Obj
 	if err != nil {
 		return nil, err
 	}
-	content, _ = Prune(c.t, content)
-	content = withNulls(c.t, content)
+	content, _ = registry.Prune(c.t, content)
+	content = c.withNulls(content)
 	managedFields, err := fields.JSON(entries)
 	if managedFields != nil {
 		content = jsonvalue.With(content, managedFields, "metadata", "managedFields")
@@ -114,7 +126,18 @@ func (c *builtInCodec) toJSON(fields *storage.FieldsCache, versioned runtime.Obj
 	return content, err
 }
 
-func (c *builtInCodec) Convert(object Object, apiVersion string) (Object, error) {
+// withNulls puts back what a release writes as null, and the Go types have since come to omit.
+func (c *codec) withNulls(content api.Object) api.Object {
+	spec := jsonvalue.MapAt(content, "spec")
+	if !c.release.Quirks.NullDevices || c.t.GVK().Kind != "ResourceSlice" || spec["devices"] != nil {
+		return content
+	}
+	edit := jsonvalue.EditMap(spec)
+	edit.Set("devices", nil)
+	return jsonvalue.With(content, edit.Map(), "spec")
+}
+
+func (c *codec) Convert(object api.Object, apiVersion string) (api.Object, error) {
 	if object["apiVersion"] == apiVersion {
 		return object, nil
 	}
@@ -122,26 +145,30 @@ func (c *builtInCodec) Convert(object Object, apiVersion string) (Object, error)
 	if err != nil {
 		return nil, err
 	}
-	return asideManagedFields(object, func(content Object) (Object, error) {
+	return registry.AsideManagedFields(object, func(content api.Object) (api.Object, error) {
 		versioned, err := c.fromJSON(content)
 		if err != nil {
 			return nil, err
 		}
-		hub, err := c.scheme.UnsafeConvertToVersion(versioned, c.hub)
+		hub, err := c.convertToHub(versioned)
 		if err != nil {
 			return nil, err
 		}
-		return (&builtInCodec{t: t, scheme: c.scheme, hub: c.hub}).Encode(nil, hub, content)
+		sibling := *c
+		sibling.t = t
+		return sibling.Encode(nil, hub, content)
 	})
 }
 
-func (c *builtInCodec) Read(stored Object) (Object, error) {
+func (c *codec) Read(stored api.Object) (api.Object, error) {
 	return c.Convert(stored, c.t.APIVersion())
 }
 
 // ToRecord goes through the bytes that etcd would hold: protobuf knows no empty
 // lists or parts of a second, and reading fills in the defaults once more.
-func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Object, like Object) (*storage.Record, error) {
+func (c *codec) ToRecord(
+	fields *storage.FieldsCache, object runtime.Object, like api.Object,
+) (*storage.Record, error) {
 	versioned, err := c.toVersioned(object)
 	if err != nil {
 		return nil, err
@@ -157,16 +184,17 @@ func (c *builtInCodec) ToRecord(fields *storage.FieldsCache, object runtime.Obje
 	record := &storage.Record{Size: size}
 	record.Internal.Set(hub)
 	record.Content, err = c.Encode(fields, hub, like)
-	record.Reserves = reservations(record.Content)
+	record.Reserves = storage.Reserves(record.Content)
 	return record, err
 }
 
-func (c *builtInCodec) throughEtcd(versioned runtime.Object) (read runtime.Object, size int, err error) {
+func (c *codec) throughEtcd(versioned runtime.Object) (read runtime.Object, size int, err error) {
 	type message interface {
 		Marshal() ([]byte, error)
 		Unmarshal([]byte) error
 	}
-	if read, err = c.scheme.New(c.t.GVK()); err != nil {
+	read, err = c.scheme.New(c.t.GVK())
+	if err != nil {
 		return nil, 0, err
 	}
 	var encoded []byte
@@ -178,11 +206,11 @@ func (c *builtInCodec) throughEtcd(versioned runtime.Object) (read runtime.Objec
 	return read, len(encoded), cmp.Or(err, kjson.Unmarshal(encoded, read))
 }
 
-func (c *builtInCodec) FromRecord(fields *storage.FieldsCache, record *storage.Record) (runtime.Object, error) {
+func (c *codec) FromRecord(fields *storage.FieldsCache, record *storage.Record) (runtime.Object, error) {
 	hub, err := record.Internal.Get(func() (runtime.Object, error) {
 		content := record.Content
-		if t, err := c.t.Sibling(jsonvalue.TextAt(content, "apiVersion")); err == nil && record.Foreign {
-			content, _ = Prune(t, content)
+		if t, err := c.t.Sibling(jsonvalue.TextAt(content, "apiVersion")); err == nil && record.HasNewerFields {
+			content, _ = registry.Prune(t, content)
 		}
 		hub, err := c.Default(content)
 		if err == nil {

@@ -1,37 +1,30 @@
-package registry
+package custom
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
 	"strings"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/sim/internal/release"
+	kubeversion "k8s.io/apimachinery/pkg/version"
+	"k8s.io/utils/ptr"
 )
 
-// The imported code is that of the newest release. This file undoes the changes since
-// 1.34 that no feature gate covers, and that a comparison with a real server has found.
-
-// laterWarnings are parts of those that 1.34 does not give.
-var laterWarnings = []string{
-	"is not supported by server-side apply or CEL validation rules",
-}
-
-// Reword returns a warning of the kind's storage as the release words it, or "" if it has none such.
-func (k *Kind) Reword(from *release.Release, text string) string {
-	if from.Minor > 34 {
-		return text
+func (v *version) deprecation() string {
+	if !v.spec.Deprecated || v.spec.DeprecationWarning != nil {
+		return ptr.Deref(v.spec.DeprecationWarning, "")
 	}
-	if slices.ContainsFunc(laterWarnings, func(part string) bool { return strings.Contains(text, part) }) {
-		return ""
+	best := v.spec.Name
+	for _, other := range v.definition.crd.Spec.Versions {
+		if other.Served && !other.Deprecated && kubeversion.CompareKubeAwareVersionStrings(other.Name, best) > 0 {
+			best = other.Name
+		}
 	}
-	if v, custom := k.Codec.(*version); custom {
-		return v.withTypeForValue(text)
+	warning := fmt.Sprintf("%s %s is deprecated", v.apiVersion, v.gvk.Kind)
+	if best != v.spec.Name {
+		warning += fmt.Sprintf("; use %s/%s %s", v.gvk.Group, best, v.gvk.Kind)
 	}
-	return text
+	return warning
 }
 
 // withTypeForValue rewords a CEL failure that is let through because the value did not change.
@@ -71,14 +64,4 @@ func typeAt(s *structuralschema.Structural, path string) string {
 		}
 	}
 	return ""
-}
-
-// withNulls puts back what 1.34 writes as null, and the Go types have since come to omit.
-func withNulls(t *mergeschema.Type, content Object) Object {
-	if spec := jsonvalue.MapAt(content, "spec"); t.GVK().Kind == "ResourceSlice" && t.Catalog() == release.All[0].Schemas() && spec["devices"] == nil {
-		edit := jsonvalue.EditMap(spec)
-		edit.Set("devices", nil)
-		return jsonvalue.With(content, edit.Map(), "spec")
-	}
-	return content
 }

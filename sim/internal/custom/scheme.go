@@ -1,20 +1,13 @@
-package registry
+package custom
 
 import (
-	"cmp"
-	"encoding/json"
-
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
 	"k8s.io/apiextensions-apiserver/pkg/crdserverscheme"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/sim/internal/gotype"
-	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
 var unstructuredTyper = crdserverscheme.NewUnstructuredObjectTyper()
@@ -25,31 +18,11 @@ func newUnstructured(gvk schema.GroupVersionKind) *unstructured.Unstructured {
 	return object
 }
 
-// throughJSON returns a record of what etcd would hold, where 1.0 becomes 1.
-func throughJSON(content Object) (*storage.Record, error) {
-	encoded, err := json.Marshal(content)
-	if err != nil {
-		return nil, err
-	}
-	record := &storage.Record{Size: len(encoded)}
-	err = kjson.Unmarshal(encoded, &record.Content)
-	return record, err
-}
-
-// CheckMetadata refuses metadata that does not fit its Go type, and names the field.
-func CheckMetadata(object Object) error {
-	var holder metav1.PartialObjectMetadata
-	source := fieldset.WithManagedFields(Object{"metadata": object["metadata"]}, nil)
-	if err := gotype.FromJSON(source, &holder); err != nil {
-		encoded, _ := json.Marshal(source) // Only this decoder names the field.
-		return cmp.Or(json.Unmarshal(encoded, &holder), err)
-	}
-	return nil
-}
-
 // unstructuredScheme is what admission needs of a kind that has no Go type.
 type unstructuredScheme struct {
-	kind        *Kind
+	kind *registry.Kind
+	// versions are those of the kind's CRD, if it has one.
+	versions    map[string]*version
 	equivalents runtime.EquivalentResourceMapper
 }
 
@@ -67,10 +40,8 @@ func (unstructuredScheme) New(gvk schema.GroupVersionKind) (runtime.Object, erro
 }
 
 func (s unstructuredScheme) Default(object runtime.Object) {
-	if u, ok := object.(*unstructured.Unstructured); ok && s.kind.Definition != nil {
-		if v := s.kind.Definition.versions[u.GetAPIVersion()]; v != nil {
-			defaulting.Default(u.Object, v.structural)
-		}
+	if u, ok := object.(*unstructured.Unstructured); ok && s.versions[u.GetAPIVersion()] != nil {
+		defaulting.Default(u.Object, s.versions[u.GetAPIVersion()].structural)
 	}
 }
 
@@ -83,7 +54,9 @@ func (s unstructuredScheme) Convert(in, out, _ any) error {
 	return err
 }
 
-func (s unstructuredScheme) ConvertToVersion(in runtime.Object, version runtime.GroupVersioner) (runtime.Object, error) {
+func (s unstructuredScheme) ConvertToVersion(
+	in runtime.Object, version runtime.GroupVersioner,
+) (runtime.Object, error) {
 	gvk, _ := version.KindForGroupVersionKinds([]schema.GroupVersionKind{in.GetObjectKind().GroupVersionKind()})
 	out := newUnstructured(gvk)
 	return out, s.Convert(in, out, nil)

@@ -1,4 +1,4 @@
-package registry
+package builtin
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	podstore "k8s.io/kubernetes/pkg/registry/core/pod/storage"
 
 	"github.com/ssa-sim/ssa-sim/sim/internal/listers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
 )
 
 // evictions is upstream's storage of Evictions. That reads disruption budgets without the request's context, so each
@@ -38,7 +39,7 @@ func (e evictions) Create(
 type budgetsOf struct{ request context.Context }
 
 func (b budgetsOf) PodDisruptionBudgets(namespace string) policyv1client.PodDisruptionBudgetInterface {
-	lister := clusterFrom(b.request).Informers().Policy().V1().PodDisruptionBudgets().Lister()
+	lister := registry.ClusterFrom(b.request).Informers().Policy().V1().PodDisruptionBudgets().Lister()
 	return budgetClient{
 		PodDisruptionBudgetInterface: listers.Unconnected().PolicyV1().PodDisruptionBudgets(namespace),
 		request:                      b.request,
@@ -69,5 +70,5 @@ func (b budgetClient) List(context.Context, metav1.ListOptions) (*policyv1.PodDi
 func (b budgetClient) UpdateStatus(
 	_ context.Context, budget *policyv1.PodDisruptionBudget, _ metav1.UpdateOptions,
 ) (*policyv1.PodDisruptionBudget, error) {
-	return budget, clusterFrom(b.request).UpdateStatus(b.request, budget)
+	return budget, registry.ClusterFrom(b.request).UpdateStatus(b.request, budget)
 }

@@ -1,0 +1,28 @@
+package sim
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+)
+
+// A Source is a cluster that a simulator reads through to. What a request or its admission first asks for is read from
+// the source, and kept. Writes go to the simulator alone. Package cluster has sources for a real server and for a dump.
+//
+// The methods may be called concurrently. The simulator keeps the objects that they return.
+type Source interface {
+	// Read returns the objects that a query asks for, in any version of their kind.
+	Read(ctx context.Context, query Query) ([]*unstructured.Unstructured, error)
+	// Describe returns the CRD of a kind that is not built in, or else its OpenAPI documents.
+	// It returns nothing for a kind that the cluster does not serve.
+	Describe(ctx context.Context, kind schema.GroupKind) ([]*unstructured.Unstructured, error)
+	// Dependents returns the objects that name an object as their owner, and all that are in it if it is a Namespace.
+	Dependents(ctx context.Context, owner *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
+}
+
+// A Query asks a [Source] for one object or, without a name, for those that match its selectors. It is Optional if the
+// simulator goes on when the read fails, as it does for what only admission needs.
+type Query = api.Query
