@@ -141,13 +141,13 @@ func BenchmarkMarkers(b *testing.B) {
 		fieldpath.MakePathOrDie(append(app, "resources", "limits", "cpu")...),
 		fieldpath.MakePathOrDie(append(app, "env", fieldpath.KeyByFields("name", "FEATURES"))...),
 	}
-	spelled := map[escape.Mode]object{}
+	written := map[escape.Mode]object{}
 	for _, mode := range []escape.Mode{escape.Value, escape.Prefix} {
 		marked, err := marker.Editor{Syntax: escape.Syntax{Mode: mode}}.Unset(config, targets...)
 		require.NoError(b, err)
-		spelled[mode] = asRead(b, marked)
+		written[mode] = asRead(b, marked)
 	}
-	without, err := marker.Strip(escape.Syntax{}, spelled[escape.Value])
+	without, err := marker.Strip(escape.Syntax{}, written[escape.Value])
 	require.NoError(b, err)
 	compare := func(name string, stock object, sides []string, configs ...object) {
 		want := e.after(b, live, write{Manager: "helm", Object: stock})
@@ -161,8 +161,8 @@ func BenchmarkMarkers(b *testing.B) {
 			measure(b, name, sides[i], w.runOurs())
 		}
 	}
-	compare("five-markers", without, []string{"none", "value", "prefix"}, without, spelled[escape.Value],
-		spelled[escape.Prefix])
+	compare("five-markers", without, []string{"none", "value", "prefix"}, without, written[escape.Value],
+		written[escape.Prefix])
 
 	annotated := func(prefix string) object {
 		return edited(config, func(o object) {

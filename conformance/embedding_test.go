@@ -146,8 +146,8 @@ func checkTemplateUnsets(t *testing.T, manager object) {
 	assert.Equal(t, []string{
 		`.spec.template.metadata.finalizers[="example.com/hold"]`, ".spec.template.metadata.labels.debug",
 		app + ".args", app + `.env[name="DEBUG"]`, app + ".livenessProbe", app + ".resources.limits.cpu",
-	}, spelled(fieldset.Absent(ours, result.Object.Object).Paths()))
-	assert.Contains(t, spelled(ours.Paths()), ".spec.replicas")
+	}, pathTexts(fieldset.Absent(ours, result.Object.Object).Paths()))
+	assert.Contains(t, pathTexts(ours.Paths()), ".spec.replicas")
 	assert.Equal(t, int64(1), jsonvalue.At(result.Object.Object, "spec", "replicas"), "the default fills it")
 	container := firstContainer(result.Object.Object)
 	assert.Equal(t, "[map[name:REGION value:eu]] map[limits:map[memory:1Gi]]",

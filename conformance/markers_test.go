@@ -110,7 +110,7 @@ func (g generator) markItems(items []any, s object, path fieldpath.Path) (m mark
 	return m
 }
 
-func spelled(paths []fieldpath.Path) []string {
+func pathTexts(paths []fieldpath.Path) []string {
 	all := []string{}
 	for _, path := range paths {
 		all = append(all, path.String())
@@ -195,7 +195,7 @@ func checkEditor(t *rapid.T, editor marker.Editor, targets []fieldpath.Path, inV
 	for _, config := range []object{inValue, inPrefix} {
 		listed, err := editor.List(config)
 		require.NoError(t, err)
-		require.Equal(t, spelled(targets), spelled(listed))
+		require.Equal(t, pathTexts(targets), pathTexts(listed))
 		stripped, err := marker.Strip(editor.Syntax, config)
 		require.NoError(t, err)
 		require.Equal(t, plain, stripped)
@@ -207,7 +207,7 @@ func checkEditor(t *rapid.T, editor marker.Editor, targets []fieldpath.Path, inV
 	require.NoError(t, err)
 	listed, err := editor.List(built)
 	require.NoError(t, err)
-	require.Equal(t, spelled(targets), spelled(listed))
+	require.Equal(t, pathTexts(targets), pathTexts(listed))
 }
 
 // Rule 8, on untyped content whose keys are markers, escaped markers and near misses.

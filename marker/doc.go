@@ -2,7 +2,7 @@
 // makes schemas that can store them.
 //
 // A marker in an apply configuration says "this must not be set", and has two
-// spellings:
+// forms:
 //
 //	target               value syntax                       prefix syntax
 //	field or map key     replicas: {k8s_io__value: unset}   unset_k8s_io__replicas: true

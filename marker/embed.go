@@ -266,7 +266,7 @@ func (s schema) dropDefaults(keys []string) {
 	s.setTexts("required", required)
 }
 
-// describeMetadata spells out an embedded object's metadata, which a server
+// describeMetadata describes an embedded object's metadata, which a server
 // would otherwise prune, or read as an ObjectMeta that has no room for markers.
 func (s schema) describeMetadata() {
 	text := func() map[string]any { return map[string]any{"type": "string"} }

@@ -22,7 +22,7 @@ const (
 )
 
 // Expand turns a template, as a CRD made by [Embed] stores it, into the same
-// part of an apply configuration. It rewrites the two spellings that are only for
+// part of an apply configuration. It rewrites the two forms that are only for
 // storage, and leaves the rest, escaped keys included, as it is:
 //
 //	unset_k8s_io__limits__keys: [cpu]        limits: {unset_k8s_io__cpu: true}

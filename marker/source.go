@@ -12,7 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
-// source returns the part of t.From that fills the template, as a CRD must spell it.
+// source returns the part of t.From that fills the template, as a CRD must write it.
 func (t Template) source() (schema, error) {
 	from := (*mergeschema.Type)(t.From)
 	resource, ok := from.Catalog().Resource(from.GVK())

@@ -25,7 +25,7 @@ func (e Editor) List(config map[string]any) ([]fieldpath.Path, error) {
 	return w.targets, errors.Join(w.faults...)
 }
 
-// hasReservedKey spares most configurations the walk, which sorts and copies all that it meets.
+// hasReservedKey saves most configurations the walk, which sorts and copies all that it meets.
 func hasReservedKey(syntax escape.Syntax, value any) bool {
 	switch value := jsonvalue.Decoded(value).(type) {
 	case map[string]any:

@@ -69,8 +69,8 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 		self.SetFields(owned)
 	}
 
-	pruned, err := r.prune(merged.value.(map[string]any), config, merged.owned,
-		fieldset.Without(last.Fields, merged.targets), last.APIVersion)
+	prunable := fieldset.Without(last.Fields, merged.targets)
+	pruned, err := r.prune(merged.value.(map[string]any), config, merged.owned, prunable, last.APIVersion)
 	if err != nil {
 		return nil, fmt.Errorf("failed to prune fields: %w", err)
 	}
@@ -81,7 +81,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 
 	e := edit{before: live, pruned: pruned, after: after, targets: merged.targets}
 	if jsonvalue.Same(pruned, merged.value) {
-		// Otherwise an item may have lost its keys, which only a whole comparison finds.
+		// After pruning, an item may have lost its keys, which only a whole comparison finds.
 		e.audience = r.others(self)
 	}
 	losses, err := r.findLosses(&e, self)
@@ -105,7 +105,7 @@ func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (o
 	if badMarkers != nil {
 		return merged, badMarkers
 	}
-	if config["apiVersion"] != r.t.APIVersion() || config["kind"] != r.t.GVK().Kind {
+	if !r.isOfKind(config) {
 		object := unstructured.Unstructured{Object: config}
 		return merged, apierrors.NewBadRequest(fmt.Sprintf("invalid object type: %v", object.GroupVersionKind()))
 	}

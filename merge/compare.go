@@ -129,28 +129,13 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any, a audie
 		r.invalid("%v", err) // Pruning can take an item's keys away.
 		return d
 	}
-	paths := func(count int32, items []any, first int) fieldset.Set {
-		switch count {
-		case 0:
-			return nil
-		case 1:
-			return r.allPaths(t.Item, items[first])
-		}
-		return fieldset.Leaf()
-	}
 	var duplicates map[*listItem][2][]any
 	for i := range index.items {
+		item := &index.items[i]
 		var child difference
-		item, mark := &index.items[i], len(r.faults)
 		switch {
 		case item.lefts == 1 && item.rights == 1:
-			if jsonvalue.Same(before[item.firstLeft], after[item.firstRight]) {
-				continue
-			}
-			if beneath, wanted := a.under(string(item.key)); wanted {
-				child = r.compare(t.Item, before[item.firstLeft], after[item.firstRight], beneath)
-				r.locateItem(mark, item.key)
-			}
+			child = r.compareItems(t, item.key, before[item.firstLeft], after[item.firstRight], a)
 		case item.lefts > 1 && item.rights > 1:
 			if duplicates == nil {
 				duplicates = groupByKey(&index, before, after)
@@ -159,16 +144,37 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any, a audie
 				child.written = fieldset.Leaf()
 			}
 		default:
-			child = difference{
-				written: paths(item.rights, after, item.firstRight),
-				removed: paths(item.lefts, before, item.firstLeft),
-			}
+			child.written = r.pathsOfItems(t, item.rights, after, item.firstRight)
+			child.removed = r.pathsOfItems(t, item.lefts, before, item.firstLeft)
 		}
 		if !child.none() {
-			d.put(string(index.items[i].key), child)
+			d.put(string(item.key), child)
 		}
 	}
 	return d
+}
+
+func (r *request) compareItems(t *mergeschema.List, key []byte, before, after any, a audience) (d difference) {
+	if jsonvalue.Same(before, after) {
+		return d
+	}
+	if beneath, wanted := a.under(string(key)); wanted {
+		mark := len(r.faults)
+		d = r.compare(t.Item, before, after, beneath)
+		r.locateItem(mark, key)
+	}
+	return d
+}
+
+// pathsOfItems returns the paths of the items that have one key, given their count and the place of the first.
+func (r *request) pathsOfItems(t *mergeschema.List, count int32, items []any, first int) fieldset.Set {
+	switch count {
+	case 0:
+		return nil
+	case 1:
+		return r.allPaths(t.Item, items[first])
+	}
+	return fieldset.Leaf()
 }
 
 func groupByKey(index *listIndex, left, right []any) map[*listItem][2][]any {

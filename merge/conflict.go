@@ -25,7 +25,7 @@ type Conflict struct {
 	Manager     string
 	Operation   metav1.ManagedFieldsOperationType
 	Subresource string
-	// APIVersion is the version in which the owner wrote, and in which Path is spelled.
+	// APIVersion is the version in which the owner wrote, and in which Path is written.
 	APIVersion string
 	Path       fieldpath.Path
 }

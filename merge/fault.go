@@ -21,7 +21,7 @@ type MarkerError struct {
 
 // MarkerFault is one refused marker.
 type MarkerFault struct {
-	// Path is spelled as in conflicts. It is "." for the object itself.
+	// Path is written as in conflicts. It is "." for the object itself.
 	Path  string
 	Cause string
 }

@@ -24,9 +24,10 @@ const (
 func (r *request) clientSideFields(live map[string]any) fieldset.Set {
 	text, _, _ := unstructured.NestedString(live, "metadata", "annotations", lastApplied)
 	var config map[string]any
-	if kjson.Unmarshal([]byte(text), &config) != nil || config["apiVersion"] != r.t.APIVersion() ||
-		config["kind"] != r.t.GVK().Kind ||
-		r.validate(r.t, live, refuseDuplicates) != nil || r.validate(r.t, config, refuseDuplicates) != nil {
+	if kjson.Unmarshal([]byte(text), &config) != nil || !r.isOfKind(config) {
+		return nil
+	}
+	if r.validate(r.t, live, refuseDuplicates) != nil || r.validate(r.t, config, refuseDuplicates) != nil {
 		return nil
 	}
 	stock := request{Options: Options{Syntax: escape.Syntax{Mode: escape.Off}}}

@@ -1,8 +1,6 @@
 package merge
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/ssa-sim/ssa-sim/escape"
@@ -55,8 +53,8 @@ func (r *request) fieldMarker(
 	return name, len(r.faults) == mark
 }
 
-// storedAsSpelled reports whether none of a map's keys is a marker or is escaped.
-func (r *request) storedAsSpelled(config map[string]any) bool {
+// isStoredAsWritten reports whether none of a map's keys is a marker or is escaped.
+func (r *request) isStoredAsWritten(config map[string]any) bool {
 	for key := range config {
 		if r.Syntax.EscapeKey(key) != key {
 			return false
@@ -199,66 +197,6 @@ func (r *request) undeclared(given any) {
 	} else if !void {
 		r.invalid(notDeclared)
 	}
-}
-
-// literal returns a value that is taken whole, unescaped and without its false
-// markers, and refuses any other marker in it. It is void if nothing else was there.
-func (r *request) literal(node *mergeschema.Node, config any) (value any, void bool) {
-	value, void, found := r.plain(config)
-	switch {
-	case found == "":
-	case node != nil && (isMap(config) && node.Map == nil || !isMap(config) && node.List == nil):
-		r.refuseMarker("the marker at %s is for something that this field cannot hold", found)
-	default:
-		r.refuseMarker("this value is atomic, so the marker at %s cannot unset a part of it; unset it whole instead",
-			found)
-	}
-	return value, void
-}
-
-// plain does the work of literal, and returns the place of a marker that it could not drop.
-func (r *request) plain(config any) (value any, void bool, found string) {
-	switch given := config.(type) {
-	case map[string]any:
-		out := jsonvalue.EditMap(given)
-		var renamed map[string]any
-		for key, child := range given {
-			role, name, err := marker.Read(r.Syntax, key, child)
-			if err != nil {
-				r.refuseMarker("%v", err)
-			}
-			value, void, within := r.plain(child)
-			if (within != "" || role != marker.Data && role != marker.Silent) &&
-				(found == "" || "."+key+within < found) {
-				found = "." + key + within
-			}
-			switch {
-			case role != marker.Data || void:
-				out.Delete(key)
-			case name != key:
-				out.Delete(key)
-				if renamed == nil {
-					renamed = map[string]any{}
-				}
-				renamed[name] = value
-			case !jsonvalue.Same(child, value):
-				out.Set(key, value)
-			}
-		}
-		maps.Copy(out.Map(), renamed)
-		return out.Map(), len(given) > 0 && len(out.Map()) == 0, found
-	case []any:
-		out := jsonvalue.EditList(config, len(given))
-		for i, item := range given {
-			value, _, within := r.plain(item)
-			if within != "" && found == "" {
-				found = fmt.Sprintf("[%d]%s", i, within)
-			}
-			out.Append(value)
-		}
-		return out.List(), false, found
-	}
-	return config, false, ""
 }
 
 // isMap tells decoded JSON from other Go values, which the merge refuses and does not search for markers.

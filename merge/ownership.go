@@ -35,16 +35,9 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 	}
 	d, err := r.compareIn(apiVersion, e.before, e.after, e.audience)
 	if err == nil && e.targets != nil && apiVersion != r.t.APIVersion() {
-		// What a target is called in this version shows only in the effect of removing it.
-		var unset difference
-		unset, err = r.compareIn(apiVersion, e.pruned, e.after, e.audience)
-		if err == nil {
-			var here *change
-			here, err = r.changeIn(e, r.t.APIVersion())
-			if err == nil {
-				d.written = fieldset.Union(d.written, fieldset.Difference(unset.removed, here.removed))
-			}
-		}
+		var targets fieldset.Set
+		targets, err = r.targetsIn(e, apiVersion)
+		d.written = fieldset.Union(d.written, targets)
 	}
 	if err != nil {
 		return nil, err
@@ -57,6 +50,20 @@ func (r *request) changeIn(e *edit, apiVersion string) (*change, error) {
 	}
 	e.changes = append(e.changes, found)
 	return found, nil
+}
+
+// targetsIn returns what an edit's targets are called in another version. That shows only in the effect of removing
+// them.
+func (r *request) targetsIn(e *edit, apiVersion string) (fieldset.Set, error) {
+	unset, err := r.compareIn(apiVersion, e.pruned, e.after, e.audience)
+	if err != nil {
+		return nil, err
+	}
+	here, err := r.changeIn(e, r.t.APIVersion())
+	if err != nil {
+		return nil, err
+	}
+	return fieldset.Difference(unset.removed, here.removed), nil
 }
 
 func (r *request) compareIn(apiVersion string, before, after map[string]any, a audience) (difference, error) {
@@ -80,9 +87,11 @@ func (r *request) compareIn(apiVersion string, before, after map[string]any, a a
 func (r *request) others(applier *fieldset.Entry) audience {
 	sets := make([]fieldset.Set, 0, len(r.managers))
 	for i := range r.managers {
-		if owner := &r.managers[i]; owner.APIVersion != r.t.APIVersion() {
+		owner := &r.managers[i]
+		if owner.APIVersion != r.t.APIVersion() {
 			return audience{}
-		} else if owner != applier {
+		}
+		if owner != applier {
 			sets = append(sets, owner.Fields)
 		}
 	}
@@ -115,10 +124,8 @@ func (r *request) findLosses(e *edit, applier *fieldset.Entry) ([]loss, error) {
 		overwritten := fieldset.Intersection(owner.Fields, change.written)
 		removed := fieldset.Intersection(owner.Fields, change.removed)
 		if overwritten != nil || removed != nil {
-			losses = append(losses, loss{
-				owner, overwritten, removed,
-				fieldset.Union(overwritten, fieldset.Reached(e.targets, removed)),
-			})
+			contested := fieldset.Union(overwritten, fieldset.Reached(e.targets, removed))
+			losses = append(losses, loss{owner, overwritten, removed, contested})
 		}
 	}
 	return losses, nil

@@ -63,6 +63,10 @@ func (r *request) now() time.Time {
 	return r.Now
 }
 
+func (r *request) isOfKind(object map[string]any) bool {
+	return object["apiVersion"] == r.t.APIVersion() && object["kind"] == r.t.GVK().Kind
+}
+
 // resetFields returns what the endpoint does not write, in one version.
 func (r *request) resetFields(apiVersion string) fieldset.Set {
 	return fieldset.FromFieldpath(r.ResetFields[fieldpath.APIVersion(apiVersion)])

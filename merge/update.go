@@ -125,8 +125,11 @@ func (r *request) capUpdaters() {
 		return fields
 	}
 	oldest := map[string]fieldset.Entry{}
-	for i, excess := 0, len(updaters)-maxUpdaters; i < len(updaters) && excess > 0; i++ {
-		updater := updaters[i]
+	excess := len(updaters) - maxUpdaters
+	for _, updater := range updaters {
+		if excess <= 0 {
+			return
+		}
 		first, seen := oldest[updater.APIVersion]
 		if !seen {
 			oldest[updater.APIVersion] = updater

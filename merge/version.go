@@ -47,9 +47,8 @@ func (r *request) convert(object versioned, apiVersion string) (versioned, error
 // reconcileOtherVersions does for the managers of other versions what reading
 // them did for the rest, and drops those whose version is gone.
 func (r *request) reconcileOtherVersions(live map[string]any) (failure error) {
-	if !slices.ContainsFunc(r.managers, func(entry fieldset.Entry) bool {
-		return entry.APIVersion != r.t.APIVersion()
-	}) {
+	inOtherVersion := func(entry fieldset.Entry) bool { return entry.APIVersion != r.t.APIVersion() }
+	if !slices.ContainsFunc(r.managers, inOtherVersion) {
 		return nil
 	}
 	types := map[string]*mergeschema.Type{r.t.APIVersion(): r.t}

@@ -70,7 +70,7 @@ type Findings struct {
 	Disagreements []string `json:"disagreements,omitempty"`
 }
 
-// Field is a path, spelled as in conflicts, with the other managers concerned.
+// Field is a path, written as in conflicts, with the other managers concerned.
 type Field struct {
 	Path     string   `json:"field"`
 	Managers []string `json:"managers,omitempty"`
@@ -86,7 +86,7 @@ type Conflict struct {
 	APIVersion  string                            `json:"apiVersion"`
 	Subresource string                            `json:"subresource,omitempty"`
 	// Live is nil if the owner claims the field's absence, and Wanted if the request
-	// unsets it. Either is nil, too, if the owner's version spells the field differently.
+	// unsets it. Either is nil, too, if the owner's version writes the field differently.
 	Live   any `json:"live,omitempty"`
 	Wanted any `json:"wanted,omitempty"`
 	// Dropped is set if Live is nil, but the owner may just have written a value that the server does not store.

@@ -65,8 +65,8 @@ func (e *expectation) unmet(exchange Exchange) (faults []string) {
 	}
 	want(e.Code == 0 || e.Code == code, "code", e.Code, code)
 	want(strings.Contains(message, e.Error), "error", fmt.Sprintf("one with %q", e.Error), fmt.Sprintf("%q", message))
-	wanted := spell(e.Conflicts)
-	got := spell(conflictsOf(exchange.Err))
+	wanted := describeConflicts(e.Conflicts)
+	got := describeConflicts(conflictsOf(exchange.Err))
 	if e.Conflicts != nil {
 		want(slices.Equal(wanted, got), "conflicts", wanted, got)
 	}
@@ -103,16 +103,16 @@ func conflictsOf(err error) (conflicts []conflict) {
 	return conflicts
 }
 
-func spell(conflicts []conflict) []string {
-	var spelled []string
+func describeConflicts(conflicts []conflict) []string {
+	var written []string
 	for _, c := range conflicts {
-		spelled = append(spelled, c.Manager+" "+c.Field)
+		written = append(written, c.Manager+" "+c.Field)
 	}
-	return asSet(spelled)
+	return asSet(written)
 }
 
-func valueAt(object map[string]any, spelled string) (any, bool) {
-	path, found := fieldset.Resolve(object, spelled)
+func valueAt(object map[string]any, written string) (any, bool) {
+	path, found := fieldset.Resolve(object, written)
 	if !found {
 		return nil, false
 	}

@@ -47,7 +47,7 @@ func (b *Builder) Open(expected Set) Level {
 	return Level{expected: expected, children: len(b.children), keys: len(b.keys)}
 }
 
-// FieldKey spells the key of a field. It is valid until the level is closed.
+// FieldKey writes the key of a field. It is valid until the level is closed.
 func (b *Builder) FieldKey(name string) []byte {
 	start := len(b.keys)
 	b.keys = AppendFieldKey(b.keys, name)

@@ -51,7 +51,7 @@ func (e *Entry) SetFields(fields Set) {
 	}
 }
 
-// SetAPIVersion replaces the version that the fields are spelled in.
+// SetAPIVersion replaces the version that the fields are written in.
 func (e *Entry) SetAPIVersion(apiVersion string) {
 	if apiVersion != e.APIVersion {
 		e.APIVersion = apiVersion

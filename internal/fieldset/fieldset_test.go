@@ -34,7 +34,7 @@ const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: 
 
 func TestResolve(t *testing.T) {
 	object := fixture.Map(awkward)
-	for spelled, want := range map[string]any{
+	for written, want := range map[string]any{
 		".labels.a.b/c": int64(1),
 		`.ports[port=53,protocol="UDP"].protocol`: "UDP",
 		`.ports[name="x],y=\""].port`:             int64(53),
@@ -47,10 +47,10 @@ func TestResolve(t *testing.T) {
 		".ports[2]":                               nil,
 		".ports[":                                 nil,
 	} {
-		path, found := Resolve(object, spelled)
-		if assert.Equal(t, want != nil, found, spelled) && found {
+		path, found := Resolve(object, written)
+		if assert.Equal(t, want != nil, found, written) && found {
 			got, _ := Lookup(object, path)
-			assert.Equal(t, want, got, spelled)
+			assert.Equal(t, want, got, written)
 		}
 	}
 }
@@ -60,13 +60,13 @@ func FuzzResolve(f *testing.F) {
 	require.NoError(f, err)
 	f.Add(encoded, `.ports[port=53,protocol="UDP"].protocol`)
 	f.Add(encoded, `.labels.a.b/c`)
-	f.Fuzz(func(t *testing.T, text []byte, spelled string) {
+	f.Fuzz(func(t *testing.T, text []byte, written string) {
 		var object map[string]any
 		if kjson.Unmarshal(text, &object) != nil {
 			return
 		}
-		if path, found := Resolve(object, spelled); found {
-			require.Equal(t, spelled, path.String())
+		if path, found := Resolve(object, written); found {
+			require.Equal(t, written, path.String())
 		}
 	})
 }

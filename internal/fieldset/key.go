@@ -136,7 +136,7 @@ func plainLength(s string) int {
 	return len(s)
 }
 
-// canonicalKey respells a key as this package writes it, so that keys that mean
+// canonicalKey rewrites a key as this package writes it, so that keys that mean
 // the same are the same string. It returns "" for a sort of key that servers skip.
 func canonicalKey(key string) (string, error) {
 	if isPlainKey(key) {

@@ -21,7 +21,7 @@ func Element(key string) fieldpath.PathElement {
 	return element
 }
 
-// Keys spells a path as FieldsV1 keys.
+// Keys writes a path as FieldsV1 keys.
 func Keys(path fieldpath.Path) []string {
 	keys := make([]string, len(path))
 	for i, element := range path {

@@ -8,7 +8,7 @@ import (
 )
 
 // read checks FieldsV1 and returns it as a set, which is fields itself unless
-// something had to be respelled. Given a schema, it also reconciles the set as
+// something had to be rewritten. Given a schema, it also reconciles the set as
 // a server does: owning part of what is now atomic means owning all of it.
 // It passes over what fields shares with sound, which may be nil.
 func read(fields any, node *mergeschema.Node, sound Set) (Set, error) {
@@ -21,46 +21,57 @@ func read(fields any, node *mergeschema.Node, sound Set) (Set, error) {
 	case len(given) == 0 || sound != nil && same(given, sound):
 		return given, nil
 	}
-	out := jsonvalue.EditMap(given)
-	var respelled Set
-	isMember := false
+	r := reading{out: jsonvalue.EditMap(given), node: node, sound: sound}
 	for key, child := range given {
-		if key == self {
-			isMember = true
-			if !asSet(child).IsLeaf() {
-				out.Set(self, map[string]any{})
-			}
-			continue
-		}
-		canonical, err := canonicalKey(key)
-		if err != nil {
+		if err := r.child(key, child); err != nil {
 			return nil, err
-		}
-		set := asSet(child)
-		if canonical != "" && !set.IsLeaf() {
-			set, err = read(child, childNode(node, canonical), sound.Child(key))
-			if err != nil {
-				return nil, err
-			}
-		}
-		switch {
-		case canonical == "":
-			out.Delete(key)
-		case canonical != key:
-			out.Delete(key)
-			respelled = respelled.Put(canonical, Union(respelled.Child(canonical), set))
-		case !asSet(child).IsLeaf() && !same(set, asSet(child)):
-			out.Set(key, map[string]any(set))
 		}
 	}
 	set := Set(given)
-	if out.Changed() || len(given) == 1 && isMember {
-		set = Union(tidy(out.Map()), respelled)
+	if r.out.Changed() || len(given) == 1 && r.isMember {
+		set = Union(tidy(r.out.Map()), r.rekeyed)
 	}
 	if set == nil || isAtomic(node) {
 		return Leaf(), nil
 	}
 	return set, nil
+}
+
+// A reading is one level of read.
+type reading struct {
+	out   jsonvalue.MapEdit
+	node  *mergeschema.Node
+	sound Set
+	// rekeyed has the children whose keys were not in their canonical form.
+	rekeyed  Set
+	isMember bool
+}
+
+func (r *reading) child(key string, child any) error {
+	given := asSet(child)
+	if key == self {
+		r.isMember = true
+		if !given.IsLeaf() {
+			r.out.Set(self, map[string]any{})
+		}
+		return nil
+	}
+	canonical, err := canonicalKey(key)
+	set := given
+	if err == nil && canonical != "" && !given.IsLeaf() {
+		set, err = read(child, childNode(r.node, canonical), r.sound.Child(key))
+	}
+	switch {
+	case err != nil:
+	case canonical == "":
+		r.out.Delete(key)
+	case canonical != key:
+		r.out.Delete(key)
+		r.rekeyed = r.rekeyed.Put(canonical, Union(r.rekeyed.Child(canonical), set))
+	case !given.IsLeaf() && !same(set, given):
+		r.out.Set(key, map[string]any(set))
+	}
+	return err
 }
 
 // isAtomic judges a node that allows several forms by the first of map, scalar

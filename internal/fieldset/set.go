@@ -22,7 +22,7 @@ type Set map[string]any
 // Leaf returns the set whose only member is its own path.
 func Leaf() Set { return Set{} }
 
-// Of returns the set of the given paths, each spelled as FieldsV1 keys.
+// Of returns the set of the given paths, each written as FieldsV1 keys.
 func Of(paths ...[]string) Set {
 	sets := make([]Set, len(paths))
 	for i, keys := range paths {
@@ -140,7 +140,7 @@ func Union(sets ...Set) Set {
 	for _, set := range sets {
 		if set != nil && !same(set, only) {
 			only = set
-			count = count + 1
+			count++
 			size = max(size, len(set))
 			member = member || set.IsMember()
 		}

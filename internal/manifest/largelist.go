@@ -150,7 +150,7 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 		fields, items, err := values.object()
 		switch {
 		case errors.Is(err, io.EOF):
-			q.keep(piece{text: []byte("{}")}, group) // JSON has no spelling to keep.
+			q.keep(piece{text: []byte("{}")}, group) // JSON has no format to keep.
 			return nil
 		case values.allowance.N <= 0:
 			return tooLarge(start)
@@ -216,7 +216,7 @@ func (j largeJSON) value() ([]byte, error) {
 	return compact(value), nil
 }
 
-// rejoin spells an object that has turned out to be no List.
+// rejoin writes an object that has turned out to be no List.
 func rejoin(fields map[string]json.RawMessage, items []view) []byte {
 	if items != nil {
 		list := make([]json.RawMessage, len(items))

@@ -47,7 +47,7 @@ type Type struct {
 // GVK returns the kind that t describes.
 func (t *Type) GVK() schema.GroupVersionKind { return t.gvk }
 
-// APIVersion returns the group and version as objects spell them.
+// APIVersion returns the group and version as objects write them.
 func (t *Type) APIVersion() string { return t.apiVersion }
 
 // Root returns the node of a whole object.

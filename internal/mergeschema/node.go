@@ -67,9 +67,9 @@ func (f *Field) Named() bool { return f.Key != "" }
 type List struct {
 	Item   *Node
 	Atomic bool
-	// Keys are in alphabetical order, as paths spell them.
+	// Keys are in alphabetical order, as paths write them.
 	Keys []ListKey
-	// KeyNames are in the schema's order, as errors spell them.
+	// KeyNames are in the schema's order, as errors write them.
 	KeyNames []string
 }
 

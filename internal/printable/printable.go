@@ -26,7 +26,7 @@ func Text(s string) string {
 	return out.String()
 }
 
-// unsafe spares the joiners, which emoji and several scripts are written with.
+// unsafe leaves out the joiners, which emoji and several scripts are written with.
 func unsafe(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }
 
 // Lines is Text for a message that may run over several lines. It indents all but the first.

@@ -64,7 +64,7 @@ func (e *encoder) value(l *layout, v reflect.Value, like any) any {
 	return e.items(l.element, v, like)
 }
 
-// reuse spares the allocation of putting a scalar in an interface.
+// reuse avoids the allocation of putting a scalar in an interface.
 func reuse[T comparable](like any, scalar T) any {
 	if old, ok := like.(T); ok && old == scalar {
 		return like

@@ -13,7 +13,7 @@ import (
 // A layout is what the tags and methods of a Go type say about its JSON.
 type layout struct {
 	entry *value.TypeReflectCacheEntry
-	// ownJSON is set for a type that spells itself, such as a quantity or a time.
+	// ownJSON is set for a type that writes itself, such as a quantity or a time.
 	ownJSON bool
 	// element is that of a pointer, a slice or a map.
 	element *layout

@@ -19,9 +19,9 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 		return c
 	}
 	before, after := c.Previous.Object, c.Object.Object
-	for _, spelled := range paths {
-		before = withoutPath(before, spelled)
-		after = withoutPath(after, spelled)
+	for _, written := range paths {
+		before = withoutPath(before, written)
+		after = withoutPath(after, written)
 	}
 	hidden := len(diffOf(c)) > 0
 	c.Previous = &unstructured.Unstructured{Object: before}
@@ -43,8 +43,8 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 	return c
 }
 
-func withoutPath(object map[string]any, spelled string) map[string]any {
-	path, found := fieldset.Resolve(object, spelled)
+func withoutPath(object map[string]any, written string) map[string]any {
+	path, found := fieldset.Resolve(object, written)
 	if !found || len(path) == 0 {
 		return object
 	}

@@ -16,7 +16,7 @@ var (
 	yamlValues = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
 )
 
-// flow spells a value as YAML on one line.
+// flow writes a value as YAML on one line.
 func flow(value any) string {
 	var parts []string
 	switch value := value.(type) {
