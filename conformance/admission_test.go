@@ -130,7 +130,8 @@ func TestCertificatePluginsAgreeWithARealServer(t *testing.T) {
 	p.apply(request("plain", "shop"))
 	p.apply(fixture.Map(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: clerk},
   rules: [{apiGroups: [certificates.k8s.io], resources: ["*"], verbs: [get, patch]}]}`))
-	p.apply(fixture.Map("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: clerk}, roleRef: {kind: ClusterRole, name: clerk}, subjects: [{kind: User, name: clerk}]}"))
+	p.apply(fixture.Map("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: " +
+		"clerk}, roleRef: {kind: ClusterRole, name: clerk}, subjects: [{kind: User, name: clerk}]}"))
 	for _, s := range []*realServer{p.real, p.simulated} {
 		patch := func(subresource, user, status string) error {
 			r := s.request(http.MethodPatch, "/apis/certificates.k8s.io/v1/certificatesigningrequests/plain/"+
@@ -143,14 +144,17 @@ func TestCertificatePluginsAgreeWithARealServer(t *testing.T) {
 		const approved = `{conditions: [{type: Approved, status: "True"}]}`
 		require.ErrorContains(t, patch("approval", "clerk", approved), "user not permitted to approve")
 		require.NoError(t, patch("approval", "", approved))
-		require.ErrorContains(t, patch("status", "clerk", `{conditions: [{type: Approved, status: "True"}, {type: Failed, status: "True"}]}`), "user not permitted to sign")
+		require.ErrorContains(t, patch("status", "clerk",
+			`{conditions: [{type: Approved, status: "True"}, {type: Failed, status: "True"}]}`),
+			"user not permitted to sign")
 	}
 }
 
 func (p pair) installWebhook(kind, name, settings string, clientConfig object) {
 	configuration := fixture.Map(fmt.Sprintf(
 		`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: %s}, webhooks: [{
-  name: %[2]s.example.com, sideEffects: None, admissionReviewVersions: [v1], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
+  name: %[2]s.example.com, sideEffects: None, admissionReviewVersions: [v1],
+      namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
   rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}], %s}]}`, kind, name,
 		p.namespace, settings))
 	jsonvalue.MapAt(jsonvalue.ListAt(configuration, "webhooks")[0])["clientConfig"] = clientConfig
@@ -167,11 +171,14 @@ func TestAdmissionWebhooksAgreeWithARealServer(t *testing.T) {
 			if trail == "" {
 				return &admissionv1.AdmissionResponse{Allowed: true}
 			}
-			return testcluster.Patched(fmt.Sprintf(`[{"op": "add", "path": "/data/trail", "value": "%s%s"}, {"op": "add", "path": "/data/dry", "value": "%v"}]`, trail, letter, *r.DryRun))
+			return testcluster.Patched(fmt.Sprintf(`[{"op": "add", "path": "/data/trail", "value": "%s%s"}, {"op": `+
+				`"add", "path": "/data/dry", "value": "%v"}]`, trail, letter, *r.DryRun))
 		})
 	}
 	p.installWebhook("Mutating", "a", "reinvocationPolicy: IfNeeded", appending("a"))
-	p.installWebhook("Mutating", "b", `matchConditions: [{name: c, expression: "object != null && object.metadata.name != 'spared'"}]`, appending("b"))
+	p.installWebhook("Mutating", "b",
+		`matchConditions: [{name: c, expression: "object != null && object.metadata.name != 'spared'"}]`,
+		appending("b"))
 	assert.Contains(t, p.apply(configMap("twice", `{trail: "-"}`)), `"trail":"-aba"`)
 	assert.Contains(t, p.apply(configMap("spared", `{trail: "-"}`)), `"trail":"-a"`)
 	assert.Contains(t, p.do(sim.Request{
@@ -238,15 +245,20 @@ func TestAConversionWebhookAgreesWithARealServer(t *testing.T) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(mustEncode(review))
 	}))
-	p.apply(jsonvalue.With(fixture.Map(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: hooks.hooks.example.com}, spec: {
-  group: hooks.example.com, scope: Namespaced, names: {kind: Hook, plural: hooks}, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}, versions: [
+	p.apply(jsonvalue.With(fixture.Map(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+		metadata: {name: hooks.hooks.example.com}, spec: {
+  group: hooks.example.com, scope: Namespaced, names: {kind: Hook, plural: hooks},
+	conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1]}}, versions: [
   {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {old: {type: string}}}}},
-  {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object, properties: {new: {type: string}}}}}]}}`), clientConfig, "spec", "conversion", "webhook", "clientConfig"))
+  {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object,
+	properties: {new: {type: string}}}}}]}}`), clientConfig, "spec", "conversion", "webhook", "clientConfig"))
 	p.do(sim.Request{
 		Verb:   sim.Create,
 		Object: fixture.Object("{apiVersion: hooks.example.com/v1, kind: Hook, metadata: {name: h}, old: a}"),
 	})
-	assert.Contains(t, p.apply(fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: b}")), "using hooks.example.com/v1: .old")
+	assert.Contains(t,
+		p.apply(fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: b}")),
+		"using hooks.example.com/v1: .old")
 	assert.Contains(t, p.apply(
 		fixture.Map("{apiVersion: hooks.example.com/v2, kind: Hook, metadata: {name: h}, new: a}")), `"new":"a"`)
 }

@@ -46,24 +46,6 @@ func newRemote(
 	return remote{t, config, client}
 }
 
-func (r remote) apply(manager string, force bool, config object) (cluster.Result, error) {
-	return r.client.Apply(r.Context(), wrap(config), cluster.Options{Manager: manager, Force: force})
-}
-
-func (r remote) must(manager string, force bool, config object) object {
-	result, err := r.apply(manager, force, config)
-	require.NoError(r, err)
-	return result.Object.Object
-}
-
-// create makes an object that goes when the test ends.
-func (r remote) create(manager string, config object) {
-	r.Cleanup(func() { deleteAll(r, r.config, config) })
-	r.must(manager, false, config)
-}
-
-func isWrite(r *http.Request) bool { return r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") }
-
 func configMap(name, data string) object { return fixture.ConfigMap(name, data).Object }
 
 func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {

@@ -200,7 +200,8 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 // explained matches the reports of the differences under "Known differences from 1.34.3" in docs/fidelity.md.
 var explained = []*regexp.Regexp{
 	regexp.MustCompile(`^StorageClass.*\n.*want rejected, got unchanged.*updates to parameters are forbidden`),
-	regexp.MustCompile(`^ResourceClaim.*\n.*(\.tolerations: want .*, got "\(absent\)"|want rejected, got created.*\.tolerations\[)`),
+	regexp.MustCompile(`^ResourceClaim.*\n.*(\.tolerations: want .*, got "\(absent\)"|want rejected, ` +
+		`got created.*\.tolerations\[)`),
 	regexp.MustCompile(`^Pod,.*"qosClass".*\n.*\.status\.qosClass: want`),
 }
 

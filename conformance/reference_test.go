@@ -174,28 +174,12 @@ func referenceApply(
 
 	_, err = e.stockApply(withOwners(t, runtime.DeepCopyJSON(live), start), runtime.DeepCopyJSON(values), manager,
 		false)
-	if refusal := (*apierrors.StatusError)(nil); errors.As(err, &refusal) { // This has rule 13.
-		for _, cause := range refusal.ErrStatus.Details.Causes {
-			if owner := strings.Split(cause.Message, `"`)[1]; owner != "(targets)" {
-				v.conflicts = append(v.conflicts, owner+" "+cause.Field)
-			}
-		}
-	}
+	v.addStockConflicts(err) // This has rule 13.
 	for _, target := range targets {
-		old, present := lookUp(live, target)
-		declared := schemaAt(root, target)["default"]
-		if !present || declared != nil && old == declared && target[len(target)-1].FieldName != nil &&
-			schemaAt(root, target[:len(target)-1])["properties"] != nil {
-			continue // Rules 12 and 16.
+		if !hasValueToUnset(root, live, target) {
+			continue
 		}
-		for name, owned := range before { // Rule 11.
-			if name != self && !filter(owned, func(path fieldpath.Path) bool {
-				_, there := lookUp(live, path)
-				return there && beneath(path, target)
-			}).Empty() {
-				v.conflicts = append(v.conflicts, fmt.Sprintf("%s %v", name[strings.Index(name, "/")+1:], target))
-			}
-		}
+		v.addOwnersOf(target, live, before, self)
 		if _, there := lookUp(v.content, target); there {
 			replace(v.content, target)
 		}
@@ -245,6 +229,41 @@ func (v *verdict) dropEmptied(root, live object, targets []fieldpath.Path) {
 			replace(v.content, path, []any{})
 		default:
 			replace(v.content, path, object{})
+		}
+	}
+}
+
+func (v *verdict) addStockConflicts(err error) {
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) {
+		return
+	}
+	for _, cause := range refusal.ErrStatus.Details.Causes {
+		if owner := strings.Split(cause.Message, `"`)[1]; owner != "(targets)" {
+			v.conflicts = append(v.conflicts, owner+" "+cause.Field)
+		}
+	}
+}
+
+// hasValueToUnset has rules 12 and 16.
+func hasValueToUnset(root, live object, target fieldpath.Path) bool {
+	old, present := lookUp(live, target)
+	declared := schemaAt(root, target)["default"]
+	isDefault := declared != nil && old == declared && target[len(target)-1].FieldName != nil &&
+		schemaAt(root, target[:len(target)-1])["properties"] != nil
+	return present && !isDefault
+}
+
+// addOwnersOf has rule 11.
+func (v *verdict) addOwnersOf(target fieldpath.Path, live object, owners map[string]*fieldpath.Set, self string) {
+	isRemoved := func(path fieldpath.Path) bool {
+		_, there := lookUp(live, path)
+		return there && beneath(path, target)
+	}
+	for name, owned := range owners {
+		if name != self && !filter(owned, isRemoved).Empty() {
+			_, manager, _ := strings.Cut(name, "/")
+			v.conflicts = append(v.conflicts, fmt.Sprintf("%s %v", manager, target))
 		}
 	}
 }

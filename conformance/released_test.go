@@ -25,7 +25,12 @@ import (
 )
 
 // apidiff does not see a field that stops being promoted, so this names those that programs may use.
-var _ = func(change plan.Change, options plan.Options, cover plan.CoverOptions, provenance plan.Provenance, batch cluster.Batch, report cluster.Report, result cluster.Result) {
+//
+//nolint:staticcheck // Deprecated names are released too.
+var _ = func(
+	change plan.Change, options plan.Options, cover plan.CoverOptions, provenance plan.Provenance,
+	batch cluster.Batch, report cluster.Report, result cluster.Result,
+) {
 	_ = change.Result
 	_ = change.Outcome
 	_ = change.Object

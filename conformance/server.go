@@ -106,23 +106,7 @@ func (s *realServer) prepare(ctx context.Context, from *scenario.Scenario) error
 		o.SetUID("")
 		requests := []sim.Request{{Verb: sim.Create, Object: o}}
 		if i >= len(objects) {
-			entries := fieldset.ManagedFields(o.Object)
-			if entries == nil {
-				entries = []any{object{}} // This clears them.
-			}
-			if o.Object["status"] != nil {
-				requests = append(requests, sim.Request{
-					Verb:        sim.Patch,
-					Object:      o,
-					Subresource: "status",
-					Body:        mustEncode(object{"status": o.Object["status"]}),
-				})
-			}
-			requests = append(requests, sim.Request{
-				Verb:   sim.Patch,
-				Object: o,
-				Body:   mustEncode(object{"metadata": object{"managedFields": entries}}),
-			})
+			requests = append(requests, restoring(o)...)
 		}
 		for _, request := range requests {
 			a, err := s.do(ctx, request)
@@ -259,4 +243,18 @@ func (s *realServer) cleanUp(ctx context.Context) (failure error) {
 		}
 	}
 	return failure
+}
+
+// restoring returns the requests that give a created object the status and the owners of a live one.
+func restoring(live *unstructured.Unstructured) (requests []sim.Request) {
+	entries := fieldset.ManagedFields(live.Object)
+	if entries == nil {
+		entries = []any{object{}} // This clears them.
+	}
+	if status := live.Object["status"]; status != nil {
+		body := mustEncode(object{"status": status})
+		requests = append(requests, sim.Request{Verb: sim.Patch, Object: live, Subresource: "status", Body: body})
+	}
+	body := mustEncode(object{"metadata": object{"managedFields": entries}})
+	return append(requests, sim.Request{Verb: sim.Patch, Object: live, Body: body})
 }

@@ -160,7 +160,9 @@ func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position)
 		case !named && (!inList || !isList && parent != nil):
 			return nil, fmt.Errorf("cannot unset %v: what holds %v is not a list", path, path[depth])
 		case !named && path[depth].Key == nil && (path[depth].Value == nil || len(path) > depth+1):
-			return nil, fmt.Errorf("cannot unset %v: %v: name a list item by its keys, and a set member, which has no parts, by its value", path, path[depth])
+			return nil,
+				fmt.Errorf("cannot unset %v: %v: name a list item by its keys, and a set member, "+
+					"which has no parts, by its value", path, path[depth])
 		}
 	}
 	if inList {
@@ -202,43 +204,60 @@ func branchesOf(paths []fieldpath.Path, depth int) (branches []*branch) {
 			byKey[key] = &branch{element: path[depth]}
 			branches = append(branches, byKey[key])
 		}
-		byKey[key].paths, byKey[key].ends = append(byKey[key].paths, path), byKey[key].ends || len(path) == depth+1
+		b := byKey[key]
+		b.paths = append(b.paths, path)
+		b.ends = b.ends || len(path) == depth+1
 	}
 	return branches
 }
 
-func (e Editor) unsetItems(items []any, branches []*branch, depth int, p position) (_ any, err error) {
-	// holding finds the items that have a scalar, or are one, without a search of the list for each branch.
-	holding := map[string][]int{}
-	index := func(i int) {
-		scalars := []any{items[i]}
-		if fields := jsonvalue.MapAt(items[i]); fields != nil {
-			scalars = slices.Collect(maps.Values(fields))
+// A scalarIndex finds the items that have a scalar, or are one, without a search of the list for each branch.
+type scalarIndex map[string][]int
+
+func (index scalarIndex) add(i int, item any) {
+	scalars := []any{item}
+	if fields := jsonvalue.MapAt(item); fields != nil {
+		scalars = slices.Collect(maps.Values(fields))
+	}
+	for _, scalar := range scalars {
+		if jsonvalue.Len(scalar) == 0 {
+			text := fmt.Sprint(scalar)
+			index[text] = append(index[text], i)
 		}
-		for _, scalar := range scalars {
-			if jsonvalue.Len(scalar) == 0 {
-				holding[fmt.Sprint(scalar)] = append(holding[fmt.Sprint(scalar)], i)
+	}
+}
+
+// findItem returns the first item that an element names, or the length of the list.
+func (e Editor) findItem(items []any, index scalarIndex, element fieldpath.PathElement, p position) int {
+	keys := keysOf(element)
+	matches := func(item, key any) bool {
+		if element.Value != nil && !IsItem(e.Syntax, item) {
+			return jsonvalue.Equal(item, key)
+		}
+		return p.hasKeys(item, keys)
+	}
+	first := len(items)
+	for _, key := range keys {
+		for _, candidate := range index[fmt.Sprint(key)] {
+			if candidate < first && matches(items[candidate], key) {
+				first = candidate
 			}
 		}
 	}
-	for i := range items {
-		index(i)
+	return first
+}
+
+func (e Editor) unsetItems(items []any, branches []*branch, depth int, p position) (_ any, err error) {
+	index := scalarIndex{}
+	for i, item := range items {
+		index.add(i, item)
 	}
 	for _, b := range branches {
 		keys := keysOf(b.element)
-		i := len(items)
-		for _, key := range keys {
-			for _, candidate := range holding[fmt.Sprint(key)] {
-				isMember := b.element.Value != nil && !IsItem(e.Syntax, items[candidate])
-				if candidate < i && (isMember && jsonvalue.Equal(items[candidate], key) ||
-					!isMember && p.hasKeys(items[candidate], keys)) {
-					i = candidate
-				}
-			}
-		}
+		i := e.findItem(items, index, b.element, p)
 		if i == len(items) {
 			items = append(items, keys)
-			index(i)
+			index.add(i, keys)
 		}
 		switch {
 		case IsItem(e.Syntax, items[i]):

@@ -62,7 +62,8 @@ func TestUnset(t *testing.T) {
 }
 
 func TestListNamesEveryMalformedMarker(t *testing.T) {
-	_, err := marker.Editor{}.List(fixture.Map("{a: {k8s_io__value: remove}, b: {k8s_io__value: unset, x: 1}, c: 1, unset_k8s_io__c: true, d: {unset_k8s_io: true}}"))
+	_, err := marker.Editor{}.List(fixture.Map("{a: {k8s_io__value: remove}, b: {k8s_io__value: unset, x: 1}, c: 1, " +
+		"unset_k8s_io__c: true, d: {unset_k8s_io: true}}"))
 	for _, want := range []string{
 		`.a: k8s_io__value must be "unset"`,
 		".b: k8s_io__value must stand alone", ".c: it is both set and unset",
@@ -105,7 +106,8 @@ spec:
                   weights: {type: object, additionalProperties: {type: integer}}
                   modes: {type: object, additionalProperties: {type: string, enum: [a]}}
                   ports: {type: array, x-kubernetes-list-type: set, items: {type: integer}}
-                  pinned: {type: object, x-kubernetes-map-type: atomic, required: [id], properties: {id: {type: string}}}
+                  pinned: {type: object, x-kubernetes-map-type: atomic,
+                      required: [id], properties: {id: {type: string}}}
 `
 
 // install applies a CRD to a simulator, which validates it as a server does.
@@ -129,8 +131,10 @@ func TestEmbedStoresMarkersAndKeepsValidation(t *testing.T) {
 				"{apiVersion: example.com/v1, kind: Holder, metadata: {name: h}, spec: {template: " + template + "}}"),
 		})
 	}
-	const template = `{unset_k8s_io__size: true, metadata: {labels: {unset_k8s_io__a: "true"}, unset_k8s_io__annotations: true},
-  unset_k8s_io__weights__keys: [a], unset_k8s_io__modes__keys: [b], unset_k8s_io__ports__members: [80], unset_k8s_io__pinned: true}`
+	const template = `{unset_k8s_io__size: true,
+		metadata: {labels: {unset_k8s_io__a: "true"}, unset_k8s_io__annotations: true},
+  unset_k8s_io__weights__keys: [a], unset_k8s_io__modes__keys: [b], unset_k8s_io__ports__members: [80],
+	unset_k8s_io__pinned: true}`
 	result, err := store(template)
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map(template), jsonvalue.At(result.Object.Object, "spec", "template"))
@@ -183,8 +187,10 @@ func TestEmbedNamesBadPaths(t *testing.T) {
 }
 
 func FuzzMarkers(f *testing.F) {
-	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"unset_k8s_io__b":"true","l":[{"n":1,"unset_k8s_io":true},{"value":"x","unset_k8s_io":false}],"__unset_k8s_io":{},"unset_k8s_io__m__keys":["x"]}`))
-	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"l":[{"n":1,"k8s_io__value":"unset"},{"m":{"unset_k8s_io__x":true}}]}`))
+	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"unset_k8s_io__b":"true","l":[{"n":1,"unset_k8s_io":true},` +
+		`{"value":"x","unset_k8s_io":false}],"__unset_k8s_io":{},"unset_k8s_io__m__keys":["x"]}`))
+	f.Add([]byte(`{"a":{"k8s_io__value":"unset"},"l":[{"n":1,"k8s_io__value":"unset"},` +
+		`{"m":{"unset_k8s_io__x":true}}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var config map[string]any
 		if kjson.Unmarshal(text, &config) != nil {

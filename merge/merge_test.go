@@ -32,7 +32,8 @@ func podType(t testing.TB) *typed.Type {
 }
 
 func TestAMisfitAnywhereInTheLiveObjectIsRefused(t *testing.T) {
-	config := pod("{hostname: a, nodeSelector: {a: b}, unset_k8s_io__dnsConfig: true, os: {k8s_io__value: unset}, containers: [{name: a, image: i}], volumes: [{name: v, unset_k8s_io: true}]}")
+	config := pod("{hostname: a, nodeSelector: {a: b}, unset_k8s_io__dnsConfig: true, os: {k8s_io__value: unset}, " +
+		"containers: [{name: a, image: i}], volumes: [{name: v, unset_k8s_io: true}]}")
 	for _, spec := range []string{
 		"{hostname: 1}", "{hostname: {a: b}}", "{priority: high}", "{unknown: 1}", "{nodeSelector: {a: 1}}",
 		"{dnsConfig: 1}", "{os: {name: 1}}", "7", "{containers: {}}", "{containers: [7]}",
@@ -42,7 +43,9 @@ func TestAMisfitAnywhereInTheLiveObjectIsRefused(t *testing.T) {
 		"{volumes: [{name: v, nfs: 1}]}",
 	} {
 		live := pod(spec)
-		live.Object = jsonvalue.With(live.Object, fixture.Map(`{entries: [{manager: m, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:status": {}}}]}`)["entries"], "metadata", "managedFields")
+		live.Object = jsonvalue.With(live.Object,
+			fixture.Map(`{entries: [{manager: m, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: ` +
+				`{"f:status": {}}}]}`)["entries"], "metadata", "managedFields")
 		_, err := merge.Apply(podType(t), live, config, merge.Options{Manager: "m"})
 		assert.ErrorContains(t, err, "failed to create typed live object (/p; /v1, Kind=Pod): .spec", spec)
 	}
@@ -51,7 +54,8 @@ func TestAMisfitAnywhereInTheLiveObjectIsRefused(t *testing.T) {
 func TestTheAppliersOwnEntryIsRead(t *testing.T) {
 	apply := func(fields string) (*unstructured.Unstructured, error) {
 		live := pod("{containers: [{name: a}, {name: b}]}")
-		entry := fixture.Map(`{manager: m, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:containers": ` + fields + `}}}`)
+		entry := fixture.Map(`{manager: m, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: ` +
+			`{"f:spec": {"f:containers": ` + fields + `}}}`)
 		live.Object = jsonvalue.With(live.Object, []any{entry}, "metadata", "managedFields")
 		return merge.Apply(podType(t), live, pod("{containers: [{name: a}]}"), merge.Options{Manager: "m"})
 	}
@@ -95,9 +99,12 @@ func TestGoroutinesShareATypeAndObjects(t *testing.T) {
 
 // FuzzMerge takes three specs of a Pod, as JSON, which may hold markers.
 func FuzzMerge(f *testing.F) {
-	f.Add(`{"containers":[{"name":"a","ports":[{"containerPort":1}],"env":[{"name":"x"},{"name":"x"}]}],"nodeSelector":{"a":"b"}}`,
-		`{"containers":[{"name":"a","ports":[{"containerPort":1,"unset_k8s_io":true}],"resources":{"limits":{"cpu":1}}}],"os":null}`,
-		`{"containers":[{"name":"a","resources":{"limits":{"cpu":{"k8s_io__value":"unset"}}}}],"unset_k8s_io__nodeSelector":"true","overhead":{"__unset_k8s_io":1}}`)
+	f.Add(`{"containers":[{"name":"a","ports":[{"containerPort":1}],"env":[{"name":"x"},{"name":"x"}]}],`+
+		`"nodeSelector":{"a":"b"}}`,
+		`{"containers":[{"name":"a","ports":[{"containerPort":1,"unset_k8s_io":true}],`+
+			`"resources":{"limits":{"cpu":1}}}],"os":null}`,
+		`{"containers":[{"name":"a","resources":{"limits":{"cpu":{"k8s_io__value":"unset"}}}}],`+
+			`"unset_k8s_io__nodeSelector":"true","overhead":{"__unset_k8s_io":1}}`)
 	kind := podType(f)
 	f.Fuzz(func(t *testing.T, first, second, third string) {
 		var live *unstructured.Unstructured
@@ -106,7 +113,8 @@ func FuzzMerge(f *testing.F) {
 			if kjson.Unmarshal([]byte(`{"spec":`+spec+`}`), &config.Object) != nil {
 				return
 			}
-			verb := []func(*typed.Type, *unstructured.Unstructured, *unstructured.Unstructured, merge.Options) (*unstructured.Unstructured, error){
+			verb := []func(*typed.Type, *unstructured.Unstructured, *unstructured.Unstructured,
+				merge.Options) (*unstructured.Unstructured, error){
 				merge.Update, merge.Apply, merge.Apply, merge.Mutate,
 			}[i]
 			liveBefore, configBefore := live.DeepCopy(), config.DeepCopy()

@@ -33,7 +33,8 @@ func (e *expectation) validate() error {
 	if e == nil {
 		return nil
 	}
-	if !slices.Contains([]sim.Outcome{"", sim.Created, sim.Configured, sim.Unchanged, sim.Deleted, sim.Conflict, sim.Rejected}, e.Outcome) {
+	if !slices.Contains([]sim.Outcome{"", sim.Created, sim.Configured, sim.Unchanged, sim.Deleted, sim.Conflict,
+		sim.Rejected}, e.Outcome) {
 		return fmt.Errorf(
 			"expect.outcome must be created, configured, unchanged, deleted, conflict or rejected, not %q", e.Outcome)
 	}

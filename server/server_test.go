@@ -64,10 +64,12 @@ func TestATypedClientUsesEveryVerb(t *testing.T) {
 	_, err = deployments.Update(ctx, live, metav1.UpdateOptions{})
 	require.True(t, apierrors.IsConflict(err))
 	for patchType, patch := range map[types.PatchType]string{
-		types.MergePatchType:          `{"spec": {"paused": true}}`,
-		types.JSONPatchType:           `[{"op": "add", "path": "/spec/minReadySeconds", "value": 3}]`,
-		types.StrategicMergePatchType: `{"spec": {"template": {"spec": {"containers": [{"name": "more", "image": "i"}]}}}}`,
-		types.ApplyYAMLPatchType:      "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {strategy: {type: Recreate, rollingUpdate: {k8s_io__value: unset}}}",
+		types.MergePatchType: `{"spec": {"paused": true}}`,
+		types.JSONPatchType:  `[{"op": "add", "path": "/spec/minReadySeconds", "value": 3}]`,
+		types.StrategicMergePatchType: `{"spec": {"template": {"spec": {"containers": [{"name": "more", "image": ` +
+			`"i"}]}}}}`,
+		types.ApplyYAMLPatchType: "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: " +
+			"{strategy: {type: Recreate, rollingUpdate: {k8s_io__value: unset}}}",
 	} {
 		options := metav1.PatchOptions{FieldManager: "patcher"}
 		if patchType == types.ApplyYAMLPatchType {

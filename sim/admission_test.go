@@ -27,7 +27,8 @@ import (
 func webhookAt(kind string, clientConfig map[string]any) *unstructured.Unstructured {
 	configuration := fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: " + kind +
 		`WebhookConfiguration, metadata: {name: production}, webhooks: [{
-  name: guard.example.com, sideEffects: None, admissionReviewVersions: [v1], rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`)
+  name: guard.example.com, sideEffects: None, admissionReviewVersions: [v1],
+      rules: [{operations: ["*"], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]}]}`)
 	jsonvalue.MapAt(jsonvalue.ListAt(configuration.Object, "webhooks")[0])["clientConfig"] = clientConfig
 	return configuration
 }
@@ -75,7 +76,7 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 	for _, handler := range []http.Handler{nil, mux} {
 		h := start(t, sim.Options{CallWebhooks: true, WebhookHandler: handler})
 		h.must(sim.Create, service)
-		result := oldHarness{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
+		result := strictSimulator{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
 		assert.Equal(t, handler != nil, result.Object.Object["data"] != nil)
 		assert.Equal(t, handler != nil, slices.Contains(result.Notes,
 			`The webhook "guard.example.com" of "production" changed the object.`), result.Notes)
@@ -85,14 +86,19 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 func TestAPolicyMayUnsetAnAtomicValueButNotReplaceIt(t *testing.T) {
 	create := func(mode escape.Mode, container string) (sim.Result, error) {
 		h := start(t, sim.Options{KubernetesVersion: "1.36", Syntax: escape.Syntax{Mode: mode}})
-		h.must(sim.Create, fixture.Object(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy, metadata: {name: tidy}, spec: {reinvocationPolicy: Never,
-  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]}, mutations: [{patchType: ApplyConfiguration,
+		h.must(sim.Create, fixture.Object(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy,
+			metadata: {name: tidy}, spec: {reinvocationPolicy: Never,
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]},
+	mutations: [{patchType: ApplyConfiguration,
   applyConfiguration: {expression: 'Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", `+
 			container+`}]}}'}}]}}`))
-		h.must(sim.Create, fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, metadata: {name: tidy}, spec: {policyName: tidy}}"))
+		h.must(sim.Create,
+			fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, "+
+				"metadata: {name: tidy}, spec: {policyName: tidy}}"))
 		return h.Do(sim.Request{
-			Verb:   sim.Create,
-			Object: fixture.Object("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: app, image: i, args: [x]}]}}"),
+			Verb: sim.Create,
+			Object: fixture.Object("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: " +
+				"app, image: i, args: [x]}]}}"),
 		})
 	}
 	for _, marker := range []string{"unset_k8s_io__args: true", `args: {"k8s_io__value": "unset"}`} {

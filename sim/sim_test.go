@@ -27,18 +27,18 @@ import (
 
 var configMaps = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 
-type oldHarness struct {
+type strictSimulator struct {
 	*testing.T
 	*sim.Simulator
 }
 
-func start(t *testing.T, options sim.Options) oldHarness {
+func start(t *testing.T, options sim.Options) strictSimulator {
 	simulator, err := sim.New(options)
 	require.NoError(t, err)
-	return oldHarness{t, simulator}
+	return strictSimulator{t, simulator}
 }
 
-func (h oldHarness) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
+func (h strictSimulator) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
 	result, err := h.Do(sim.Request{Verb: verb, Object: object, Manager: "test"})
 	require.NoError(h, err)
 	return result
@@ -62,7 +62,7 @@ func TestNothingIsSharedWithCallersOrForks(t *testing.T) {
 	sent := fixture.ConfigMap("a", "{k: v}")
 	jsonvalue.MapAt(h.must(sim.Apply, sent).Object.Object, "data")["k"] = "from the result"
 	jsonvalue.MapAt(sent.Object, "data")["k"] = "from the request"
-	oldHarness{t, h.Fork()}.must(sim.Apply, sent)
+	strictSimulator{t, h.Fork()}.must(sim.Apply, sent)
 	stored, err := h.Get(configMaps, "", "a")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"k": "v"}, stored.Object["data"])
@@ -153,7 +153,8 @@ metadata:
   name: a
   generation: 1
   managedFields:
-  - {manager: future, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:template": {"f:spec": {"f:warps": {'k:{"id":1}': {".": {}, "f:id": {}}}}}}}
+  - {manager: future, operation: Apply, apiVersion: v1, fieldsType: FieldsV1,
+      fieldsV1: {"f:template": {"f:spec": {"f:warps": {'k:{"id":1}': {".": {}, "f:id": {}}}}}}}
 template: {spec: {warps: [{id: 1}], containers: [{name: a, image: "a:1", shields: true}]}}`))
 	require.NoError(t, err)
 	assert.Len(t, warnings, 2)
@@ -189,7 +190,8 @@ spec:
   group: example.com
   scope: Cluster
   names: {kind: Shape, plural: shapes}
-  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: absent, namespace: absent}}}}
+  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
+      clientConfig: {service: {name: absent, namespace: absent}}}}
   versions:
   - {name: v1, served: true, storage: true, schema: &schema {openAPIV3Schema: {type: object}}}
   - {name: v2, served: true, storage: false, schema: *schema}

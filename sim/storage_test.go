@@ -60,8 +60,10 @@ func TestWhatUpstreamTakesFromTheWallClockRepeats(t *testing.T) {
 }
 
 func gadgets(plural string) *unstructured.Unstructured {
-	return fixture.Object(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.example.com}, spec: {group: example.com, scope: Cluster,
-  names: {kind: Gadget, plural: %[1]s}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {%[1]s: {type: string}}}}}]}}`, plural))
+	return fixture.Object(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+		metadata: {name: %s.example.com}, spec: {group: example.com, scope: Cluster,
+  names: {kind: Gadget, plural: %[1]s}, versions: [{name: v1, served: true, storage: true,
+	schema: {openAPIV3Schema: {type: object, properties: {%[1]s: {type: string}}}}}]}}`, plural))
 }
 
 func TestASecondCRDOfAKindWaitsForTheFirstWhichWaitsForItsObjects(t *testing.T) {
@@ -150,7 +152,8 @@ func TestConcurrentServicesShareNoNodePort(t *testing.T) {
 	var granted atomic.Int32
 	for i := range 20 {
 		group.Go(func() {
-			service := fixture.Object(fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}}", i))
+			service := fixture.Object(fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d}, spec: "+
+				"{type: NodePort, ports: [{port: 80, nodePort: 30080}]}}", i))
 			if _, err := h.Do(sim.Request{Verb: sim.Create, Object: service}); err == nil {
 				granted.Add(1)
 			}

@@ -58,7 +58,7 @@ func TestAConflictIsAnsweredAsAServerWould(t *testing.T) {
 }
 
 // roundTrip sends one request through the transport to a simulator in which other owns .data.a.
-func roundTrip(t *testing.T, method, path string, header http.Header, body []byte) (*http.Response, string) {
+func roundTrip(t *testing.T, path string, header http.Header, body []byte) reply {
 	cluster := testcluster.Stock(t)
 	_, err := cluster.Simulator().Do(sim.Request{
 		Verb:    sim.Apply,
@@ -70,7 +70,7 @@ func roundTrip(t *testing.T, method, path string, header http.Header, body []byt
 	if strings.HasPrefix(header.Get("Content-Type"), "application/apply-patch") {
 		address += "&force=true"
 	}
-	request, err := http.NewRequestWithContext(t.Context(), method, address, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPatch, address, bytes.NewReader(body))
 	require.NoError(t, err)
 	request.Header = header
 	response, err := transport.Wrapper(transport.Options{})(cluster.Config().Transport).RoundTrip(request)
@@ -78,7 +78,13 @@ func roundTrip(t *testing.T, method, path string, header http.Header, body []byt
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
-	return response, string(answer)
+	return reply{response.StatusCode, response.Header, string(answer)}
+}
+
+type reply struct {
+	code   int
+	header http.Header
+	body   string
 }
 
 func contentType(patchType types.PatchType) http.Header {
@@ -90,22 +96,22 @@ var marked = fixture.ConfigMap("s", `{b: kept, unset_k8s_io__a: "true"}`).Object
 func TestACBORApplyHasItsMarkersRead(t *testing.T) {
 	body, err := cbor.Marshal(marked)
 	require.NoError(t, err)
-	_, answer := roundTrip(t, http.MethodPatch, "configmaps/s", contentType(types.ApplyCBORPatchType), body)
-	assert.Equal(t, api.Object{"b": "kept"}, fixture.Map(answer)["data"])
+	answer := roundTrip(t, "configmaps/s", contentType(types.ApplyCBORPatchType), body)
+	assert.Equal(t, api.Object{"b": "kept"}, fixture.Map(answer.body)["data"])
 }
 
 func TestAClientMayAskForMetadataAlone(t *testing.T) {
 	header := contentType(types.ApplyYAMLPatchType)
 	header.Set("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1")
-	_, answer := roundTrip(t, http.MethodPatch, "configmaps/s", header, []byte(fixture.JSON(marked)))
-	assert.Equal(t, "PartialObjectMetadata", fixture.Map(answer)["kind"])
+	answer := roundTrip(t, "configmaps/s", header, []byte(fixture.JSON(marked)))
+	assert.Equal(t, "PartialObjectMetadata", fixture.Map(answer.body)["kind"])
 }
 
 func TestMarkersAreRefusedWhereTheyCannotBeRead(t *testing.T) {
 	header := contentType(types.ApplyYAMLPatchType)
-	response, answer := roundTrip(t, http.MethodPatch, "configmaps/s/scale", header, []byte(fixture.JSON(marked)))
-	assert.Equal(t, http.StatusBadRequest, response.StatusCode)
-	assert.Contains(t, answer, "markers cannot be applied at")
+	answer := roundTrip(t, "configmaps/s/scale", header, []byte(fixture.JSON(marked)))
+	assert.Equal(t, http.StatusBadRequest, answer.code)
+	assert.Contains(t, answer.body, "markers cannot be applied at")
 }
 
 func TestMarkersInAnotherWriteAreWarnedOf(t *testing.T) {
@@ -113,8 +119,8 @@ func TestMarkersInAnotherWriteAreWarnedOf(t *testing.T) {
 		types.MergePatchType: `{"data": {"unset_k8s_io__a": "true"}}`,
 		types.JSONPatchType:  `[{"op": "add", "path": "/data/unset_k8s_io__a", "value": "true"}]`,
 	} {
-		response, _ := roundTrip(t, http.MethodPatch, "configmaps/s", contentType(patchType), []byte(body))
-		assert.Contains(t, response.Header.Get("Warning"), "only a server-side apply reads markers")
+		answer := roundTrip(t, "configmaps/s", contentType(patchType), []byte(body))
+		assert.Contains(t, answer.header.Get("Warning"), "only a server-side apply reads markers")
 	}
 }
 

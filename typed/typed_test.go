@@ -31,7 +31,8 @@ spec:
             type: array
             x-kubernetes-list-type: map
             x-kubernetes-list-map-keys: [name]
-            items: {type: object, properties: {name: {type: string}, branches: {x-kubernetes-preserve-unknown-fields: true}}}
+            items: {type: object, properties: {name: {type: string},
+                branches: {x-kubernetes-preserve-unknown-fields: true}}}
 `
 
 const openAPIV2 = `
@@ -54,7 +55,8 @@ components:
       type: object
       x-kubernetes-group-version-kind: [{group: example.com, version: v1, kind: Tree}]
       properties:
-        branches: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {allOf: [{$ref: "#/components/schemas/branch"}]}}
+        branches: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
+            items: {allOf: [{$ref: "#/components/schemas/branch"}]}}
     branch: {type: object, properties: {name: {type: string}}}
 `
 

@@ -116,7 +116,9 @@ func objectsOf(documents []manifest.Document) ([]*unstructured.Unstructured, err
 // withAdvice returns an error's text, with the flag that would help.
 func withAdvice(err error) string {
 	if errors.Is(err, typed.ErrUnknownKind) {
-		return err.Error() + "\nGive its CRD or OpenAPI document with --schema FILE, or put its CRD among the input. ssa-sim schemas pull saves those of a cluster."
+		return err.Error() +
+			"\nGive its CRD or OpenAPI document with --schema FILE, or put its CRD among the input. " +
+			"ssa-sim schemas pull saves those of a cluster."
 	}
 	return err.Error()
 }

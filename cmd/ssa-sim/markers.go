@@ -76,9 +76,10 @@ func newRewrite(name, short, example string, edit func(marker.Editor, api.Object
 
 func newCheck() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "check -f FILE",
-		Short:   "Name every marker that an apply would refuse",
-		Long:    "Name every marker that an apply would refuse, and exit with 1 if there is one.\nAn object with markers needs a schema.",
+		Use:   "check -f FILE",
+		Short: "Name every marker that an apply would refuse",
+		Long: "Name every marker that an apply would refuse, and exit with 1 if there is one.\nAn object with " +
+			"markers needs a schema.",
 		Example: "  ssa-sim markers check -f manifests/ -R --schema crds/",
 		Args:    cobra.NoArgs,
 	}
@@ -123,8 +124,9 @@ func newCover() *cobra.Command {
 		Long: `Print the manifests with a marker for each field that other managers have added, so
 that a forced apply makes them the whole truth. Status, server defaults and the
 fields of --keep-manager managers are left alone.`,
-		Example: "  ssa-sim markers cover -f web.yaml --live dump.yaml --field-manager ci --under .spec.template --keep-manager istio",
-		Args:    cobra.NoArgs,
+		Example: "  ssa-sim markers cover -f web.yaml --live dump.yaml --field-manager ci --under .spec.template " +
+			"--keep-manager istio",
+		Args: cobra.NoArgs,
 	}
 	var options plan.CoverOptions
 	command.Flags().StringVar(&options.Manager, "field-manager", "", "the manager that applies the manifests")

@@ -54,7 +54,8 @@ func TestTheRecipesOfTheDocs(t *testing.T) {
 		assert.NoError(t, err, "%s\n%s", line, output)
 		return string(output)
 	}
-	run("helm install shop chart -n shop --create-namespace; kubectl apply --server-side -k overlay; kubectl apply --server-side -n shop -f manifests --field-manager ci")
+	run("helm install shop chart -n shop --create-namespace; kubectl apply --server-side -k overlay; " +
+		"kubectl apply --server-side -n shop -f manifests --field-manager ci")
 	recipes := recipe.FindAllSubmatch(slices.Concat(fixture.File("README.md"), fixture.File("docs/plan.md")), -1)
 	assert.Greater(t, len(recipes), 5)
 	for _, match := range recipes {

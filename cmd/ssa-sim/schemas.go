@@ -13,8 +13,9 @@ func newSchemasPull() *cobra.Command {
 		Short: "Save the current cluster's schemas, for --schema",
 		Long: `Save the cluster's OpenAPI v3 documents and, if they may be listed, its CRDs, as
 one stream of documents. Without a file, print them. The cluster is only read.`,
-		Example: "  ssa-sim schemas pull schemas.yaml\n  ssa-sim plan -f app.yaml --live dump.yaml --field-manager ci --schema schemas.yaml",
-		Args:    cobra.MaximumNArgs(1),
+		Example: "  ssa-sim schemas pull schemas.yaml\n  ssa-sim plan -f app.yaml --live dump.yaml --field-manager " +
+			"ci --schema schemas.yaml",
+		Args: cobra.MaximumNArgs(1),
 	}
 	settings := addConnectionFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

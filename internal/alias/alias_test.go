@@ -46,7 +46,8 @@ func TestAMarkerForOneNameUnsetsBoth(t *testing.T) {
 
 func TestAMarkerThatTheServerWouldUndoIsRefused(t *testing.T) {
 	for cause, content := range map[string]string{
-		"also sets serviceAccount":   "kind: Pod, spec: {serviceAccount: admin, unset_k8s_io__serviceAccountName: true}",
+		"also sets serviceAccount": "kind: Pod, spec: {serviceAccount: admin, unset_k8s_io__serviceAccountName: " +
+			"true}",
 		"never stores stringData":    "kind: Secret, stringData: {k8s_io__value: unset}",
 		"unset its keys":             "kind: Secret, unset_k8s_io__stringData: true",
 		".data.a: the request":       "kind: Secret, unset_k8s_io__data: true, stringData: {a: b}",

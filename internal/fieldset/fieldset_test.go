@@ -30,7 +30,8 @@ func TestSetOperations(t *testing.T) {
 	}
 }
 
-const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: UDP}, {port: 53, name: 'x],y="'}], set: [x, 1]}`
+const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: UDP}, {port: 53, name: 'x],y="'}], ` +
+	`set: [x, 1]}`
 
 func TestResolve(t *testing.T) {
 	object := fixture.Map(awkward)

@@ -54,7 +54,8 @@ func CheckItemKey(list *mergeschema.List, item any) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("associative list with keys has an element that omits all key fields %q (and doesn't have default values for any key fields)", list.KeyNames)
+	return fmt.Errorf("associative list with keys has an element that omits all key fields %q (and doesn't have "+
+		"default values for any key fields)", list.KeyNames)
 }
 
 // AppendItemKey appends the key of an item of a set or keyed list.

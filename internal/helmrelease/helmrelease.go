@@ -95,7 +95,7 @@ func Decode(object map[string]any) (*Record, error) {
 	}
 	if err != nil {
 		name := jsonvalue.TextAt(object, "metadata", "name")
-		return nil, fmt.Errorf("Helm's record in the %s %q cannot be read: %w", object["kind"], name, err)
+		return nil, fmt.Errorf("the Helm record in the %s %q cannot be read: %w", object["kind"], name, err)
 	}
 	return record, nil
 }

@@ -2,6 +2,7 @@
 package jsonvalue
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -63,29 +64,14 @@ func equal(a, b any, acrossNumberTypes bool) bool {
 	if Same(a, b) {
 		return true
 	}
+	equalItems := func(x, y any) bool { return equal(x, y, acrossNumberTypes) }
 	switch a := a.(type) {
 	case map[string]any:
 		b, ok := b.(map[string]any)
-		if !ok || len(a) != len(b) {
-			return false
-		}
-		for key, x := range a {
-			if y, ok := b[key]; !ok || !equal(x, y, acrossNumberTypes) {
-				return false
-			}
-		}
-		return true
+		return ok && maps.EqualFunc(a, b, equalItems)
 	case []any:
 		b, ok := b.([]any)
-		if !ok || len(a) != len(b) {
-			return false
-		}
-		for i := range a {
-			if !equal(a[i], b[i], acrossNumberTypes) {
-				return false
-			}
-		}
-		return true
+		return ok && slices.EqualFunc(a, b, equalItems)
 	}
 	return acrossNumberTypes && equalNumbers(reflect.ValueOf(a), reflect.ValueOf(b))
 }

@@ -58,17 +58,14 @@ func cutItems(list piece, text io.Reader, emit func(...piece) error) error {
 		content := bytes.TrimLeft(line, " ")
 		indent := len(line) - len(content)
 		switch {
-		case inItems && (dashAt < 0 || indent == dashAt) &&
-			(string(content) == "-" || bytes.HasPrefix(content, []byte("- "))):
-			if item.text != nil {
-				if err := emit(item); err != nil {
-					return err
-				}
+		case inItems && startsItem(content, indent, dashAt):
+			if err := emitUnlessEmpty(item, emit); err != nil {
+				return err
 			}
 			dashAt = indent
 			item.line = number
 			item.text = appendLine(make([]byte, 0, min(len(item.text), 1<<16)), line)
-		case inItems && (len(content) == 0 || content[0] == '#' || dashAt >= 0 && indent > dashAt):
+		case inItems && continuesItem(content, indent, dashAt):
 			if dashAt >= 0 {
 				item.text = appendLine(item.text, line)
 			}
@@ -249,4 +246,21 @@ func (j largeJSON) list() (items []view, err error) {
 	}
 	_, err = j.decoder.Token()
 	return items, err
+}
+
+// startsItem reports a line with a dash in the column of the items, which is negative before the first.
+func startsItem(content []byte, indent, dashAt int) bool {
+	hasDash := string(content) == "-" || bytes.HasPrefix(content, []byte("- "))
+	return hasDash && (dashAt < 0 || indent == dashAt)
+}
+
+func continuesItem(content []byte, indent, dashAt int) bool {
+	return len(content) == 0 || content[0] == '#' || dashAt >= 0 && indent > dashAt
+}
+
+func emitUnlessEmpty(item piece, emit func(...piece) error) error {
+	if item.text == nil {
+		return nil
+	}
+	return emit(item)
 }

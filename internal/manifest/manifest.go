@@ -146,7 +146,8 @@ func (r Reader) decode(p piece) ([]Document, error) {
 		values[0] = values[0][len("[") : len(values[0])-len("]")]
 	}
 	if err == nil && bytes.HasPrefix(p.text, []byte("Pulled: ")) && helmPulled.Match(p.text) {
-		err = errors.New("this is Helm's report of pulling a chart, not a manifest: render a chart that helm pull has saved, or drop these lines with sed '/^Pulled: /d; /^Digest: /d'")
+		err = errors.New("this is Helm's report of pulling a chart, not a manifest: " +
+			"render a chart that helm pull has saved, or drop these lines with sed '/^Pulled: /d; /^Digest: /d'")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)

@@ -93,7 +93,8 @@ func TestALargeListIsSplitUnlessItemsShareAnchors(t *testing.T) {
 	}
 }
 
-var scalars = strings.Fields(`yes No on OFF y n ~ null Null true tRue 0 -0 007 0o17 0x1F 0b11 1_000 +1 1. .5 1e3 1e 1.0.0 10.0.0.1 100m 1Gi 2026-01-02 12:30
+var scalars = strings.Fields(`yes No on OFF y n ~ null Null true tRue 0 -0 007 0o17 0x1F 0b11 1_000 +1
+    1. .5 1e3 1e 1.0.0 10.0.0.1 100m 1Gi 2026-01-02 12:30
 	9223372036854775808 1e400 - _1 e "<<" '1' = a"b a\b !!str&1 !!int&"3" !!binary&aGk= !!float&1 !custom&x`)
 
 func TestYAMLIsReadAsKubectlReadsIt(t *testing.T) {

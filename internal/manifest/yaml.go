@@ -43,7 +43,8 @@ var (
 func explainSyntax(err error, text []byte, firstLine int) error {
 	if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
 		before, _, _ := bytes.Cut(text, []byte("*"+match[1]))
-		return fmt.Errorf("line %d: a value that begins with * is an alias, and this one has no anchor: put it in quotes", firstLine+bytes.Count(before, []byte("\n")))
+		return fmt.Errorf("line %d: a value that begins with * is an alias, and this one has no anchor: "+
+			"put it in quotes", firstLine+bytes.Count(before, []byte("\n")))
 	}
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if match := lineInError.FindStringSubmatch(err.Error()); match != nil {

@@ -112,8 +112,9 @@ func TestMaskErrorKeepsWhatIsNoValue(t *testing.T) {
 	config := fixture.Map("{kind: Secret, stringData: {p: {hunter2: null}, q: invalid}}")
 	for message, want := range map[string]string{
 		"failed (a; /v1): .stringData.p: expected string, got map[hunter2:<nil>]": "expected string, got a map",
-		`webhook "invalid" denied the request: invalid is weak`:                   `"invalid" denied the request: *** is weak`,
-		`failed calling webhook: body "invalid"`:                                  `body "***"`,
+		`webhook "invalid" denied the request: invalid is weak`: `"invalid" denied the request: ` +
+			`*** is weak`,
+		`failed calling webhook: body "invalid"`: `body "***"`,
 	} {
 		masked := secret.MaskError(errors.New(message), config)
 		assert.ErrorContains(t, masked, want)

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
@@ -102,7 +103,7 @@ func encodings(text string) []string {
 		text,
 		strings.Trim(strconv.Quote(text), `"`),
 		base64.StdEncoding.EncodeToString([]byte(text)),
-		fmt.Sprintf("%x", text),
+		hex.EncodeToString([]byte(text)),
 		strings.Trim(fmt.Sprint([]byte(text)), "[]"),
 	}
 }

@@ -45,7 +45,7 @@ func document(t *testing.T, object *unstructured.Unstructured) []plan.Document {
 	return []plan.Document{{Place: object.GetName(), JSON: encoded}}
 }
 
-func TestThePlanForetellsFlux(t *testing.T) {
+func TestThePlanPredictsFlux(t *testing.T) {
 	c, err := client.New(testcluster.Config(t), client.Options{})
 	require.NoError(t, err)
 	flux := ssa.NewResourceManager(c, nil, ssa.Owner{

@@ -37,22 +37,23 @@ func TestMain(m *testing.M) {
 }
 
 func webhookConfiguration() *admissionv1.ValidatingWebhookConfiguration {
-	return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "reminders"}, Webhooks: []admissionv1.ValidatingWebhook{{
-		Name: "reminders.example.com", SideEffects: new(
-			admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-		// envtest puts a loopback URL in the Service's place.
-		ClientConfig: admissionv1.WebhookClientConfig{
-			Service: &admissionv1.ServiceReference{Namespace: "default", Name: "operator", Path: new("/validate")},
-		},
-		Rules: []admissionv1.RuleWithOperations{{
-			Operations: []admissionv1.OperationType{admissionv1.Create},
-			Rule: admissionv1.Rule{
-				APIGroups:   []string{"example.com"},
-				APIVersions: []string{"v1"},
-				Resources:   []string{"reminders"},
+	return &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "reminders"},
+		Webhooks: []admissionv1.ValidatingWebhook{{
+			Name: "reminders.example.com", SideEffects: new(
+				admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+			// envtest puts a loopback URL in the Service's place.
+			ClientConfig: admissionv1.WebhookClientConfig{
+				Service: &admissionv1.ServiceReference{Namespace: "default", Name: "operator", Path: new("/validate")},
 			},
-		}},
-	}}}
+			Rules: []admissionv1.RuleWithOperations{{
+				Operations: []admissionv1.OperationType{admissionv1.Create},
+				Rule: admissionv1.Rule{
+					APIGroups:   []string{"example.com"},
+					APIVersions: []string{"v1"},
+					Resources:   []string{"reminders"},
+				},
+			}},
+		}}}
 }
 
 // runManager returns a client that has no cache.

@@ -85,7 +85,8 @@ func TestASchemaConvertsAsUpstreamHasIt(t *testing.T) {
 	var crd apiextensionsv1.CustomResourceDefinition
 	require.NoError(t, upstream.FromUnstructured(fixture.Map(
 		`spec: {conversion: {webhook: {clientConfig: {caBundle: aGk=}}}, versions: [{schema: {openAPIV3Schema: {
-		maximum: 1.5, minimum: 1, default: {a: [1]}, enum: [a, 1], additionalProperties: true, properties: {a: {items: {type: string}}, b: {}}}}}]}`), &crd))
+		maximum: 1.5, minimum: 1, default: {a: [1]}, enum: [a, 1], additionalProperties: true,
+		properties: {a: {items: {type: string}}, b: {}}}}}]}`), &crd))
 	checkAgainstUpstream(t, &crd, checkAgainstUpstream(t, &crd, nil))
 }
 

@@ -49,6 +49,7 @@ func playClient() {
 	utilruntime.Must(err)
 	if response, err := client.Post(config.Host, "", nil); err == nil {
 		fmt.Print(response.StatusCode)
+		utilruntime.Must(response.Body.Close())
 	}
 }
 

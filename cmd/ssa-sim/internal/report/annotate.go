@@ -150,7 +150,9 @@ func (p *Printer) provenance(object *unstructured.Unstructured, asked string, fo
 	if found.Ownership.Absent {
 		p.line(plain, "  It is absent, and claimed by %s. Another manager's apply that sets it conflicts.",
 			names(found.Ownership.Owners))
-		p.line(plain, "  The claim ends when each of them applies without its marker, or an update or a forced apply sets the field.")
+		p.line(plain,
+			"  The claim ends when each of them applies without its marker, "+
+				"or an update or a forced apply sets the field.")
 		return
 	}
 	p.line(plain, "  value:    %s", brief(value))
@@ -166,7 +168,8 @@ func (p *Printer) provenance(object *unstructured.Unstructured, asked string, fo
 	})
 	switch {
 	case len(all) == 0:
-		p.line(plain, "  Nobody owns it, so no apply prunes it. If the server filled it in, it will come back. To remove it:")
+		p.line(plain,
+			"  Nobody owns it, so no apply prunes it. If the server filled it in, it will come back. To remove it:")
 	case updated:
 		p.line(plain, "  Leaving it out of an apply does not remove it, because an updater owns it. To remove it:")
 	default:

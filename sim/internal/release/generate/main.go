@@ -92,17 +92,7 @@ func servedResources() ([]mergeschema.Resource, error) {
 			}
 			key := resource.GVK().String()
 			if !strings.Contains(path, "/") {
-				resource.Plural = path
-				resource.Namespaced = s.(apirest.Scoper).NamespaceScoped()
-				resource.Verbs = registry.VerbsOf(s)
-				resource.Status = served[path+"/status"] != nil
-				resource.Scale = served[path+"/scale"] != nil
-				if named, ok := s.(apirest.ShortNamesProvider); ok {
-					resource.ShortNames = named.ShortNames()
-				}
-				if categorised, ok := s.(apirest.CategoriesProvider); ok {
-					resource.Categories = categorised.Categories()
-				}
+				addFacts(&resource, path, served)
 			} else if _, known := found[key]; known {
 				continue
 			}
@@ -121,4 +111,20 @@ func describe(gvk schema.GroupVersionKind) (mergeschema.Resource, error) {
 	}
 	name := object.(interface{ OpenAPIModelName() string }).OpenAPIModelName()
 	return mergeschema.Resource{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Definition: name}, nil
+}
+
+// addFacts completes a resource from the storages of its version.
+func addFacts(resource *mergeschema.Resource, plural string, served map[string]apirest.Storage) {
+	s := served[plural]
+	resource.Plural = plural
+	resource.Namespaced = s.(apirest.Scoper).NamespaceScoped()
+	resource.Verbs = registry.VerbsOf(s)
+	resource.Status = served[plural+"/status"] != nil
+	resource.Scale = served[plural+"/scale"] != nil
+	if named, ok := s.(apirest.ShortNamesProvider); ok {
+		resource.ShortNames = named.ShortNames()
+	}
+	if categorised, ok := s.(apirest.CategoriesProvider); ok {
+		resource.Categories = categorised.Categories()
+	}
 }
