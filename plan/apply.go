@@ -20,8 +20,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -109,7 +109,7 @@ func (a *attempt) load(found *dump.Entry) error {
 			"its values are redacted in the dump and cannot be compared, so they are taken to be the manifest's")
 		a.run.NotChecked("the values of redacted Secrets", found.Ref.Name)
 	}
-	newer, err := load(a.backend.simulator, found.Document.Place, a.live)
+	newer, err := load(a.backend.Simulator, found.Document.Place, a.live)
 	a.warnings = append(a.warnings, newer...)
 	mayBeUnknown := !a.run.kinds.Has(found.Ref.GroupKind()) || !a.run.inputs.Has(a.manifest)
 	if mayBeUnknown && errors.Is(err, typed.ErrUnknownKind) {
@@ -146,13 +146,9 @@ func (a *attempt) explain(ctx context.Context, report deploy.Report) Change {
 	case report.Role == deploy.NarrowedParent:
 		report.Result.Result = a.sinceTheStart(report.Result.Result)
 	}
-	change := a.findings(report)
-	if report.Err != nil {
-		change.Previous = cmp.Or(change.Previous, api.Wrap(a.live))
-		change.Attempted = a.attempted(ctx, report, change.Previous)
-	} else {
-		change.Drift = drift(api.Unwrap(change.Object), report.Request.Manager)
-	}
+	report.Result.Previous = cmp.Or(report.Result.Previous, a.previousOfFailure(report))
+	change := a.examiner().Examine(ctx, report.Request, report.Result.Result, report.Err)
+	change.Target = Target(report.Ref)
 	if !report.Skipped && report.Role == deploy.Member {
 		a.warnOfOtherTools(ctx, report)
 		a.askServer(report, &change)
@@ -161,6 +157,22 @@ func (a *attempt) explain(ctx context.Context, report deploy.Report) Change {
 		change.Previous = api.Wrap(jsonvalue.With(change.Previous.Object, a.live["metadata"], "metadata"))
 	}
 	return change
+}
+
+func (a *attempt) previousOfFailure(report deploy.Report) *unstructured.Unstructured {
+	if report.Err == nil {
+		return nil
+	}
+	return api.Wrap(a.live)
+}
+
+func (a *attempt) examiner() Examiner {
+	return Examiner{
+		Simulator:   a.backend.Simulator,
+		Syntax:      a.backend.Syntax,
+		Tool:        a.run.deploy.Tool.Name(),
+		WithoutExec: !a.backend.UsesProtocol,
+	}
 }
 
 // sinceTheStart makes the result of an object's second write that of both.
@@ -185,63 +197,20 @@ func isAsLoaded(live api.Object, stored *unstructured.Unstructured) bool {
 	return jsonvalue.Equal(content(live), content(stored.Object)) && fieldset.SameOwnership(live, stored.Object)
 }
 
-// findings advises markers even if the tool reads none, since it can be run under exec.
-func (a *attempt) findings(report deploy.Report) Change {
-	syntax := a.run.options.Syntax
-	t, _ := a.backend.simulator.Type(report.Ref.GVK()) // The request has reported an unknown kind.
-	change := Explain(report.Request, report.Result.Result, report.Err, marker.Editor{Syntax: syntax, Type: t})
-	change.Target = Target(report.Ref)
-	if a.backend.usesProtocol || len(change.Conflicts)+len(change.LeftBehind) == 0 {
-		return change
-	}
-	editor := marker.Editor{Syntax: escape.Syntax{Prefix: syntax.Prefix}, Type: t}
-	advised := Explain(report.Request, report.Result.Result, report.Err, editor)
-	change.Conflicts = advised.Conflicts
-	change.LeftBehind = advised.LeftBehind
-	change.Notes = append(change.Notes,
-		a.run.deploy.Tool.Name()+" does not read markers. A command that runs under ssa-sim exec does.")
-	return change
-}
-
-// attempted returns what a failed request would have made of the object, or nil if that cannot be told.
-func (a *attempt) attempted(
-	ctx context.Context, report deploy.Report, previous *unstructured.Unstructured,
-) *unstructured.Unstructured {
-	simulator := a.backend.simulator
-	request := report.Request
-	if report.Result.Outcome == sim.Conflict {
-		request.Force = true
-		request.DryRun = true
-		if forced, err := simulator.DoContext(ctx, request); err == nil {
-			return forced.Object
-		}
-	}
-	t, _ := simulator.Type(report.Ref.GVK()) // The merge refuses nil.
-	options := merge.Options{Manager: request.Manager, Force: true, Syntax: a.run.options.Syntax}
-	merged, err := merge.Apply(t, previous, request.Object, options)
-	if err != nil {
-		return nil
-	}
-	if defaulted, err := simulator.Default(merged); err == nil { // Otherwise the defaults would seem to go.
-		return defaulted
-	}
-	return merged
-}
-
 // warnOfOtherTools says where the result depends on whether ssa-sim or the tool itself sends the apply.
 func (a *attempt) warnOfOtherTools(ctx context.Context, report deploy.Report) {
 	tool := a.run.deploy.Tool.Name()
 	if tool == "" && report.Err == nil {
 		a.warnOfKubectl(ctx, report)
 	}
-	if a.backend.usesProtocol {
+	if a.backend.UsesProtocol {
 		return
 	}
 	if protocol.HasMarkers(report.Request.Object.Object, escape.Syntax{Prefix: a.run.options.Syntax.Prefix}) {
 		a.warnings = append(a.warnings, tool+" does not read markers, and sends them as they are: "+
 			"run it under ssa-sim exec, and plan with --markers both")
 	}
-	if report.Request.Verb == sim.Apply && wasInterrupted(report.Request, a.live) {
+	if report.Request.Verb == sim.Apply && deploy.WasInterrupted(report.Request, a.live) {
 		a.warnings = append(a.warnings, "an apply with markers by this manager was cut short, and "+tool+
 			" deletes the fields that it had taken: run it under ssa-sim exec, which gives them back first")
 	}
@@ -253,13 +222,13 @@ func (a *attempt) warnOfKubectl(ctx context.Context, report deploy.Report) {
 	if from == nil {
 		return
 	}
-	fork := a.backend.simulator.Fork()
+	fork := a.backend.Simulator.Fork()
 	if _, err := fork.Load(api.Wrap(migrated)); err != nil {
 		return
 	}
 	result, err := fork.DoContext(ctx, report.Request)
 	var paths []string
-	for _, field := range Explain(report.Request, result, err, marker.Editor{Syntax: a.backend.syntax}).Pruned {
+	for _, field := range Explain(report.Request, result, err, marker.Editor{Syntax: a.backend.Syntax}).Pruned {
 		isKubectlsOwn := strings.HasSuffix(field.Path, corev1.LastAppliedConfigAnnotation)
 		if !isKubectlsOwn && field.Path != ".metadata.annotations" {
 			paths = append(paths, field.Path)
@@ -268,7 +237,7 @@ func (a *attempt) warnOfKubectl(ctx context.Context, report deploy.Report) {
 	if paths != nil {
 		a.warnings = append(a.warnings, fmt.Sprintf(
 			"kubectl apply --server-side would also adopt the fields of %s, and delete %s: plan with --tool kubectl",
-			strings.Join(from, " and "), few(paths)))
+			strings.Join(from, " and "), unchecked.Few(paths)))
 	}
 }
 

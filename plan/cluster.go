@@ -76,7 +76,7 @@ func (r *run) List(_ context.Context, collection api.Ref, labelSelector string) 
 
 // Resources returns the kinds that the simulator serves, and those that only the dump has.
 func (r *run) Resources(context.Context) ([]metav1.APIResource, error) {
-	resources := r.shared.simulator.Resources()
+	resources := r.shared.Simulator.Resources()
 	seen := sets.New[schema.GroupKind]()
 	for _, e := range r.dump.Entries {
 		if gvk := e.Ref.GVK(); !r.kinds.Has(gvk.GroupKind()) && !seen.Has(gvk.GroupKind()) {

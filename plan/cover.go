@@ -67,7 +67,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 	if err := r.dump.CheckRead(m.Ref); err != nil || r.dump.Find(m.Ref) == nil {
 		return config, err
 	}
-	t, err := r.shared.simulator.Type(m.Ref.GVK())
+	t, err := r.shared.Simulator.Type(m.Ref.GVK())
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 func (r *run) liveFor(ctx context.Context, m *deploy.Manifest) (api.Object, error) {
 	found := r.dump.Find(m.Ref)
 	fork := r.shared.fork()
-	if _, err := load(fork.simulator, found.Document.Place, r.deploy.AdoptedByTool(found.Object())); err != nil {
+	if _, err := load(fork.Simulator, found.Document.Place, r.deploy.AdoptedByTool(found.Object())); err != nil {
 		return nil, err
 	}
 	return fork.Get(ctx, m.Ref)
@@ -110,7 +110,7 @@ func (r *run) withDefaults(m *deploy.Manifest) (api.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	defaulted, err := r.shared.simulator.Default(api.Wrap(values))
+	defaulted, err := r.shared.Simulator.Default(api.Wrap(values))
 	return api.Unwrap(defaulted), err
 }
 

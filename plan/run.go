@@ -15,6 +15,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/internal/served"
+	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -43,7 +44,7 @@ type run struct {
 	// misplaced has a warning for each input that the dump suggests is planned against the wrong objects.
 	misplaced map[*deploy.Manifest]string
 
-	unchecked unchecked
+	unchecked unchecked.List
 	output    output
 }
 
@@ -70,7 +71,7 @@ func RunContext(ctx context.Context, manifests, live []Document, options Options
 	}
 	if options.NotChecked != nil {
 		r.noteWhatTheDumpLacks()
-		for _, what := range r.unchecked.list() {
+		for _, what := range r.unchecked.Lines() {
 			options.NotChecked(what)
 		}
 	}
@@ -158,4 +159,4 @@ func (r *run) affectsOthers(m *deploy.Manifest) bool {
 func (r *run) Report(report deploy.Report) error { return r.output.add(changeWithoutObjects(report)) }
 
 // NotChecked notes a topic that the plan cannot take into account.
-func (r *run) NotChecked(topic, example string) { r.unchecked.add(topic, example) }
+func (r *run) NotChecked(topic, example string) { r.unchecked.Add(topic, example) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -21,6 +22,15 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
+// A backend is a simulator that is given the dump's objects as they are needed. It is not safe for concurrent use.
+type backend struct {
+	deploy.Simulated
+	// met has the objects that have been loaded from the dump, each as it was then.
+	met map[api.Key]api.Object
+}
+
+func (b *backend) fork() *backend { return &backend{b.Fork(), map[api.Key]api.Object{}} }
+
 // makeSimulator makes the one that the plans of the objects start from.
 func (r *run) makeSimulator(ctx context.Context) (err error) {
 	r.parameters = r.parameterKinds()
@@ -28,7 +38,7 @@ func (r *run) makeSimulator(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.servedBefore = served.By(r.shared.simulator)
+	r.servedBefore = served.By(r.shared.Simulator)
 	r.crds = sync.OnceValues(func() (*backend, error) { return r.newBackend(nil, r.crdsOf(r.parameters)) })
 	for _, m := range r.deploy.Manifests {
 		if m.Ref.IsCRD() && m.LeftAlone == "" {
@@ -39,10 +49,10 @@ func (r *run) makeSimulator(ctx context.Context) (err error) {
 				Manager: r.options.Manager,
 				Force:   true,
 			}
-			_, _ = r.shared.simulator.DoContext(ctx, request)
+			_, _ = r.shared.Simulator.DoContext(ctx, request)
 		}
 	}
-	r.kinds = served.By(r.shared.simulator)
+	r.kinds = served.By(r.shared.Simulator)
 	return nil
 }
 
@@ -100,8 +110,8 @@ func (r *run) newBackend(schemas [][]byte, crds []*dump.Entry) (*backend, error)
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{simulator: simulator, syntax: options.Syntax, met: map[api.Key]api.Object{}}
-	b.usesProtocol = r.deploy.Tool.Name() == "" || options.Syntax.Mode != escape.Off
+	b := &backend{deploy.Simulated{Simulator: simulator, Syntax: options.Syntax}, map[api.Key]api.Object{}}
+	b.UsesProtocol = r.deploy.Tool.Name() == "" || options.Syntax.Mode != escape.Off
 	for _, e := range slices.Concat(crds, r.admissionObjects()) {
 		_, err := load(simulator, e.Document.Place, e.Object())
 		if errors.Is(err, typed.ErrUnknownKind) {
@@ -167,7 +177,7 @@ func (r *run) assumeNamespaces() error {
 		}
 	}
 	for ref := range assumed {
-		if _, err := load(r.shared.simulator, ref.String(), ref.Stub()); err != nil {
+		if _, err := load(r.shared.Simulator, ref.String(), ref.Stub()); err != nil {
 			return err
 		}
 	}
@@ -208,7 +218,7 @@ func (r *run) loadHolders(asked sets.Set[string]) error {
 			continue
 		}
 		r.inTurn.Insert(e.Ref.Key())
-		if _, err := load(r.shared.simulator, e.Document.Place, live); err != nil {
+		if _, err := load(r.shared.Simulator, e.Document.Place, live); err != nil {
 			return err
 		}
 	}

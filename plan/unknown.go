@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -92,18 +91,15 @@ func wasRefusedByPolicy(change Change) bool {
 	})
 }
 
-// namespaceSelection matches a policy or a binding that has a namespace selector, or reads the namespace in CEL.
-var namespaceSelection = regexp.MustCompile(`"namespaceSelector":\s*\{\s*"|namespaceObject`)
-
 func (r *run) policiesReadNamespaces() bool {
 	return slices.ContainsFunc(r.dump.Entries, func(e *dump.Entry) bool {
-		return strings.Contains(e.Ref.Kind, "AdmissionPolicy") && namespaceSelection.Match(e.Document.JSON)
+		return strings.Contains(e.Ref.Kind, "AdmissionPolicy") && dump.ReadsNamespaces(e.Document.JSON)
 	})
 }
 
 // needsConversion reports an object whose CRD converts through a webhook.
 func (r *run) needsConversion(ref api.Ref) bool {
-	crds, err := r.shared.simulator.List(api.CRDRef("").GVK(), "", metav1.ListOptions{})
+	crds, err := r.shared.Simulator.List(api.CRDRef("").GVK(), "", metav1.ListOptions{})
 	return err == nil && slices.ContainsFunc(crds.Items, func(crd unstructured.Unstructured) bool {
 		strategy := jsonvalue.At(crd.Object, "spec", "conversion", "strategy")
 		return mergeschema.DefinedKind(crd.Object) == ref.GroupKind() && strategy == "Webhook"

@@ -35,6 +35,8 @@ type Options struct {
 	OnWrite func(sim.Request, sim.Result, error)
 	// Write, if set, carries out each write in place of [sim.Simulator.DoContext]. It may be called concurrently.
 	Write func(context.Context, sim.Request) (sim.Result, error)
+	// OnFailure, if set, is told why a request failed, a read too. It may be called concurrently.
+	OnFailure func(*http.Request, error)
 }
 
 type handler struct {
@@ -52,22 +54,29 @@ func New(simulator *sim.Simulator, options Options) http.Handler {
 	}
 	h := &handler{options: options, sim: simulator}
 	authorize := authorizer.AuthorizerFunc(simulator.Authorize)
-	h.impersonating = impersonation.WithImpersonation(reporting(h.serve), authorize, metaCodecs)
-	return reporting(h.authenticate)
+	h.impersonating = impersonation.WithImpersonation(h.reporting(h.serve), authorize, metaCodecs)
+	return h.reporting(h.authenticate)
 }
 
 // reporting makes a handler that answers an error with its Status.
-func reporting(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
+func (h *handler) reporting(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				apihttp.RespondWithError(w, panics.Report(cause))
+				h.fail(w, r, panics.Report(cause))
 			}
 		}()
 		if err := serve(w, r); err != nil {
-			apihttp.RespondWithError(w, err)
+			h.fail(w, r, err)
 		}
 	})
+}
+
+func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if h.options.OnFailure != nil {
+		h.options.OnFailure(r, err)
+	}
+	apihttp.RespondWithError(w, err)
 }
 
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {

@@ -22,6 +22,7 @@ type planCommand struct {
 	source *planFlags
 	apply  *applyFlags
 
+	command      *commandFlags
 	options      plan.Options
 	out          report.Plan
 	format       *choice
@@ -33,22 +34,29 @@ type planCommand struct {
 
 func newPlan() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "plan -f FILE [--live DUMP] (--field-manager NAME | --helm-release NAME | --tool NAME)",
-		Short: "Show what an apply would do, without doing it",
-		Long: `Show, for each manifest, the result of a server-side apply: its diff, its conflicts
-with the ways out, the ownership that moves, and what is pruned, deleted or left
-behind. The live objects come from a dump, or else from the current cluster,
-which is only read. The plan ends with what it could not check.
+		Use:   "plan [flags] (-- COMMAND | -f FILE)",
+		Short: "Show what a deploy would do, without doing it",
+		Long: `Show what would become of each object: its diff, its conflicts with their causes and
+fixes, the ownership that moves, and what is pruned, deleted or left behind. The live
+objects come from a dump, or else from the current cluster, which is only read. The
+plan ends with what it could not check.
 
-Exit status: 0 when all would apply; 1 for a conflict or a refusal; 2 for a wrong
-call, input that cannot be read or an object that cannot be judged; with
---exit-code, 3 when all would apply and something changes.`,
-		Example: `  helm template shop ./chart -n shop | ssa-sim plan -f - -n shop --helm-release shop
-  ssa-sim plan -k overlay --tool kubectl -o markdown
-  ssa-sim dump -f manifests/ > dump.yaml && ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci`,
-		Args: cobra.NoArgs,
+After --, give your own helm or kubectl command. It runs against a simulator that
+reads through to the cluster. With -f or -k, give --field-manager, --helm-release or
+--tool, and the tool is imitated.
+
+Exit status: 0 when all would apply; 1 for a conflict, a refusal or a command that
+fails; 2 for a wrong call, input that cannot be read or a result that cannot be
+told; with --exit-code, 3 when all would apply and something changes.`,
+		Example: `  ssa-sim plan -- helm upgrade --install shop ./chart -n shop -f prod.yaml --wait
+  ssa-sim plan -o markdown -- kubectl apply -k overlay --prune -l app=shop
+  ssa-sim plan -k overlay --tool flux
+  ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci`,
+		Args: wordsAfterDash("filename", "kustomize", "selector", "helm-release", "field-manager", "force-conflicts",
+			"applyset", "tool", "server-side", "application", "take-ownership", "create-namespace", "server-dry-run",
+			"schema"),
 	}
-	p := &planCommand{source: addPlanFlags(command), apply: addApplyFlags(command)}
+	p := &planCommand{source: addPlanFlags(command), apply: addApplyFlags(command), command: addCommandFlags(command)}
 	p.format = addChoice(command, "output", "o", "the format", "text", "text", "json", "markdown")
 	p.tool = addChoice(command, "tool", "", "add what this tool does around an apply", "", "kubectl", "flux", "argocd")
 	p.serverSide = addChoice(command, "server-side", "", "as in helm upgrade, or Argo CD's ServerSideApply",
@@ -72,7 +80,7 @@ call, input that cannot be read or an object that cannot be judged; with
 	return command
 }
 
-func (p *planCommand) run(command *cobra.Command, _ []string) error {
+func (p *planCommand) run(command *cobra.Command, words []string) error {
 	if err := errors.Join(p.apply.check(), p.checkToolFlags(command), checkPaths(p.out.Ignored)); err != nil {
 		return err
 	}
@@ -80,8 +88,11 @@ func (p *planCommand) run(command *cobra.Command, _ []string) error {
 	p.out.Out.CommandLine = p.source.connection.CommandLine
 	p.out.Format = p.format.value
 	p.out.Deleted = "pruned"
-	if p.source.helmRelease != "" {
+	if p.source.helmRelease != "" || len(words) > 0 {
 		p.out.Deleted = "deleted"
+	}
+	if len(words) > 0 {
+		return p.planRun(command, words)
 	}
 	return p.planManifests(command)
 }
@@ -133,7 +144,7 @@ func (p *planCommand) close(err error) error {
 	switch {
 	case err != nil:
 		return err
-	case p.out.Tally.Failed():
+	case p.out.Tally.Failed() || p.out.Failure != "":
 		return errRefused
 	case p.exitCode && p.out.Tally.Changed():
 		return exitStatus(exitChanges)

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -103,3 +104,8 @@ func ParametersOf(policy api.Object) (api.Ref, bool) {
 	parameters := api.Ref{APIVersion: jsonvalue.TextAt(kind, "apiVersion"), Kind: jsonvalue.TextAt(kind, "kind")}
 	return parameters, kind != nil && IsPolicy(api.RefTo(policy))
 }
+
+var namespaceSelection = regexp.MustCompile(`"namespaceSelector":\s*\{\s*"|namespaceObject`)
+
+// ReadsNamespaces reports a policy or a binding, as JSON, that has a namespace selector or reads the namespace in CEL.
+func ReadsNamespaces(text []byte) bool { return namespaceSelection.Match(text) }

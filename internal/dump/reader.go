@@ -34,7 +34,7 @@ type Reader struct {
 	cluster *kubeapi.Cluster
 	// isBuiltIn reports a kind whose schema need not be read.
 	isBuiltIn func(schema.GroupVersionKind) bool
-	// reads maps a Selection, or the GroupKind of a schema, to a function that reads it once.
+	// reads maps a Selection, a scan, or the GroupKind of a schema, to a function that reads it once.
 	reads sync.Map
 
 	mu      sync.Mutex
@@ -98,7 +98,7 @@ func (r *Reader) fetch(ctx context.Context, selection Selection) (found []api.Ob
 	if err != nil {
 		return nil, err
 	}
-	if err := r.describe(ctx, at); err != nil {
+	if _, err := r.describe(ctx, at); err != nil {
 		return nil, err
 	}
 	if at.Name != "" {
@@ -141,12 +141,16 @@ func (r *Reader) recordFailure(ref api.Ref, err error) error {
 	if !errors.As(err, new(apierrors.APIStatus)) || apierrors.IsUnauthorized(err) {
 		return fmt.Errorf("reading %v: %w", ref, err)
 	}
-	unread := api.Unread{What: ref, Reason: err.Error()}
-	if apierrors.IsForbidden(err) {
-		unread.Reason = Forbidden
-	}
+	unread := unreadFor(ref, err)
 	r.survey.Unread = append(r.survey.Unread, unread)
 	return unread
+}
+
+func unreadFor(ref api.Ref, err error) api.Unread {
+	if apierrors.IsForbidden(err) {
+		return api.Unread{What: ref, Reason: Forbidden}
+	}
+	return api.Unread{What: ref, Reason: err.Error()}
 }
 
 // keep holds on to the first that was read of each object.
@@ -158,19 +162,29 @@ func (r *Reader) keep(objects ...api.Object) {
 	}
 }
 
-// describe adds the schema of a kind that is not built in.
-func (r *Reader) describe(ctx context.Context, at kubeapi.Address) error {
-	if r.isBuiltIn(at.GVK()) {
-		return nil
+// Describe returns the CRD of a kind that is not built in, or else its OpenAPI documents.
+func (r *Reader) Describe(ctx context.Context, gvk schema.GroupVersionKind) ([]api.Object, error) {
+	at, err := r.cluster.Locate(ctx, api.NewRef(gvk, "", ""))
+	if err != nil {
+		return nil, err
 	}
-	read, _ := r.reads.LoadOrStore(at.GVK().GroupKind(), sync.OnceValue(func() error {
+	return r.describe(ctx, at)
+}
+
+// describe adds the schema of a kind that is not built in.
+func (r *Reader) describe(ctx context.Context, at kubeapi.Address) ([]api.Object, error) {
+	if r.isBuiltIn(at.GVK()) {
+		return nil, nil
+	}
+	read, _ := r.reads.LoadOrStore(at.GVK().GroupKind(), sync.OnceValues(func() ([]api.Object, error) {
 		described, err := r.cluster.Schemas.Of(ctx, at)
-		if err == nil {
-			r.keepSchema(at, described)
+		if err != nil {
+			return nil, err
 		}
-		return err
+		r.keepSchema(at, described)
+		return described.Documents, nil
 	}))
-	return read.(func() error)()
+	return read.(func() ([]api.Object, error))()
 }
 
 func (r *Reader) keepSchema(at kubeapi.Address, described *kubeapi.Schema) {
@@ -193,7 +207,9 @@ func (r *Reader) keepSchema(at kubeapi.Address, described *kubeapi.Schema) {
 func (r *Reader) Survey() Survey {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.survey
+	survey := r.survey
+	survey.Dependents = maps.Clone(survey.Dependents)
+	return survey
 }
 
 // Objects returns what has been found so far, in order.

@@ -8,7 +8,9 @@ package dump
 import (
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 )
@@ -40,6 +42,14 @@ type Survey struct {
 	NotServed []api.Ref `json:"notServed,omitempty"`
 	// Schemas describe the kinds whose CRDs could not be read.
 	Schemas []api.Object `json:"schemas,omitempty"`
+
+	// The rest is only in the dump of a command, which asks the cluster what it is and what it serves.
+	Version   *version.Info            `json:"version,omitempty"`
+	Discovery []metav1.APIResourceList `json:"discovery,omitempty"`
+	// Undiscovered has the API versions that the cluster lists, and could not describe.
+	Undiscovered []string `json:"undiscovered,omitempty"`
+	// Dependents has what goes with each object that was deleted, by the object's uid.
+	Dependents map[string][]api.Ref `json:"dependents,omitempty"`
 }
 
 // A Selection is the objects of a collection that match some selectors.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/rest"
@@ -191,4 +192,35 @@ func (c *Cluster) List(ctx context.Context, ref api.Ref, labelSelector string) i
 		return func(yield func(api.Object, error) bool) { yield(nil, err) }
 	}
 	return at.Each(ctx, Query{Labels: labelSelector})
+}
+
+// Discovery is what a cluster says of itself.
+type Discovery struct {
+	Version *version.Info
+	// Lists are in the server's order.
+	Lists []metav1.APIResourceList
+	// Failed has the API versions that are listed, and could not be described.
+	Failed []string
+}
+
+// Discover reads all versions of all groups, and remembers them.
+func (c *Cluster) Discover(ctx context.Context) (found Discovery, err error) {
+	found.Version, err = c.discovery.ServerVersionWithContext(ctx)
+	if err != nil {
+		return found, fmt.Errorf("reading the cluster's version: %w", err)
+	}
+	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	failures, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !isPartial {
+		return found, fmt.Errorf("reading what the cluster serves: %w", err)
+	}
+	for failed := range failures {
+		found.Failed = append(found.Failed, failed.String())
+	}
+	slices.Sort(found.Failed)
+	for _, list := range lists {
+		found.Lists = append(found.Lists, *list)
+		c.served.Store(schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion(), list.APIResources)
+	}
+	return found, nil
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -12,7 +13,7 @@ import (
 // The bytes of a comment, which GitHub limits to 65,536 characters, and of its parts.
 const (
 	commentSize    = 64000
-	notCheckedSize = 6000
+	notCheckedSize = 10000
 	sectionSize    = 8000
 	// frameSize is room for the fences and the sentences between the parts.
 	frameSize = 500
@@ -72,9 +73,13 @@ func (p *Plan) keepSection(c plan.Change, summary string) {
 
 // writeMarkdown gives the names of the objects the room that they need, and the diffs what is left.
 func (p *Plan) writeMarkdown() {
-	notChecked := fencedLines(p.notCheckedLines(), notCheckedSize)
+	closing := p.closingLines()
+	if p.Unknown != nil { // A comment's reader does not see standard error.
+		closing = append(strings.Split(printable.Lines(p.Unknown.Error(), "  "), "\n"), closing...)
+	}
+	notChecked := fencedLines(closing, notCheckedSize)
 	outcomes, _ := p.outcomeLines()
-	comment := "### " + p.Tally.sentence("Plan", p.Deleted) + "\n\n"
+	comment := "### " + p.headline() + "\n\n"
 	comment += fencedLines(outcomes, commentSize-frameSize-len(notChecked)) + notChecked
 
 	room := commentSize - frameSize - len(comment)

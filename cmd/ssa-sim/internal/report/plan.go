@@ -23,7 +23,12 @@ type Plan struct {
 	// Deleted is the word for objects that go.
 	Deleted    string
 	NotChecked []string
-	Tally      Tally
+	// Asides are lines about what a command wrote and is no change.
+	Asides []string
+	// Failure says how a command failed, and Unknown why its plan may be wrong.
+	Failure string
+	Unknown error
+	Tally   Tally
 
 	// failures, deletions and others have a line for each object that is not left alone.
 	failures, deletions, others []string
@@ -122,7 +127,25 @@ func (p *Plan) outcomeLines() (lines []string, urgent int) {
 	return lines, urgent
 }
 
-func (p *Plan) notCheckedLines() (lines []string) {
+// headline never reads as an all-clear for a command that failed, or whose result is unknown.
+func (p *Plan) headline() string {
+	switch {
+	case p.Unknown != nil:
+		return p.Tally.sentence("Plan: unknown. So far", p.Deleted)
+	case p.Failure != "" && !p.Tally.Failed():
+		return p.Tally.sentence("Plan: the command fails. Until then", p.Deleted)
+	}
+	return p.Tally.sentence("Plan", p.Deleted)
+}
+
+// closingLines returns the lines that are about no one change.
+func (p *Plan) closingLines() (lines []string) {
+	if p.Failure != "" {
+		lines = strings.Split(printable.Lines(p.Failure, "  "), "\n")
+	}
+	for _, aside := range p.Asides {
+		lines = append(lines, printable.Text(aside))
+	}
 	for _, what := range p.NotChecked {
 		lines = append(lines, "not checked: "+printable.Text(what))
 	}
@@ -133,15 +156,15 @@ func (p *Plan) notCheckedLines() (lines []string) {
 func (p *Plan) Close(aside io.Writer) {
 	switch p.Format {
 	case "json":
-		for _, line := range p.notCheckedLines() {
+		for _, line := range p.closingLines() {
 			_, _ = fmt.Fprintln(aside, line)
 		}
 	case "markdown":
 		p.writeMarkdown()
 	default:
-		p.Out.Summary("Plan", &p.Tally, p.Deleted)
+		p.Out.line(bold, "%s", p.headline())
 		lines, urgent := p.outcomeLines()
-		for i, line := range append(lines, p.notCheckedLines()...) {
+		for i, line := range append(lines, p.closingLines()...) {
 			if i < urgent {
 				line = p.Out.paint(red, line)
 			}

@@ -1,4 +1,4 @@
-package plan
+package deploy
 
 import (
 	"cmp"
@@ -13,66 +13,65 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// A backend is a simulator, as package deploy uses it. It is not safe for concurrent use.
-type backend struct {
-	simulator *sim.Simulator
-	syntax    escape.Syntax
-	// usesProtocol is set if applies go as ssa-sim apply or exec sends them, and not straight to the server.
-	usesProtocol bool
-	// met has the objects that have been loaded from the dump, each as it was then.
-	met map[api.Key]api.Object
+// Simulated is a simulator as a [Backend].
+type Simulated struct {
+	Simulator *sim.Simulator
+	Syntax    escape.Syntax
+	// UsesProtocol is set if applies go as ssa-sim apply or exec sends them, and not straight to the server.
+	UsesProtocol bool
 }
 
-func (b *backend) fork() *backend {
-	forked := *b
-	forked.simulator = b.simulator.Fork()
-	forked.met = map[api.Key]api.Object{}
-	return &forked
+// Fork returns a backend whose writes this one does not see.
+func (b Simulated) Fork() Simulated {
+	b.Simulator = b.Simulator.Fork()
+	return b
 }
 
-func (b *backend) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
-	found, err := b.simulator.GetContext(ctx, ref.GVK(), ref.Namespace, ref.Name, sim.GetOptions{})
+// Get returns nil for an object that does not exist.
+func (b Simulated) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
+	found, err := b.Simulator.GetContext(ctx, ref.GVK(), ref.Namespace, ref.Name, sim.GetOptions{})
 	if apierrors.IsNotFound(err) { // A write reports an unknown kind.
 		return nil, nil
 	}
 	return api.Unwrap(found), err
 }
 
-func (b *backend) Write(ctx context.Context, request sim.Request) (deploy.Result, error) {
-	if request.Verb == sim.Apply && b.needsProtocol(request) {
+// Write carries out a request.
+func (b Simulated) Write(ctx context.Context, request sim.Request) (Result, error) {
+	if request.Verb == sim.Apply && b.needsProtocol(ctx, request) {
 		return b.applyOnStock(ctx, request)
 	}
-	result, err := b.simulator.DoContext(ctx, request)
-	return deploy.Result{Result: result}, err
+	result, err := b.Simulator.DoContext(ctx, request)
+	return Result{Result: result}, err
 }
 
-func (b *backend) needsProtocol(request sim.Request) bool {
-	if !b.usesProtocol {
+func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool {
+	if !b.UsesProtocol {
 		return false
 	}
-	if _, unknown := b.simulator.Type(request.Object.GroupVersionKind()); unknown != nil {
+	if _, unknown := b.Simulator.Type(request.Object.GroupVersionKind()); unknown != nil {
 		return false
 	}
-	live := b.met[api.RefTo(request.Object.Object).Key()]
-	return protocol.HasMarkers(request.Object.Object, b.syntax) || wasInterrupted(request, live)
+	live, _ := b.Get(ctx, api.RefTo(request.Object.Object)) // The write fails likewise.
+	return protocol.HasMarkers(request.Object.Object, b.Syntax) || WasInterrupted(request, live)
 }
 
-func wasInterrupted(request sim.Request, live api.Object) bool {
+// WasInterrupted reports an object on which an earlier apply of the same manager was cut short.
+func WasInterrupted(request sim.Request, live api.Object) bool {
 	asked := protocol.Request{Manager: request.Manager, Subresource: request.Subresource, Config: request.Object.Object}
 	return asked.WasInterrupted(live)
 }
 
-func (b *backend) applyOnStock(ctx context.Context, request sim.Request) (deploy.Result, error) {
+func (b Simulated) applyOnStock(ctx context.Context, request sim.Request) (Result, error) {
 	server := &stockServer{backend: b, ref: api.RefTo(request.Object.Object)}
 	resource, _ := meta.UnsafeGuessKindToResource(server.ref.GVK()) // It is only for errors.
-	how := protocol.Request{Resource: resource.GroupResource(), Syntax: b.syntax, Default: b.simulator.Default}
-	result, err := deploy.ApplyOnStock(ctx, server, request, how)
+	how := protocol.Request{Resource: resource.GroupResource(), Syntax: b.Syntax, Default: b.Simulator.Default}
+	result, err := ApplyOnStock(ctx, server, request, how)
 	for _, note := range server.notes {
 		result.Notes = append(result.Notes, note.Text)
 	}
@@ -82,7 +81,7 @@ func (b *backend) applyOnStock(ctx context.Context, request sim.Request) (deploy
 
 // A stockServer is one object in a simulator that is made to read no markers. It is a protocol.Server.
 type stockServer struct {
-	backend *backend
+	backend Simulated
 	ref     api.Ref
 	notes   []sim.Note
 }
@@ -90,7 +89,7 @@ type stockServer struct {
 func (s *stockServer) Get(ctx context.Context) (api.Object, error) { return s.backend.Get(ctx, s.ref) }
 
 func (s *stockServer) Type(context.Context) (*mergeschema.Type, error) {
-	t, err := s.backend.simulator.Type(s.ref.GVK())
+	t, err := s.backend.Simulator.Type(s.ref.GVK())
 	return (*mergeschema.Type)(t), err
 }
 
@@ -106,11 +105,11 @@ func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, e
 	}
 	if patch.Type == types.ApplyYAMLPatchType {
 		request.Verb = sim.Apply
-		request.Object = api.Wrap(s.backend.syntax.Escape(patch.Body)) // An escaped apply is a stock one (rule 8).
+		request.Object = api.Wrap(s.backend.Syntax.Escape(patch.Body)) // An escaped apply is a stock one (rule 8).
 	} else {
 		request.Body, _ = json.Marshal(patch.Body) // It was decoded from JSON.
 	}
-	result, err := s.backend.simulator.DoContext(ctx, request)
+	result, err := s.backend.Simulator.DoContext(ctx, request)
 	for _, note := range result.TypedNotes {
 		if !slices.Contains(s.notes, note) {
 			s.notes = append(s.notes, note)
