@@ -28,6 +28,8 @@ type PredictionOptions struct {
 	ShowSecrets bool
 	// Tool names the client in notes.
 	Tool string
+	// Shell writes the commands of fixes.
+	Shell plan.Shell
 }
 
 // ErrNotContacted is the error for a simulation that has had no request, and so proves nothing.
@@ -49,6 +51,7 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 		Examiner: plan.Examiner{
 			Syntax:      s.options.Syntax,
 			Tool:        cmp.Or(options.Tool, "the client"),
+			Shell:       options.Shell,
 			WithoutExec: !s.options.UnderExec,
 		},
 	})

@@ -23,11 +23,12 @@ import (
 // Writes go to a simulator only, and later reads and watches see them. Workloads become ready, Jobs complete and
 // garbage is collected at once. It is safe for concurrent use.
 type Simulation struct {
-	options SimulationOptions
-	origin  readthrough.Origin
-	source  *readthrough.Source
-	journal *journal.Journal
-	front   *readthrough.Front
+	options   SimulationOptions
+	origin    readthrough.Origin
+	source    *readthrough.Source
+	simulator *sim.Simulator
+	journal   *journal.Journal
+	front     *readthrough.Front
 	// reader is nil if the simulation reads a dump.
 	reader *dump.Reader
 }
@@ -112,6 +113,7 @@ func (s *Simulation) start(live *rest.Config) error {
 		return err
 	}
 	backend := deploy.Simulated{Simulator: simulator, Syntax: s.options.Syntax, UsesProtocol: s.options.UnderExec}
+	s.simulator = simulator
 	s.journal = journal.New(backend, s.source)
 	s.front, err = readthrough.NewFront(s.source, simulator, s.journal.Write, live)
 	return err
@@ -140,3 +142,6 @@ func (s *Simulation) Dump() ([]plan.Document, error) {
 
 // Mask hides, in some text, the values of the Secrets that have been read or written.
 func (s *Simulation) Mask(text string) string { return s.journal.Mask(text) }
+
+// Fork returns a simulator that starts as the simulated cluster is now, and goes on reading through to the real one.
+func (s *Simulation) Fork() *sim.Simulator { return s.simulator.Fork() }

@@ -39,8 +39,10 @@ type Finding struct {
 	Manager string
 	// Fields are written as in conflicts.
 	Fields []string
-	// Fixes are the reassignments that end the problem.
+	// Fixes are the reassignments that end the problem. There are none if the current applier cannot be told.
 	Fixes []Reassignment
+	// Applier is the manager that has the object's manifest now, or "" if that cannot be told.
+	Applier string
 }
 
 // AuditOptions say what is known beside the object.
@@ -61,7 +63,7 @@ func Audit(object *unstructured.Unstructured, options AuditOptions) (findings []
 	var appliers, updaters []fieldset.Entry
 	for _, entry := range entries {
 		if entry.APIVersion != object.GetAPIVersion() && options.Serves != nil && !options.Serves(entry.APIVersion) {
-			findings = append(findings, unserved(entry))
+			findings = append(findings, unserved(entry, entries))
 		}
 		if !entry.Applied() {
 			updaters = append(updaters, entry)
@@ -69,64 +71,102 @@ func Audit(object *unstructured.Unstructured, options AuditOptions) (findings []
 			appliers = append(appliers, entry)
 		}
 	}
-	// The applier that owns most is taken to have the manifest.
-	slices.SortStableFunc(appliers, func(a, b fieldset.Entry) int {
-		return len(b.Fields.Paths()) - len(a.Fields.Paths())
-	})
-	findings = append(findings, auditUpdaters(object.Object, updaters, appliers)...)
-	findings = append(findings, auditAppliers(appliers)...)
-	if len(updaters) >= nearCap {
-		oldest := slices.MinFunc(updaters, func(a, b fieldset.Entry) int {
-			return cmp.Compare(a.Seconds(), b.Seconds())
-		})
-		fix := Reassignment{From: oldest.Manager}
-		findings = append(findings, Finding{
-			Problem: NearUpdaterCap,
-			Manager: oldest.Manager,
-			Fixes:   []Reassignment{fix},
-		})
+	a := audit{object: object.Object, appliers: appliers, current: currentApplier(object.Object, appliers)}
+	for _, updater := range updaters {
+		findings = append(findings, a.updater(updater, updaters)...)
+	}
+	findings = slices.Concat(findings, a.sharing(), a.nearCap(updaters))
+	for i := 0; a.current != nil && i < len(findings); i++ {
+		findings[i].Applier = a.current.Manager
 	}
 	return findings, nil
 }
 
-func unserved(entry fieldset.Entry) Finding {
+func unserved(entry fieldset.Entry, entries []fieldset.Entry) Finding {
 	fix := Reassignment{From: entry.Manager}
-	if entry.Applied() {
+	if applies(entries, entry.Manager) {
 		fix.To = entry.Manager // An applier keeps its fields, in a version that is served.
 	}
 	return Finding{Problem: UnservedVersion, Manager: entry.Manager, Fixes: []Reassignment{fix}}
 }
 
-func auditUpdaters(object api.Object, updaters, appliers []fieldset.Entry) (findings []Finding) {
-	for _, e := range updaters {
-		if len(appliers) == 0 || e.Subresource == "status" {
-			continue
-		}
-		extra := fieldset.Untouched(e.Fields, fieldset.OwnedByAny(appliers))
-		transfer := []Reassignment{{From: e.Manager, To: appliers[0].Manager}}
-		isOwnUpdate := e.Manager == "helm" && appliers[0].Manager == "helm"
-		if isOwnUpdate || e.Manager == "kubectl-client-side-apply" || e.Manager == "before-first-apply" {
-			findings = append(findings, Finding{ClientSideLeftover, e.Manager, topmost(extra), transfer})
-		} else if present := fieldset.Present(extra, object); managers.EditsByHand(e.Manager) && present != nil {
-			findings = append(findings, Finding{EditedByHand, e.Manager, topmost(present), transfer})
-		}
-	}
-	return findings
+func applies(entries []fieldset.Entry, manager string) bool {
+	return slices.ContainsFunc(entries, func(e fieldset.Entry) bool { return e.Manager == manager && e.Applied() })
 }
 
-func auditAppliers(appliers []fieldset.Entry) (findings []Finding) {
-	for i, e := range appliers {
-		shared := fieldset.Intersection(fieldset.Leaves(e.Fields), fieldset.Leaves(fieldset.OwnedByAny(appliers[:i])))
-		// Every applier of a list item must share its keys.
-		fields := topmost(fieldset.OfPaths(slices.DeleteFunc(shared.Paths(), fieldset.IsListKey)))
-		if fields == nil {
+// An audit is that of one object.
+type audit struct {
+	object   api.Object
+	appliers []fieldset.Entry
+	// current is nil if it cannot be told which applier has the manifest.
+	current *fieldset.Entry
+}
+
+func (a audit) updater(e fieldset.Entry, updaters []fieldset.Entry) []Finding {
+	if e.Subresource == "status" {
+		return nil
+	}
+	movable := a.movable(e.Fields)
+	manifests := a.appliers
+	if manifests == nil {
+		manifests = slices.DeleteFunc(slices.Clone(updaters), func(u fieldset.Entry) bool {
+			return !managers.WritesManifests(u.Manager)
+		})
+	}
+	extra := fieldset.Untouched(movable, fieldset.OwnedByAny(manifests))
+	shared := sharedValues(movable, fieldset.OwnedByAny(a.appliers))
+	present := fieldset.Present(extra, a.object)
+	wroteManifest := managers.WritesManifests(e.Manager) || e.Manager == "before-first-apply" ||
+		a.current != nil && 2*len(shared.Paths()) >= countValues(a.current.Fields)
+	switch {
+	case len(manifests) == 0:
+	case managers.EditsByHand(e.Manager) && present != nil:
+		return []Finding{{Problem: EditedByHand, Manager: e.Manager, Fields: topmost(present), Fixes: a.transfer(e)}}
+	case a.appliers == nil || e.Subresource != "":
+	case wroteManifest && (shared != nil || present != nil):
+		return []Finding{{Problem: ClientSideLeftover, Manager: e.Manager, Fields: topmost(extra),
+			Fixes: a.transfer(e)}}
+	case shared != nil:
+		fixes := a.release(e, shared)
+		return []Finding{{Problem: ClientSideLeftover, Manager: e.Manager, Fields: topmost(shared), Fixes: fixes}}
+	}
+	return nil
+}
+
+// sharing finds the appliers that share values with the current one, or else with any before them.
+func (a audit) sharing() (findings []Finding) {
+	for i, e := range a.appliers {
+		others := fieldset.OwnedByAny(a.appliers[:i])
+		if a.current != nil {
+			others = a.current.Fields
+		}
+		shared := sharedValues(e.Fields, others)
+		if shared == nil || a.current != nil && a.current.Manager == e.Manager {
 			continue
 		}
-		finding := Finding{Problem: SharedByAppliers, Manager: e.Manager, Fields: fields}
-		for _, field := range fields {
-			finding.Fixes = append(finding.Fixes, Reassignment{From: e.Manager, Path: field})
+		finding := Finding{Problem: SharedByAppliers, Manager: e.Manager, Fields: topmost(shared)}
+		switch {
+		case a.current == nil || e.Seconds() > a.current.Seconds() && a.current.Seconds() != 0:
+			// It may well be at work still.
+		case 2*countValues(shared) >= countValues(others):
+			finding.Fixes = a.transfer(e)
+		default:
+			finding.Fixes = a.release(e, shared)
 		}
 		findings = append(findings, finding)
 	}
 	return findings
+}
+
+func (a audit) nearCap(updaters []fieldset.Entry) []Finding {
+	if len(updaters) < nearCap {
+		return nil
+	}
+	slices.SortStableFunc(updaters, func(a, b fieldset.Entry) int { return cmp.Compare(a.Seconds(), b.Seconds()) })
+	oldest := slices.IndexFunc(updaters, func(e fieldset.Entry) bool { return !applies(a.appliers, e.Manager) })
+	if oldest < 0 {
+		return []Finding{{Problem: NearUpdaterCap, Manager: updaters[0].Manager}}
+	}
+	manager := updaters[oldest].Manager
+	return []Finding{{Problem: NearUpdaterCap, Manager: manager, Fixes: []Reassignment{{From: manager}}}}
 }

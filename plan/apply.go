@@ -124,25 +124,29 @@ func (a *attempt) isRedacted() bool {
 }
 
 // changeWithoutObjects is for a deletion, and for an object that the tool does not get as far as.
-func changeWithoutObjects(report deploy.Report) Change {
+func (r *run) changeWithoutObjects(report deploy.Report) Change {
 	result := report.Result.Result
 	result.Object = nil
 	result.Previous = nil
 	result.Response = nil
 	request := report.Request
-	return Change{
+	change := Change{
 		Verb:    request.Verb,
 		Manager: request.Manager,
 		Target:  Target(report.Ref),
 		Result:  result,
 		Err:     report.Err,
 	}
+	if r.options.HelmRelease != "" {
+		change.Fixes = change.helmFixes(r.options.Shell)
+	}
+	return change
 }
 
 func (a *attempt) explain(ctx context.Context, report deploy.Report) Change {
 	switch {
 	case report.Request.Verb == sim.Delete || report.Skipped && report.Err != nil:
-		return changeWithoutObjects(report)
+		return a.run.changeWithoutObjects(report)
 	case report.Role == deploy.NarrowedParent:
 		report.Result.Result = a.sinceTheStart(report.Result.Result)
 	}
@@ -168,10 +172,12 @@ func (a *attempt) previousOfFailure(report deploy.Report) *unstructured.Unstruct
 
 func (a *attempt) examiner() Examiner {
 	return Examiner{
-		Simulator:   a.backend.Simulator,
-		Syntax:      a.backend.Syntax,
-		Tool:        a.run.deploy.Tool.Name(),
-		WithoutExec: !a.backend.UsesProtocol,
+		Simulator:    a.backend.Simulator,
+		Syntax:       a.backend.Syntax,
+		Tool:         a.run.deploy.Tool.Name(),
+		WithoutExec:  !a.backend.UsesProtocol,
+		WithoutFixes: a.run.options.WithoutFixes,
+		Shell:        a.run.options.Shell,
 	}
 }
 

@@ -66,6 +66,9 @@ type Findings struct {
 	LeftBehind []Field `json:"leftBehind,omitempty"`
 	// Drift is what people have added by hand, as with kubectl edit, and survives the request. Only a plan has it.
 	Drift []Field `json:"drift,omitempty"`
+	// Causes are the fields that are in the way, and Fixes the ways out, least harmful first. An [Examiner] finds them.
+	Causes []Cause `json:"causes,omitempty"`
+	Fixes  []Fix   `json:"fixes,omitempty"`
 	// Disagreements are where a server's dry run differs from the plan.
 	Disagreements []string `json:"disagreements,omitempty"`
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,7 +14,9 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -139,8 +142,13 @@ func findings(request sim.Request, before, after api.Object, editor marker.Edito
 	dropped := fieldset.Without(fieldset.Present(givenUp, before), unset)
 	kept := fieldset.Reached(fieldset.Present(dropped, after), fieldset.OwnedByAny(is.others))
 	f.LeftBehind = fields(kept, is.others)
+	targets := kept.Paths()
+	if editor.Type != nil && kept != nil {
+		targets = remedy.MarkerTargets((*mergeschema.Type)(editor.Type), after, request.Object.Object, targets)
+	}
 	for i, path := range kept.Paths() {
-		f.LeftBehind[i].Marker = markerFor(editor, path)
+		above := slices.IndexFunc(targets, func(target fieldpath.Path) bool { return fieldset.Overlap(target, path) })
+		f.LeftBehind[i].Marker = markerFor(editor, targets[above])
 	}
 	f.Pruned = changedAt(fieldset.Difference(dropped, kept), before, after)
 	return f

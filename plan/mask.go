@@ -38,6 +38,10 @@ func (c Change) Masked(config *unstructured.Unstructured) Change {
 	if before != nil {
 		c.Previous = api.Wrap(secret.MaskAgainst(before, after, " (before)"))
 	}
+	c.Fixes = slices.Clone(c.Fixes)
+	for i := range c.Fixes {
+		c.Fixes[i].Manifest = nil // A masked one would store the masks.
+	}
 	c.Conflicts = slices.Clone(c.Conflicts)
 	for i, conflict := range c.Conflicts {
 		if secret.MayHoldValue(conflict.Path) {

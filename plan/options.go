@@ -56,6 +56,9 @@ type Options struct {
 	ApplySet string
 	// ShowSecrets leaves the values of Secrets unmasked.
 	ShowSecrets bool
+	// WithoutFixes leaves out the search for causes and fixes, and Shell writes the commands of those.
+	WithoutFixes bool
+	Shell        Shell
 	// ServerDryRun, if set, asks a server about each apply. It is called from several goroutines.
 	ServerDryRun func(sim.Request) (sim.Result, error)
 	// NotChecked, if set, is told after the last change of each thing that the plan could not take into account.

@@ -156,7 +156,7 @@ func (r *run) affectsOthers(m *deploy.Manifest) bool {
 }
 
 // Report passes on what became of an object for which the tool makes no request.
-func (r *run) Report(report deploy.Report) error { return r.output.add(changeWithoutObjects(report)) }
+func (r *run) Report(report deploy.Report) error { return r.output.add(r.changeWithoutObjects(report)) }
 
 // NotChecked notes a topic that the plan cannot take into account.
 func (r *run) NotChecked(topic, example string) { r.unchecked.Add(topic, example) }

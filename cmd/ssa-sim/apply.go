@@ -77,6 +77,7 @@ func (a *applyCommand) run(command *cobra.Command, _ []string) error {
 		Syntax:      batch.Syntax,
 		DryRun:      batch.DryRun,
 	}
+	out.Diagnose = a.diagnoser(ctx, command, batch.Options)
 	err = client.ApplyAll(ctx, batch, out.Add)
 	if errors.Is(err, namespace.ErrRefused) {
 		return err

@@ -23,27 +23,34 @@ func newAudit() *cobra.Command {
 that two appliers share, objects near the cap of updaters, and managers in versions that
 are no longer served. Without a dump, the current cluster is read.
 
-Exit status: 0 whatever is found; 2 for a wrong call, or if something could not be read.`,
+Each command has been tried in a simulator, followed by the current applier's apply,
+and is shown with what that apply would then change.
+
+Exit status: 0 whatever is found, or with --exit-code 3 if there are findings; 2 for a
+wrong call, or if something could not be read.`,
 		Example: "  ssa-sim audit -n shop\n  ssa-sim audit dump.yaml -o json",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	settings := addConnectionFlags(command)
 	many := addSelectionFlags(command)
 	asJSON := addOutputFlag(command)
+	exitCode := command.Flags().Bool("exit-code", false, "exit with 3 if there are findings")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if _, err := labels.Parse(many.selector); err != nil {
 			return fmt.Errorf("--selector: %w", err)
 		}
-		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON()}
-		out.Out.CommandLine = settings.CommandLine
+		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON(), CommandLine: settings.CommandLine}
 		auditor := audit.Auditor{Found: out.Add, Warn: warn}
 		var err error
 		if len(args) == 1 {
-			err = auditDump(auditor, args[0], many.in(settings.NamespaceFlag(), ""))
+			err = auditDump(command.Context(), auditor, args[0], many.in(settings.NamespaceFlag(), ""))
 		} else {
 			err = auditCluster(command.Context(), auditor, settings, many)
 		}
-		return errors.Join(err, out.Close())
+		if err := errors.Join(err, out.Close()); err != nil || !*exitCode || !out.HasFindings() {
+			return err
+		}
+		return exitStatus(exitChanges)
 	}
 	return command
 }
@@ -55,14 +62,18 @@ func auditCluster(
 	if err != nil {
 		return err
 	}
-	return auditor.Cluster(ctx, client, many.in(in, ""))
+	simulation, err := simulate(ctx, settings, nil, cluster.SimulationOptions{})
+	if err != nil {
+		return err
+	}
+	return auditor.Cluster(ctx, client, simulation.Fork(), many.in(in, ""))
 }
 
-func auditDump(auditor audit.Auditor, file string, selection cluster.Selection) error {
+func auditDump(ctx context.Context, auditor audit.Auditor, file string, selection cluster.Selection) error {
 	heap.Limit(390 << 20) // With the program itself, that is under 500 MiB.
 	documents, err := (&inputFlags{}).read(file)
 	if err != nil {
 		return err
 	}
-	return auditor.Dump(documents, selection)
+	return auditor.Dump(ctx, documents, selection)
 }

@@ -85,7 +85,6 @@ func (p *planCommand) run(command *cobra.Command, words []string) error {
 		return err
 	}
 	p.out.Out = newPrinter()
-	p.out.Out.CommandLine = p.source.connection.CommandLine
 	p.out.Format = p.format.value
 	p.out.Deleted = "pruned"
 	if p.source.helmRelease != "" || len(words) > 0 {
@@ -113,6 +112,7 @@ func (p *planCommand) planManifests(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	options.Shell = p.shell(command, options)
 	if p.serverDryRun {
 		options.ServerDryRun = dryRunOn(ctx, p.source.client, options.MarkerSyntax())
 	}

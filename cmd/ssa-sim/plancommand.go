@@ -21,6 +21,7 @@ import (
 type commandRun struct {
 	words      []string
 	simulation *cluster.Simulation
+	shell      plan.Shell
 	status     int
 	output     child.Tail
 }
@@ -78,6 +79,7 @@ func (f *commandFlags) run(
 	if err != nil {
 		return nil, err
 	}
+	run.shell = plan.Shell{Line: settings.CommandLine, ForcedApply: forcedCommand(settings, run.words, options)}
 	var output io.Writer = &run.output
 	if f.showOutput {
 		output = io.MultiWriter(output, os.Stderr)
@@ -115,7 +117,7 @@ func simulate(
 // predict also returns the end of a failed command's output.
 func (r *commandRun) predict(ctx context.Context, showSecrets bool) (_ cluster.Prediction, failure string, _ error) {
 	name := filepath.Base(r.words[0])
-	options := cluster.PredictionOptions{Failed: r.status != 0, ShowSecrets: showSecrets, Tool: name}
+	options := cluster.PredictionOptions{Failed: r.status != 0, ShowSecrets: showSecrets, Tool: name, Shell: r.shell}
 	prediction, err := r.simulation.Predict(ctx, options)
 	if errors.Is(err, cluster.ErrNotContacted) {
 		err = fmt.Errorf("%s never contacted the simulated cluster, so there is no plan", name)

@@ -155,3 +155,12 @@ type Query struct {
 	FieldSelector string
 	Optional      bool
 }
+
+// Words returns the arguments that name the object to kubectl: KIND/NAME, and -n if it has a namespace.
+func (r Ref) Words() []string {
+	words := []string{strings.ToLower(r.GroupKind().String()) + "/" + r.Name}
+	if r.Namespace != "" {
+		words = append(words, "-n", r.Namespace)
+	}
+	return words
+}

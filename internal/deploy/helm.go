@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -169,7 +170,10 @@ func (h *helm) refuse(r *Run, cause error) error {
 		Namespace:  h.options.Namespace,
 		Name:       h.options.Release,
 	}
-	return r.report(refusalOf(release, r.Options.Manager, apierrors.NewBadRequest(cause.Error())))
+	if !errors.As(cause, new(*helmrelease.DeadEnd)) {
+		cause = apierrors.NewBadRequest(cause.Error())
+	}
+	return r.report(refusalOf(release, r.Options.Manager, cause))
 }
 
 func (h *helm) resolvePrevious(ctx context.Context, r *Run) {

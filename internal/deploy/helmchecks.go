@@ -8,12 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 )
 
 // check returns each reason for which Helm would stop before it applies anything.
@@ -33,18 +32,13 @@ func (h *helm) check(ctx context.Context, r *Run) (refusals []error) {
 
 // checkPreviousVersions finds the usual failure after an upgrade of the cluster or of an operator.
 func (h *helm) checkPreviousVersions(ctx context.Context, r *Run) error {
-	removed := sets.New[string]()
-	for _, object := range h.previous {
-		ref := api.RefTo(object)
-		if _, err := r.Cluster.Get(ctx, ref); api.IsNotServed(err) {
-			removed.Insert(ref.Kind + " in " + ref.APIVersion)
-		}
-	}
-	if removed.Len() == 0 {
+	if h.previous == nil {
 		return nil
 	}
-	return fmt.Errorf("revision %d has %s, which the cluster no longer serves, so Helm cannot read that revision",
-		h.options.History.Current.Version, strings.Join(sets.List(removed), " and "))
+	return helmrelease.RemovedAPIs(h.options.History.Current, h.previous, func(ref api.Ref) bool {
+		_, err := r.Cluster.Get(ctx, ref)
+		return !api.IsNotServed(err)
+	})
 }
 
 // checkNamespace is for a chart that brings the release's own namespace, or has nothing in it. Any other chart's

@@ -24,11 +24,23 @@ type Simulated struct {
 	Syntax    escape.Syntax
 	// UsesProtocol is set if applies go as ssa-sim apply or exec sends them, and not straight to the server.
 	UsesProtocol bool
+	// isStock is set if only the protocol has Syntax, and the simulator reads no markers.
+	isStock bool
 }
 
 // Fork returns a backend whose writes this one does not see.
 func (b Simulated) Fork() Simulated {
 	b.Simulator = b.Simulator.Fork()
+	return b
+}
+
+// UnderExec returns the backend for the same tool, run so that its markers are read.
+func (b Simulated) UnderExec() Simulated {
+	if b.Syntax.Mode == escape.Off {
+		b.Syntax = escape.Syntax{Prefix: b.Syntax.Prefix}
+		b.isStock = true
+	}
+	b.UsesProtocol = true
 	return b
 }
 
@@ -79,6 +91,14 @@ func (b Simulated) applyOnStock(ctx context.Context, request sim.Request) (Resul
 	return result, err
 }
 
+// escaped returns an apply that the simulator takes as a stock server would (rule 8).
+func (b Simulated) escaped(config api.Object) api.Object {
+	if b.isStock {
+		return config
+	}
+	return b.Syntax.Escape(config)
+}
+
 // A stockServer is one object in a simulator that is made to read no markers. It is a protocol.Server.
 type stockServer struct {
 	backend Simulated
@@ -105,7 +125,7 @@ func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, e
 	}
 	if patch.Type == types.ApplyYAMLPatchType {
 		request.Verb = sim.Apply
-		request.Object = api.Wrap(s.backend.Syntax.Escape(patch.Body)) // An escaped apply is a stock one (rule 8).
+		request.Object = api.Wrap(s.backend.escaped(patch.Body))
 	} else {
 		request.Body, _ = json.Marshal(patch.Body) // It was decoded from JSON.
 	}

@@ -77,7 +77,7 @@ func (h *History) add(record *Record, source map[string]any) bool {
 	case status == "deployed":
 		h.Current = record
 	case isLast && strings.HasPrefix(status, "pending-"):
-		h.Refusal = fmt.Errorf("revision %d is %s, so Helm refuses to start another operation", record.Version, status)
+		h.Refusal = pending(record)
 	default:
 		return isLast && status == "uninstalled"
 	}

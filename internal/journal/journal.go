@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +17,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/readthrough"
@@ -36,6 +36,8 @@ type Journal struct {
 	order []*entry
 	// secrets are those that were sent, whose values an error may quote.
 	secrets []api.Object
+	// newRecord is the latest of Helm's records that the run has created, or nil.
+	newRecord api.Object
 }
 
 // An entry is what has been done to one object.
@@ -195,6 +197,9 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 	ref := api.RefTo(cmp.Or(result.Object, result.Previous, request.Object).Object)
 	e := j.entryFor(ref, api.Unwrap(result.Previous))
 	e.ref = ref
+	if result.Outcome == sim.Created && helmrelease.IsRecord(result.Object.Object) {
+		j.newRecord = result.Object.Object
+	}
 	if request.Subresource == "status" {
 		e.asStored = nil
 	} else if result.Previous == nil {
@@ -241,12 +246,7 @@ func (j *Journal) addRefusal(request sim.Request, result sim.Result, err error) 
 	}
 	e := j.entryFor(ref, previous)
 	result.Previous = api.Wrap(withStatusOf(api.Unwrap(result.Previous), e.asStored))
-	e.refusal = &refusal{request: request, result: result, err: err, then: j.backend.Simulator.Fork()}
-}
-
-// isHelm goes by the manager, which is "Helm" or the name of the program.
-func isHelm(request sim.Request) bool {
-	return strings.HasPrefix(strings.ToLower(request.Manager), "helm")
+	e.refusal = &refusal{request: j.withManifest(request), result: result, err: err, then: j.backend.Simulator.Fork()}
 }
 
 // withStatusOf undoes what the simulated controllers wrote to make a workload ready, which is only make-believe.

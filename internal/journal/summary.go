@@ -56,6 +56,12 @@ func (j *Journal) Summarize(ctx context.Context, options Options) (summary Summa
 			summary.Changes = append(summary.Changes, change)
 		}
 	}
+	if options.Failed {
+		for _, change := range j.deadEnds(ctx, options.Examiner) {
+			change.Step = len(summary.Changes) + 1
+			summary.Changes = append(summary.Changes, change)
+		}
+	}
 	if records != nil {
 		summary.Asides = append(summary.Asides, "Helm's records: "+unchecked.Few(records))
 	}
@@ -102,7 +108,8 @@ func (j *Journal) netChange(ctx context.Context, e *entry, examiner plan.Examine
 		if e.last.Verb != sim.Delete {
 			result.Notes = append(slices.Clip(result.Notes), "It goes with its owner, its CRD or its namespace.")
 		}
-		return plan.Change{Verb: sim.Delete, Manager: e.last.Manager, Target: plan.Target(e.ref), Result: result}, nil
+		deletion := sim.Request{Verb: sim.Delete, Manager: e.last.Manager, Object: api.Wrap(e.ref.Stub())}
+		return examiner.Examine(ctx, deletion, result, nil), nil
 	}
 	result.Previous = api.Wrap(e.first)
 	result.Object = api.Wrap(final)

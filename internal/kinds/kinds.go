@@ -13,6 +13,7 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -125,4 +126,12 @@ func Reservations(object map[string]any) sets.Set[string] {
 		}
 	}
 	return held
+}
+
+// NotForManifests returns the fields that no manifest has, though their removal restarts Pods or confuses a controller.
+func NotForManifests() fieldset.Set {
+	return fieldset.OfPaths([]fieldpath.Path{
+		fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"),
+		fieldpath.MakePathOrDie("metadata", "annotations", "deployment.kubernetes.io/revision"),
+	})
 }

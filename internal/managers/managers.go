@@ -17,3 +17,8 @@ func EditsByHand(manager string) bool {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(manager, prefix) }
 	return slices.ContainsFunc(byHand, hasPrefix) && !slices.Contains(writeManifests, manager)
 }
+
+// WritesManifests reports an updater that is known to write whole manifests, client-side.
+func WritesManifests(manager string) bool {
+	return slices.Contains([]string{"helm", "kubectl-client-side-apply", "argocd-application-controller"}, manager)
+}

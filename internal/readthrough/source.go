@@ -198,3 +198,9 @@ func (s *Source) Originals() []api.Object {
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.originals))
 }
+
+// Serves reports whether the cluster has a kind in that very version.
+func (s *Source) Serves(kind api.Ref) bool {
+	resource, isServed := s.resourceFor(kind.GVK())
+	return isServed && resource.Version == kind.GVK().Version
+}

@@ -12,24 +12,38 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/internal/served"
 	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
+// A Finding is one of package owners, whose fixes have been tried. Those that did not work are left out.
+type Finding struct {
+	Object  api.Ref
+	Finding owners.Finding
+	// Tried is false if the object's kind could not be simulated.
+	Tried bool
+	// Effects are what the next apply would change, once the fixes are made.
+	Effects []string
+}
+
 // An Auditor hands on what it finds, object by object.
 type Auditor struct {
-	Found func(api.Ref, owners.Finding)
+	Found func(Finding)
 	// Warn is told of what could not be checked in a dump.
 	Warn func(string)
 }
 
 // Cluster audits the selected objects of a cluster. The error joins those of all that could not be read.
-func (a Auditor) Cluster(ctx context.Context, client *cluster.Client, selection cluster.Selection) error {
+func (a Auditor) Cluster(
+	ctx context.Context, client *cluster.Client, simulator *sim.Simulator, selection cluster.Selection,
+) error {
 	var faults []error
 	serves := remembering(func(gvk schema.GroupVersionKind) bool {
 		isServed, err := client.Serves(ctx, gvk)
@@ -38,7 +52,7 @@ func (a Auditor) Cluster(ctx context.Context, client *cluster.Client, selection 
 	})
 	for object, err := range client.Each(ctx, selection) {
 		if err == nil {
-			err = a.audit(object, serves)
+			err = a.audit(ctx, object, simulator, serves)
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("not checked: %w", err))
@@ -48,7 +62,7 @@ func (a Auditor) Cluster(ctx context.Context, client *cluster.Client, selection 
 }
 
 // Dump audits the selected objects of a dump.
-func (a Auditor) Dump(documents []manifest.Document, selection cluster.Selection) error {
+func (a Auditor) Dump(ctx context.Context, documents []manifest.Document, selection cluster.Selection) error {
 	selector, err := labels.Parse(selection.Selector)
 	if err != nil {
 		return err
@@ -75,7 +89,7 @@ func (a Auditor) Dump(documents []manifest.Document, selection cluster.Selection
 		if !inNamespace || !selector.Empty() && !selector.Matches(e.Labels()) {
 			continue
 		}
-		if err := a.audit(api.Wrap(e.Object()), serves); err != nil {
+		if err := a.audit(ctx, api.Wrap(e.Object()), simulator, serves); err != nil {
 			return fmt.Errorf("%s: %w", e.Document.Place, err)
 		}
 	}
@@ -84,7 +98,7 @@ func (a Auditor) Dump(documents []manifest.Document, selection cluster.Selection
 
 // simulatorLike returns a simulator with the version and the CRDs of a dump.
 func simulatorLike(live *dump.Dump) (*sim.Simulator, error) {
-	var options sim.Options
+	options := sim.Options{Syntax: escape.Syntax{Mode: escape.Off}, UnknownServiceRanges: true, ShareResults: true}
 	if live.Survey != nil {
 		options.KubernetesVersion = live.Survey.KubernetesVersion
 	}
@@ -106,12 +120,29 @@ func remembering(serves func(schema.GroupVersionKind) bool) func(schema.GroupVer
 	}
 }
 
-func (a Auditor) audit(object *unstructured.Unstructured, serves func(schema.GroupVersionKind) bool) error {
+func (a Auditor) audit(
+	ctx context.Context, object *unstructured.Unstructured, simulator *sim.Simulator,
+	serves func(schema.GroupVersionKind) bool,
+) error {
 	findings, err := owners.Audit(object, owners.AuditOptions{Serves: func(apiVersion string) bool {
 		return serves(schema.FromAPIVersionAndKind(apiVersion, object.GetKind()))
 	}})
 	for _, finding := range findings {
-		a.Found(api.RefTo(object.Object), finding)
+		a.Found(try(ctx, simulator, object.Object, finding))
 	}
 	return err
+}
+
+func try(ctx context.Context, simulator *sim.Simulator, object api.Object, found owners.Finding) Finding {
+	f := Finding{Object: api.RefTo(object), Finding: found}
+	if _, err := simulator.Type(f.Object.GVK()); err != nil || found.Fixes == nil {
+		return f
+	}
+	var err error
+	f.Effects, err = remedy.TryReassignments(ctx, simulator, object, found.Applier, found.Fixes)
+	f.Tried = err == nil
+	if err != nil && !errors.Is(err, api.ErrConversionWebhook) {
+		f.Finding.Fixes = nil
+	}
+	return f
 }

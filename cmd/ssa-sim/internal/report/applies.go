@@ -18,7 +18,9 @@ type Applies struct {
 	ShowSecrets bool
 	DryRun      bool
 	Syntax      escape.Syntax
-	Tally       Tally
+	// Diagnose, if set, adds causes and fixes to a change.
+	Diagnose func(cluster.Report, *plan.Change)
+	Tally    Tally
 
 	steps int
 }
@@ -33,6 +35,9 @@ var progressRemarks = map[cluster.Progress]string{
 // Add writes one object.
 func (a *Applies) Add(r cluster.Report) {
 	change := plan.Explain(r.Request, r.Result.Result, r.Err, marker.Editor{Syntax: a.Syntax, Type: r.Type})
+	if a.Diagnose != nil {
+		a.Diagnose(r, &change)
+	}
 	if !a.ShowSecrets {
 		change = change.Masked(r.Request.Object)
 	}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
+	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
@@ -13,6 +14,8 @@ import (
 type Audit struct {
 	Out    *Printer
 	AsJSON bool
+	// CommandLine makes a line for a shell that goes to the audited cluster.
+	CommandLine func(words ...string) string
 
 	counts   map[owners.Problem]int
 	examples map[owners.Problem][]auditLine
@@ -27,7 +30,8 @@ var problems = []struct {
 }{
 	{owners.UnservedVersion, "Managers in a version that is no longer served, which can fail every apply"},
 	{owners.EditedByHand, "Edits by hand that no apply will remove"},
-	{owners.ClientSideLeftover, "Leftovers of client-side apply, which keep fields from being pruned"},
+	{owners.ClientSideLeftover,
+		"Leftovers of client-side apply and other updates, which keep fields from being pruned"},
 	{owners.SharedByAppliers, "Fields that two appliers share, so that neither can change them"},
 	{owners.NearUpdaterCap, "Objects near the cap of ten updaters"},
 }
@@ -38,13 +42,26 @@ type auditLine struct {
 	Manager  string         `json:"manager"`
 	Fields   []string       `json:"fields,omitempty"`
 	Commands []string       `json:"mend"`
+	Applier  string         `json:"applier,omitempty"`
+	Tried    bool           `json:"tried"`
+	Effects  []string       `json:"effects,omitempty"`
 }
 
 // Add writes or counts a finding.
-func (a *Audit) Add(object api.Ref, f owners.Finding) {
-	line := auditLine{Problem: f.Problem, Target: plan.Target(object), Manager: f.Manager, Fields: f.Fields}
+func (a *Audit) Add(found audit.Finding) {
+	f := found.Finding
+	line := auditLine{
+		Problem:  f.Problem,
+		Target:   plan.Target(found.Object),
+		Manager:  f.Manager,
+		Fields:   f.Fields,
+		Commands: []string{},
+		Applier:  f.Applier,
+		Tried:    found.Tried,
+		Effects:  found.Effects,
+	}
 	for _, fix := range f.Fixes {
-		line.Commands = append(line.Commands, a.Out.reassignCommand(line.Target, fix))
+		line.Commands = append(line.Commands, a.CommandLine(remedy.Words(found.Object, fix)...))
 	}
 	if a.counts == nil {
 		a.counts = map[owners.Problem]int{}
@@ -81,8 +98,21 @@ func (a *Audit) writeExample(f auditLine) {
 		heading += ": " + shorten(strings.Join(f.Fields, ", "), 160)
 	}
 	a.Out.line(plain, "  %s", heading)
-	a.Out.line(cyan, "    %s", f.Commands[0])
-	if len(f.Commands) > 1 {
-		a.Out.line(faint, "    and likewise for %s", count(len(f.Commands)-1, "more field"))
+	for _, command := range f.Commands {
+		a.Out.line(cyan, "    %s", command)
+	}
+	switch {
+	case len(f.Commands) == 0 && f.Applier == "":
+		a.Out.line(faint, "    There is no command, since no manager is surely the current applier.")
+	case len(f.Commands) == 0:
+		a.Out.line(faint, "    There is no command that is known to be safe.")
+	case !f.Tried:
+		a.Out.line(yellow, "    This was not tried, since the kind could not be simulated.")
+	}
+	for _, effect := range f.Effects {
+		a.Out.line(yellow, "    The next apply by %s then %s.", f.Applier, effect)
 	}
 }
+
+// HasFindings reports whether anything has been added.
+func (a *Audit) HasFindings() bool { return len(a.counts) > 0 }

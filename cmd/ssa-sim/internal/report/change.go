@@ -59,7 +59,7 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 	switch {
 	case c.Conflicts != nil:
 		for _, conflict := range c.Conflicts {
-			p.conflict(conflict, forceOption)
+			p.conflict(conflict, forceOption, c.Causes == nil)
 		}
 	case c.Outcome == plan.Unknown:
 		p.labelled(red, "cannot tell", c.Err.Error())
@@ -73,6 +73,8 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 		p.labelled(red, "dry run", disagreement)
 	}
 	p.findings(c, forceOption)
+	p.causes(c)
+	p.fixes(c.Fixes)
 	for _, warning := range c.Warnings {
 		p.labelled(yellow, "warning", warning)
 	}
@@ -86,12 +88,15 @@ func fragment(marker map[string]any) string {
 	return strings.TrimSuffix(strings.TrimPrefix(flow(marker), "{"), "}")
 }
 
-func (p *Printer) conflict(c plan.Conflict, forceOption string) {
+// conflict names the usual ways out if it is to advise, which is when none have been tried.
+func (p *Printer) conflict(c plan.Conflict, forceOption string, advise bool) {
 	owner := owners.Owner{Manager: c.Manager, Operation: c.Operation, Subresource: c.Subresource}
 	p.raw("  ", p.paint(red, printable.Text(c.Path)), " is owned by ", p.paint(bold, printable.Text(owner.String())))
 	if c.Live == nil && c.Wanted == nil {
 		p.line(plain, "    (that is the field's path in %s)", c.APIVersion)
-		p.line(plain, "    ways out: drop the field, match the live value, or take it with %s", forceOption)
+		if advise {
+			p.line(plain, "    ways out: drop the field, match the live value, or take it with %s", forceOption)
+		}
 		return
 	}
 	live, wanted := bothValues(c)

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
@@ -60,15 +59,8 @@ func (p *Printer) pruned(manager string, fields []plan.Field) {
 func (p *Printer) leftBehind(c plan.Change, manager, forceOption string) {
 	for _, f := range c.LeftBehind {
 		p.line(yellow, "  %s gives up %s, which is left behind: %s still owns it", manager, f.Path, managersOf(f))
-		if f.Marker != nil {
+		if f.Marker != nil && c.Causes == nil {
 			p.line(plain, "    to remove it, add this and use %s:  %s", forceOption, fragment(f.Marker))
-		}
-	}
-	for _, f := range slices.Concat(c.Shared, c.LeftBehind) {
-		if len(f.Managers) > 0 && p.CommandLine != nil {
-			transfer := p.reassignCommand(c.Target, owners.Reassignment{From: f.Managers[0], To: manager})
-			p.line(plain, "  if %s replaces %s, first run:  %s", manager, f.Managers[0], transfer)
-			return
 		}
 	}
 }

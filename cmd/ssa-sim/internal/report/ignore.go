@@ -5,10 +5,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -37,6 +35,10 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 		})
 		moves += len(*fields)
 	}
+	if len(c.LeftBehind) == 0 {
+		c.Causes = nil
+		c.Fixes = nil
+	}
 	if hidden && moves == len(c.Drift) && diffOf(c) == nil {
 		c.Outcome = sim.Unchanged
 	}
@@ -48,26 +50,5 @@ func withoutPath(object map[string]any, written string) map[string]any {
 	if !found || len(path) == 0 {
 		return object
 	}
-	return jsonvalue.MapAt(remove(object, path))
-}
-
-// remove returns nil in place of a map or list that it empties.
-func remove(value any, path fieldpath.Path) any {
-	if len(path) == 0 {
-		return nil
-	}
-	if name := path[0].FieldName; name != nil {
-		value = jsonvalue.With(jsonvalue.MapAt(value), remove(jsonvalue.At(value, *name), path[1:]), *name)
-	} else if i := fieldset.NewFinder(value).Index(path[0]); i >= 0 {
-		items := slices.Clone(jsonvalue.ListAt(value))
-		items[i] = remove(items[i], path[1:])
-		if items[i] == nil {
-			items = slices.Delete(items, i, i+1)
-		}
-		value = items
-	}
-	if jsonvalue.Len(value) == 0 {
-		return nil
-	}
-	return value
+	return fieldset.Remove(object, path)
 }

@@ -54,13 +54,12 @@ func fencedLines(lines []string, most int) string {
 }
 
 func (p *Plan) keepSection(c plan.Change, summary string) {
-	hasRemarks := len(c.Warnings)+len(c.Drift)+len(c.Disagreements) > 0
-	if c.Outcome == sim.Deleted || c.Outcome == sim.Unchanged && !hasRemarks {
+	hasRemarks := len(c.Fixes)+len(c.Warnings)+len(c.Drift)+len(c.Disagreements) > 0
+	if c.Outcome == sim.Deleted && c.Fixes == nil || c.Outcome == sim.Unchanged && !hasRemarks {
 		return
 	}
 	var text strings.Builder
 	out := New(&text, false)
-	out.CommandLine = p.Out.CommandLine
 	p.write(out, c)
 	_ = out.Flush() // A Builder does not fail.
 	diff := indentedSign.ReplaceAllString(strings.TrimRight(text.String(), "\n")+"\n", "$1   ")

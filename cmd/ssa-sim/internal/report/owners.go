@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
@@ -100,25 +98,4 @@ func (r *Reassignments) Close() (succeeded bool, err error) {
 		r.Out.line(bold, "Changed the owners of %s; %d failed.", count(r.changed, "object"), r.failed)
 	}
 	return r.changed > 0 && r.failed == 0, r.Out.Flush()
-}
-
-// reassignCommand returns a reassignment as a line for a shell.
-func (p *Printer) reassignCommand(target plan.Target, r owners.Reassignment) string {
-	kind := strings.ToLower(api.Ref(target).GroupKind().String())
-	verb := "transfer"
-	if r.To == "" {
-		verb = "release"
-	}
-	words := []string{"ssa-sim", "owners", verb, kind + "/" + target.Name}
-	if r.Path != "" {
-		words = append(words, r.Path)
-	}
-	if target.Namespace != "" {
-		words = append(words, "-n", target.Namespace)
-	}
-	words = append(words, "--from", r.From)
-	if r.To != "" {
-		words = append(words, "--to", r.To)
-	}
-	return p.CommandLine(words...)
 }

@@ -27,9 +27,6 @@ const (
 
 // Printer writes reports. Whatever came from a user passes through Text.
 type Printer struct {
-	// CommandLine makes a line for a shell that goes to the report's cluster. It is nil if there is no such cluster.
-	CommandLine func(words ...string) string
-
 	out    *bufio.Writer
 	colour bool
 }

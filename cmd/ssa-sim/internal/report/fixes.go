@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ssa-sim/ssa-sim/plan"
+)
+
+// causes writes the fields that are in the way. A conflict has named its own.
+func (p *Printer) causes(c plan.Change) {
+	for _, cause := range c.Causes {
+		story := history(cause)
+		switch {
+		case cause.Reason == plan.FieldIsImmutable:
+			p.labelled(yellow, "cause", cause.Path+" cannot change like this while the object exists.")
+		case cause.Reason == plan.FieldStays && c.Err != nil:
+			p.labelled(yellow, "cause", cause.Path+" is not in the manifest, and stays. "+story)
+		default:
+			p.labelled(yellow, "cause", cause.Path+": "+story)
+		}
+	}
+}
+
+// history says who wrote a field, how and when.
+func history(cause plan.Cause) string {
+	var sentences []string
+	for _, owner := range cause.Owners {
+		sentence := owner.Manager + " set it by an " + strings.ToLower(string(owner.Operation))
+		if owner.Subresource != "" {
+			sentence += " of " + owner.Subresource
+		}
+		if !owner.Time.IsZero() {
+			sentence += ", and last wrote at " + owner.Time.Format(time.DateTime) + " UTC"
+		}
+		sentences = append(sentences, sentence+".")
+	}
+	if sentences == nil {
+		sentences = append(sentences, "No other manager owns it.")
+	}
+	if cause.Default {
+		sentences = append(sentences, "It has the server's default.")
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (p *Printer) fixes(fixes []plan.Fix) {
+	for i, fix := range fixes {
+		label := fmt.Sprintf("fix %d (tried)", i+1)
+		if !fix.Tried {
+			label = fmt.Sprintf("fix %d (not tried)", i+1)
+		}
+		p.labelled(green, label, fix.Description)
+		if fix.Markers != nil {
+			p.line(cyan, "      add: %s", fragment(fix.Markers))
+		}
+		for _, command := range fix.Commands {
+			p.line(cyan, "      run: %s", command)
+		}
+		for _, effect := range fix.Effects {
+			p.line(plain, "      This %s.", effect)
+		}
+	}
+}

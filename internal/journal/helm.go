@@ -1,0 +1,83 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+// isHelm goes by the manager, which is "Helm" or the name of the program.
+func isHelm(request sim.Request) bool {
+	return strings.HasPrefix(strings.ToLower(request.Manager), "helm")
+}
+
+// withManifest gives a client-side patch the manifest that it was made from. kubectl sends that along, and Helm has
+// just stored it in the release's record.
+func (j *Journal) withManifest(request sim.Request) sim.Request {
+	var patch api.Object
+	if request.Verb != sim.Patch || request.Subresource != "" || kjson.Unmarshal(request.Body, &patch) != nil {
+		return request
+	}
+	var manifests []api.Object
+	var lastApplied api.Object
+	text := jsonvalue.TextAt(patch, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if kjson.Unmarshal([]byte(text), &lastApplied) == nil {
+		manifests = append(manifests, lastApplied)
+	} else if record, err := helmrelease.Decode(j.newRecord); err == nil {
+		manifests, _ = record.Objects() // Without them, less is explained.
+	}
+	target := api.RefTo(request.Object.Object)
+	for _, manifest := range manifests {
+		if ref := api.RefTo(manifest); ref.At(cmp.Or(ref.Namespace, target.Namespace), ref.Name) == target {
+			request.Object = api.Wrap(maps.Clone(manifest))
+			request.Object.SetNamespace(target.Namespace)
+		}
+	}
+	return request
+}
+
+// deadEnds returns a change for each release that Helm has read, has not written, and would refuse to upgrade.
+func (j *Journal) deadEnds(ctx context.Context, examiner plan.Examiner) (changes []plan.Change) {
+	if j.newRecord != nil {
+		return nil
+	}
+	records := map[plan.Target][]api.Object{}
+	for _, object := range j.source.Originals() {
+		if name := jsonvalue.TextAt(object, "metadata", "labels", "name"); helmrelease.IsRecord(object) {
+			release := plan.Target{APIVersion: "helm.sh/v1", Kind: "Release", Namespace: api.RefTo(object).Namespace,
+				Name: name}
+			records[release] = append(records[release], object)
+		}
+	}
+	for release, objects := range records {
+		history, _ := helmrelease.ReadHistory(release.Name, objects) // Helm has said what is wrong with them.
+		refusal := history.Refusal
+		if history.Current != nil && refusal == nil {
+			previous, _ := history.Current.Objects()
+			refusal = helmrelease.RemovedAPIs(history.Current, previous, j.source.Serves)
+		}
+		if errors.As(refusal, new(*helmrelease.DeadEnd)) {
+			examiner.Simulator = j.backend.Simulator
+			change := examiner.Examine(ctx, sim.Request{Manager: "helm"}, sim.Result{Outcome: sim.Rejected}, refusal)
+			change.Target = release
+			changes = append(changes, change)
+		}
+	}
+	slices.SortFunc(changes, func(a,
+		b plan.Change) int {
+		return strings.Compare(a.Target.String(), b.Target.String())
+	})
+	return changes
+}

@@ -1,0 +1,74 @@
+package owners
+
+import (
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+)
+
+// toolMarks has, for the managers of deploy tools, the label or the annotation that each puts on its objects.
+var toolMarks = map[string]fieldpath.Path{
+	"helm":                 fieldpath.MakePathOrDie("metadata", "annotations", "meta.helm.sh/release-name"),
+	"helm-controller":      fieldpath.MakePathOrDie("metadata", "labels", "helm.toolkit.fluxcd.io/name"),
+	"kustomize-controller": fieldpath.MakePathOrDie("metadata", "labels", "kustomize.toolkit.fluxcd.io/name"),
+	"argocd-controller":    fieldpath.MakePathOrDie("metadata", "annotations", "argocd.argoproj.io/tracking-id"),
+}
+
+func hasMark(e fieldset.Entry) bool {
+	mark, isTool := toolMarks[e.Manager]
+	return isTool && e.Fields.Has(mark)
+}
+
+// currentApplier returns the applier that has the object's manifest now, or nil if that cannot be told.
+//
+// It is among those that own at least half as much as any other, since the rest only add a few fields. Of those it is
+// the last to have written, unless another has the mark of a tool, which would go on applying.
+func currentApplier(object api.Object, appliers []fieldset.Entry) *fieldset.Entry {
+	most := 0
+	for _, e := range appliers {
+		most = max(most, countValues(e.Fields))
+	}
+	candidates := slices.DeleteFunc(slices.Clone(appliers), func(e fieldset.Entry) bool {
+		return 2*countValues(e.Fields) < most && !hasMark(e)
+	})
+	created := api.Wrap(object).GetCreationTimestamp().Unix()
+	for _, candidate := range candidates {
+		isRival := func(other fieldset.Entry) bool {
+			return other.Manager != candidate.Manager && !succeeds(candidate, other, created)
+		}
+		if !slices.ContainsFunc(candidates, isRival) {
+			return &candidate
+		}
+	}
+	return nil
+}
+
+// succeeds reports an applier that has surely come after another. An entry without a time has never changed a value,
+// so it came after the creation, and that is all that is known.
+func succeeds(e, other fieldset.Entry, created int64) bool {
+	switch {
+	case hasMark(other) && !hasMark(e):
+		return false
+	case e.Seconds() == other.Seconds():
+		return hasMark(e) && !hasMark(other)
+	case e.Seconds() == 0:
+		return other.Seconds() <= created
+	case other.Seconds() == 0:
+		return hasMark(e) && !hasMark(other)
+	}
+	return e.Seconds() > other.Seconds()
+}
+
+// values leaves out the keys of list items, which every manager of an item must share.
+func values(fields fieldset.Set) fieldset.Set {
+	return fieldset.OfPaths(slices.DeleteFunc(fieldset.Leaves(fields).Paths(), fieldset.IsListKey))
+}
+
+func countValues(fields fieldset.Set) int { return len(values(fields).Paths()) }
+
+func sharedValues(a, b fieldset.Set) fieldset.Set {
+	return fieldset.Intersection(values(a), fieldset.Leaves(b))
+}
