@@ -43,6 +43,7 @@ type pair struct {
 var pairs atomic.Int32
 
 func newPair(t *testing.T, config *rest.Config, options sim.Options, labels any) pair {
+	options.KubernetesVersion = testcluster.Version()
 	options.RequireNamespaces = true
 	options.CallWebhooks = true
 	simulator, err := sim.New(options)

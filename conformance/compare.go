@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -30,6 +32,7 @@ func (d Difference) String() string {
 
 // Compare replays a scenario, with markers off, on the simulator and on a real
 // API server. It stops at the first request that only one of them accepts.
+// Unless the scenario names a version of Kubernetes, the server's own is simulated.
 //
 // It writes to the server, so give it one that is there for tests. It touches no
 // object that it did not create, and deletes those that it did, but for namespaces.
@@ -37,13 +40,11 @@ func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (fo
 	if ctx == nil || config == nil || s == nil {
 		return nil, errors.New("the context, the config and the scenario must not be nil")
 	}
-	stock := *s
-	stock.Options.Syntax = escape.Syntax{Mode: escape.Off}
-	exchanges, err := stock.Replay()
+	server, err := connect(config)
 	if err != nil {
 		return nil, err
 	}
-	server, err := connect(config)
+	exchanges, err := server.replayLike(*s)
 	if err != nil {
 		return nil, err
 	}
@@ -81,4 +82,17 @@ func Compare(ctx context.Context, config *rest.Config, s *scenario.Scenario) (fo
 		}
 	}
 	return found, nil
+}
+
+// replayLike replays a scenario on a simulator that is set up as the server is.
+func (s *realServer) replayLike(stock scenario.Scenario) (iter.Seq[scenario.Exchange], error) {
+	stock.Options.Syntax = escape.Syntax{Mode: escape.Off}
+	if stock.Options.KubernetesVersion == "" {
+		info, err := s.client.ServerVersion()
+		if err != nil {
+			return nil, err
+		}
+		stock.Options.KubernetesVersion, _ = dump.NearestVersion(info.GitVersion, sim.KubernetesVersions())
+	}
+	return stock.Replay()
 }

@@ -10,46 +10,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/scenario"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 var (
 	mutations    = flag.Int("mutations", 10, "how many mutations of each manifest to try on the real server")
 	mutationSeed = flag.Uint64("mutation-seed", 1, "the seed of the mutations")
 )
-
-func manifestsOfEveryKind() (manifests []object) {
-	for _, o := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml"))) {
-		manifests = append(manifests, o.Object)
-	}
-	return manifests
-}
-
-func TestEveryKindHasAManifestThatApplies(t *testing.T) {
-	simulator := newSimulator(t)
-	applied := []schema.GroupVersionKind{
-		{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"},
-	} // The recordings have these.
-	for _, o := range manifestsOfEveryKind() {
-		_, err := simulator.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: wrap(o)})
-		require.NoError(t, err)
-		applied = append(applied, wrap(o).GroupVersionKind())
-	}
-	for _, r := range simulator.Resources() {
-		assert.Contains(t, applied, schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind})
-	}
-}
 
 // A mutator removes, empties or adds one field of a manifest.
 type mutator struct {
@@ -157,9 +131,9 @@ func steps(requests ...sim.Request) *scenario.Scenario {
 // The simulator must accept and refuse just what a server does, and give the same objects and warnings.
 func TestMutatedManifestsOnARealServer(t *testing.T) {
 	config := testcluster.Config(t)
-	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), (*mergeschema.Catalog)(builtin.Schemas())}
+	m := mutator{rand.New(rand.NewPCG(*mutationSeed, 0)), catalogOf(t, testcluster.Version())}
 	compared, known := 0, 0
-	for _, original := range manifestsOfEveryKind() {
+	for _, original := range manifestsServedBy(t, testcluster.Version()) {
 		for i := range *mutations {
 			mutated := m.mutate(original)
 			apply := func(manager string, o object) sim.Request {

@@ -105,8 +105,9 @@ func TestNothingPanicsOnNil(t *testing.T) {
 		reflect.ValueOf(marker.FromApplyConfiguration), reflect.ValueOf(marker.Read),
 		reflect.ValueOf(marker.IsValue), reflect.ValueOf(marker.IsItem),
 		reflect.ValueOf(marker.IsSilent), reflect.ValueOf(plan.Run), reflect.ValueOf(plan.Cover),
-		reflect.ValueOf(plan.Audit), reflect.ValueOf(plan.Reassign), reflect.ValueOf(simtest.Start),
-		reflect.ValueOf(simtest.New), reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace),
+		reflect.ValueOf(plan.Audit), reflect.ValueOf(plan.Reassign), //nolint:staticcheck // They were released.
+		reflect.ValueOf(plan.Blame), reflect.ValueOf(plan.Trace), //nolint:staticcheck // They were released.
+		reflect.ValueOf(simtest.New), reflect.ValueOf(simtest.Start),
 		reflect.ValueOf(plan.Explain), reflect.ValueOf(plan.Mask),
 		reflect.ValueOf(transport.Wrapper(transport.Options{})),
 	} {

@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
@@ -35,6 +37,8 @@ type realServer struct {
 	// touched are the URLs of the objects that are this replay's own.
 	touched []string
 	served  map[string][]metav1.APIResource
+	// requiresNamespaces is set if the scenario creates its own namespaces.
+	requiresNamespaces bool
 }
 
 func connect(config *rest.Config) (*realServer, error) {
@@ -82,7 +86,7 @@ func (s *realServer) collection(ctx context.Context, o *unstructured.Unstructure
 			return path.Join(base, resource.Name)
 		}
 		namespace := cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)
-		if namespace != metav1.NamespaceDefault { // The simulator needs none. If this fails, so does the request.
+		if namespace != metav1.NamespaceDefault && !s.requiresNamespaces { // If this fails, so does the request.
 			s.request(http.MethodPost,
 				"/api/v1/namespaces").Body(mustEncode(object{"metadata": object{"name": namespace}})).Do(ctx)
 		}
@@ -92,6 +96,7 @@ func (s *realServer) collection(ctx context.Context, o *unstructured.Unstructure
 }
 
 func (s *realServer) prepare(ctx context.Context, from *scenario.Scenario) error {
+	s.requiresNamespaces = from.Options.RequireNamespaces
 	var objects []*unstructured.Unstructured
 	for _, schema := range from.Options.Schemas {
 		documents, err := manifest.Parse(schema)
@@ -164,10 +169,10 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 	default:
 		a.Outcome = sim.Configured
 	}
-	if mergeschema.IsCRD(a.Object) {
-		// Nothing tells when a real server's handlers have a CRD's new schema. The simulator's have it at once.
+	if mergeschema.IsCRD(a.Object) || s.requiresNamespaces && dump.AdmissionReads(api.RefTo(a.Object).GroupKind()) {
+		// Nothing tells when a real server's caches have caught up with a CRD or a policy. The simulator has none.
 		if version, _ := s.client.ServerVersion(); version == nil || !strings.HasSuffix(version.GitVersion, "ssa-sim") {
-			time.Sleep(time.Second)
+			time.Sleep(1500 * time.Millisecond)
 		}
 		clear(s.served)
 	}

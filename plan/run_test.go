@@ -67,7 +67,12 @@ func TestFindings(t *testing.T) {
 	w.Stock.Apply("other", fixture.Settings("stuck: v, taken: v, shared: v, unset: v"))
 	w.Stock.Patch("kubectl-edit", fixture.Settings("drift: v"), "")
 	wanted := fixture.Settings("kept: v, taken: w, shared: v, gained: v, unset: " + unset)
-	encoded, err := json.Marshal(w.Predict(plan.Options{Manager: "ci", Force: true}, wanted).Changes[0].Findings)
+	findings := w.Predict(plan.Options{Manager: "ci", Force: true}, wanted).Changes[0].Findings
+	assert.Equal(t, ".data.stuck", findings.Causes[0].Path)
+	assert.Equal(t, plan.MarkerFix, findings.Fixes[0].Kind)
+	findings.Causes = nil
+	findings.Fixes = nil
+	encoded, err := json.Marshal(findings)
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map(`
 gained: [{field: .data.gained}]

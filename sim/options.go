@@ -30,6 +30,10 @@ type Options struct {
 	Clock func() time.Time
 	// KubernetesVersion is one of [KubernetesVersions], such as "1.36".
 	KubernetesVersion string
+	// FeatureGates and RuntimeConfig are what kube-apiserver's flags of those names have, such as
+	// {"ImageVolume": true} and {"batch/v1": "false"}.
+	FeatureGates  map[string]bool
+	RuntimeConfig map[string]string
 	// ShareResults avoids the copies of the objects that writes, Get and List return. They are then the
 	// simulator's own, and the caller must not change them or any part of them.
 	ShareResults bool
@@ -88,6 +92,9 @@ func OptionalAdmissionPlugins() []string { return admission.Optional() }
 func (o Options) config() (config handlers.Config, err error) {
 	config = handlers.Config{Clock: o.Clock, Source: o.Source, OnRead: o.onRead}
 	config.Release, err = release.Find(o.KubernetesVersion)
+	if err == nil {
+		config.Release, err = config.Release.Customized(o.FeatureGates, o.RuntimeConfig)
+	}
 	if err := errors.Join(err, o.Syntax.Validate()); err != nil {
 		return config, err
 	}

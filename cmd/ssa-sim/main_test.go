@@ -31,6 +31,7 @@ func runScripts(t *testing.T, folder, kubeconfig, binaries string) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", folder),
 		RequireExplicitExec: true,
+		UpdateScripts:       fixture.Updating(),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", fixture.Path("."))
 			env.Setenv("HOME", env.WorkDir)
@@ -73,25 +74,4 @@ func TestScriptsWithRealClients(t *testing.T) { runScripts(t, "clients", "", tes
 
 func TestScriptsWithARealServer(t *testing.T) {
 	runScripts(t, "cluster", testcluster.Kubeconfig(t), testcluster.Binaries(t))
-}
-
-// The stories compare the command with what kubectl and Helm do on a real server. They need Python 3.
-func TestStories(t *testing.T) {
-	kubeconfig, binaries := testcluster.Kubeconfig(t), testcluster.Binaries(t)
-	product, err := exec.LookPath("ssa-sim") // testscript has put it on the PATH.
-	stories, _ := filepath.Glob("testdata/stories/*.py")
-	if err != nil || stories == nil {
-		t.Fatalf("no command, or no stories: %v", err)
-	}
-	for _, file := range stories {
-		t.Run(filepath.Base(file), func(t *testing.T) {
-			check := exec.CommandContext(t.Context(), "python3", "-B", "testdata/stories/check", product, kubeconfig,
-				file)
-			check.Env = append(os.Environ(), "PATH="+binaries+string(os.PathListSeparator)+os.Getenv("PATH"),
-				"HOME="+t.TempDir())
-			if output, err := check.CombinedOutput(); err != nil {
-				t.Errorf("%v\n%s", err, output)
-			}
-		})
-	}
 }

@@ -21,13 +21,17 @@ import (
 func main() {
 	kubeconfig := flag.String("kubeconfig", "", "a server that is there for tests; the current context is never used")
 	flag.Parse()
-	differing, err := compare(*kubeconfig, flag.Args())
+	os.Exit(run(*kubeconfig, flag.Args()))
+}
+
+func run(kubeconfig string, files []string) (status int) {
+	differing, err := compare(kubeconfig, files)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "compare:", printable.Lines(err.Error(), "  "))
-		os.Exit(2)
+		return 2
 	}
-	fmt.Printf("%d of %d scenarios agree\n", flag.NArg()-differing, flag.NArg())
-	os.Exit(min(differing, 1))
+	fmt.Printf("%d of %d scenarios agree\n", len(files)-differing, len(files))
+	return min(differing, 1)
 }
 
 func compare(kubeconfig string, files []string) (differing int, err error) {

@@ -190,3 +190,49 @@ items:
     signerName: example.com/a
     usages: [client auth]
     request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHUk1FVUNBUUF3RWpFUU1BNEdBMVVFQXd3SGMzVmlhbVZqZERBcU1BVUdBeXRsY0FNaEFQdWJWQmtoa0sreApLOFZmc0Ezbko4NEVmNXJ4Zy80TmZHMnE4NHpZcG9MdW9BQXdCUVlESzJWd0EwRUFsUDNWOFRGWUVBUnF6bjFKCjRhSUlJOGFaSGZIMVovQ2psMCtkMndRYnBsNFIwRk9yL1VtR3ZYWmlORVNLeSt1RG81cHhjUXljdGdWeHNBSVIKWmJKc0FBPT0KLS0tLS1FTkQgQ0VSVElGSUNBVEUgUkVRVUVTVC0tLS0tCg==
+# These came after 1.34.
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicy
+  metadata: {name: subject}
+  spec:
+    reinvocationPolicy: Never
+    matchConstraints: {resourceRules: [{apiGroups: [absent.example], apiVersions: [v1], operations: [CREATE], resources: [things]}]}
+    mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[]"}}]
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: MutatingAdmissionPolicyBinding
+  metadata: {name: subject}
+  spec: {policyName: absent}
+- apiVersion: certificates.k8s.io/v1
+  kind: ClusterTrustBundle
+  metadata: {name: subject}
+  spec:
+    trustBundle: |
+      -----BEGIN CERTIFICATE-----
+      MIIBOjCB7aADAgECAhQvlvcs7mx1feTdu3CqwUumTWtoDTAFBgMrZXAwEjEQMA4G
+      A1UEAwwHc3ViamVjdDAgFw0yNjEyMjkxNzQ1MTZaGA8yMTI2MTIwNTE3NDUxNlow
+      EjEQMA4GA1UEAwwHc3ViamVjdDAqMAUGAytlcAMhAF3QGWVDi4UT5DcpgKkrfqdv
+      QOJz9sV9mCQMUF356cz5o1MwUTAdBgNVHQ4EFgQUSVTChwkuxqfD6vG4OXdjuxfY
+      GfowHwYDVR0jBBgwFoAUSVTChwkuxqfD6vG4OXdjuxfYGfowDwYDVR0TAQH/BAUw
+      AwEB/zAFBgMrZXADQQArnarCHGSHuAS6hS22NBYr/uKbzrsii6WU4FoHRH8RrTOt
+      hMG0f4iJAEtfeGJJj4cjWhJsFPGN5f2X93rSjjIK
+      -----END CERTIFICATE-----
+- apiVersion: certificates.k8s.io/v1
+  kind: PodCertificateRequest
+  metadata: {name: subject}
+  spec:
+    signerName: example.com/a
+    podName: a
+    podUID: a
+    serviceAccountName: a
+    serviceAccountUID: a
+    nodeName: a
+    nodeUID: a
+    stubPKCS10Request: MH8wMwIBADAAMCowBQYDK2VwAyEAXdAZZUOLhRPkNymAqSt+p29A4nP2xX2YJAxQXfnpzPmgADAFBgMrZXADQQA9vACuH2WdAO42YehYMnMGGivtaN5ChSoIniz+qrSGBT8r0oL11VNlZgTC540sbcpWBb1Y4TXwR2HTYBbn0xsP
+- apiVersion: resource.k8s.io/v1
+  kind: DeviceTaintRule
+  metadata: {name: subject}
+  spec: {deviceSelector: {driver: a.example}, taint: {key: example.com/a, effect: NoSchedule}}
+- apiVersion: storagemigration.k8s.io/v1
+  kind: StorageVersionMigration
+  metadata: {name: subject}
+  spec: {resource: {group: absent.example, resource: things}}

@@ -1,6 +1,6 @@
 apiVersion: ssa-sim/v1
 kind: Scenario
-description: Kubernetes 1.37 lets an autoscaler scale to zero, and the real server, which is older, does not.
+description: Kubernetes 1.37 lets an autoscaler scale to zero, and an older server does not.
 kubernetesVersion: "1.37"
 steps:
 - manager: ci

@@ -35,7 +35,6 @@ type ArgoCDOptions struct {
 
 // argoCD is Argo CD, as it syncs one Application.
 type argoCD struct {
-	plain
 	options ArgoCDOptions
 	// serverSide is how the Application applies the objects that do not say otherwise.
 	serverSide bool

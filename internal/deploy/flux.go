@@ -21,7 +21,6 @@ const fluxPrefix = "kustomize.toolkit.fluxcd.io/"
 
 // flux is Flux's kustomize-controller, as it reconciles one Kustomization.
 type flux struct {
-	plain
 	namespace, name string
 }
 

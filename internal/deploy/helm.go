@@ -35,7 +35,6 @@ type HelmOptions struct {
 
 // helm is Helm 4, as it upgrades or installs one release.
 type helm struct {
-	plain
 	options HelmOptions
 
 	installs   bool

@@ -30,7 +30,7 @@ type Tool interface {
 // Plain returns the tool that sends each manifest as it is, as one apply.
 func Plain() Tool { return plain{} }
 
-// plain also gives the other tools the methods in which they do nothing special.
+// plain also gives kubectl the methods in which that does nothing special.
 type plain struct{}
 
 func (plain) Name() string { return "" }

@@ -75,8 +75,7 @@ func (j *Journal) deadEnds(ctx context.Context, examiner plan.Examiner) (changes
 			changes = append(changes, change)
 		}
 	}
-	slices.SortFunc(changes, func(a,
-		b plan.Change) int {
+	slices.SortFunc(changes, func(a, b plan.Change) int {
 		return strings.Compare(a.Target.String(), b.Target.String())
 	})
 	return changes

@@ -147,3 +147,20 @@ func DropDescriptions(value any) {
 		}
 	}
 }
+
+// Select returns a catalog with those kinds of some archives that pass a test. An earlier archive outranks a later one.
+func Select(keep func(Resource) bool, archives ...*Catalog) *Catalog {
+	c := newCatalog(func(name string) (map[string]any, bool) {
+		for _, archive := range archives {
+			if definition, ok := archive.Definition(name); ok {
+				return definition, true
+			}
+		}
+		return nil, false
+	})
+	for _, archive := range slices.Backward(archives) {
+		maps.Copy(c.resources, archive.resources)
+	}
+	maps.DeleteFunc(c.resources, func(_ schema.GroupVersionKind, r Resource) bool { return !keep(r) })
+	return c
+}

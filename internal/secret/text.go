@@ -104,7 +104,7 @@ func encodings(text string) []string {
 		strings.Trim(strconv.Quote(text), `"`),
 		base64.StdEncoding.EncodeToString([]byte(text)),
 		hex.EncodeToString([]byte(text)),
-		strings.Trim(fmt.Sprint([]byte(text)), "[]"),
+		strings.Trim(fmt.Sprintf("%d", []byte(text)), "[]"),
 	}
 }
 

@@ -44,6 +44,14 @@ func NewClient(t testing.TB, config *rest.Config) *Client {
 	return c
 }
 
+// On returns a client in the same namespace of another cluster.
+func (c *Client) On(t testing.TB, config *rest.Config) *Client {
+	t.Helper()
+	cluster, err := kubeapi.NewCluster(config)
+	require.NoError(t, err)
+	return &Client{Namespace: c.Namespace, t: t, cluster: cluster}
+}
+
 // In returns an object in the client's namespace.
 func (c *Client) In(object api.Object) api.Object { return namespace.Set(object, c.Namespace) }
 

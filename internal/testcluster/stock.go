@@ -21,9 +21,10 @@ import (
 func Stock(t testing.TB) *simtest.Cluster {
 	t.Helper()
 	return simtest.New(t, simtest.Options{Simulator: sim.Options{
-		Syntax:           escape.Syntax{Mode: escape.Off},
-		AdmissionPlugins: []string{},
-		CallWebhooks:     true,
+		KubernetesVersion: Version(),
+		Syntax:            escape.Syntax{Mode: escape.Off},
+		AdmissionPlugins:  []string{},
+		CallWebhooks:      true,
 	}})
 }
 

@@ -2,6 +2,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -13,10 +14,12 @@ import (
 	"sync"
 	"testing"
 
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 // switchName is the environment variable that asks for the tests that need a real server.
@@ -141,4 +144,9 @@ func WithAllPlugins(t *testing.T) *rest.Config {
 		t.Fatal(err)
 	}
 	return configFrom(t, filepath.Join(folder, "kubeconfig"))
+}
+
+// Version returns the minor version of the real server, which the variable KUBE_VERSION chooses.
+func Version() string {
+	return utilversion.MustParseMajorMinor(cmp.Or(os.Getenv("KUBE_VERSION"), sim.DefaultKubernetesVersion)).String()
 }

@@ -17,12 +17,17 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/simtest"
 )
 
 // A World is a stock cluster, with a client in a namespace of its own.
 type World struct {
 	Stock  *testcluster.Client
 	Config *rest.Config
+	// Simulator is what a simulated world serves.
+	Simulator *sim.Simulator
+	served    *simtest.Cluster
 	// Redact is that of the dumps.
 	Redact bool
 
@@ -35,7 +40,20 @@ func New(t *testing.T, config *rest.Config) *World {
 }
 
 // Simulated returns a world that needs no real server.
-func Simulated(t *testing.T) *World { return New(t, testcluster.Stock(t).Config()) }
+func Simulated(t *testing.T) *World {
+	served := testcluster.Stock(t)
+	w := New(t, served.Config())
+	w.served = served
+	w.Simulator = served.Simulator()
+	return w
+}
+
+// Fork returns a simulated world that starts as this one is now.
+func (w *World) Fork(t *testing.T) *World {
+	served := w.served.Fork(t)
+	config := served.Config()
+	return &World{Stock: w.Stock.On(t, config), Config: config, Simulator: served.Simulator(), served: served, t: t}
+}
 
 // Documents returns objects as a plan takes them.
 func Documents(objects ...api.Object) (documents []plan.Document) {

@@ -47,7 +47,7 @@ func TestAQuotaIsRefundedWhenTheStorageRefuses(t *testing.T) {
 func TestEveryKindCanBeCreatedBesideAQuota(t *testing.T) {
 	harness.EachVersion(t, sim.Options{}, func(_ *testing.T, h harness.Harness) {
 		limit(h, "pods")
-		for _, object := range harness.EveryKind() {
+		for _, object := range h.EveryKind() {
 			h.Fork().Must(sim.Apply, object)
 		}
 	})

@@ -28,29 +28,50 @@ import (
 // A Catalog has the kinds of one release. All simulators of that release share it. It is a registry.BuiltIn.
 type Catalog struct {
 	release   *release.Release
-	resources func() []mergeschema.Resource
+	resources []mergeschema.Resource
 
 	kinds    sync.Map // GroupVersionKind to *registry.Kind
 	groups   sync.Map // a group's name to a func() (Storages, error)
 	backends sync.Map // GroupResource to *storage.Backend
 }
 
-var catalogs sync.Map // *release.Release to *Catalog
+var catalogs sync.Map // *release.Release to a func() *Catalog
 
 // Of returns the catalog of a release.
 func Of(from *release.Release) *Catalog {
-	c := &Catalog{release: from}
-	c.resources = sync.OnceValue(func() []mergeschema.Resource {
-		return slices.DeleteFunc(from.Schemas().Resources(), func(r mergeschema.Resource) bool {
-			return r.Plural == "" || introduced(r.GVK()) > from.Minor
+	known, _ := catalogs.LoadOrStore(from, sync.OnceValue(func() *Catalog {
+		c := &Catalog{release: from}
+		c.resources = slices.DeleteFunc(from.Schemas().Resources(), func(r mergeschema.Resource) bool {
+			return r.Plural == "" || strings.ContainsAny(r.Version, "ab") && !c.hasPrerelease(r)
 		})
+		return c
+	}))
+	return known.(func() *Catalog)()
+}
+
+// hasPrerelease reports whether the release has an alpha or a beta API, and the feature gate that it needs.
+func (c *Catalog) hasPrerelease(r mergeschema.Resource) bool {
+	object, _ := SchemeOf(r.Group).New(r.GVK()) // Its schema was made from this type.
+	if lifecycle, ok := object.(interface{ APILifecycleRemoved() (major, minor int) }); ok {
+		if _, minor := lifecycle.APILifecycleRemoved(); uint(minor) <= c.release.Minor {
+			return false
+		}
+	}
+	defer c.release.Hold()()
+	storages, _ := c.storagesOfGroup(r.Group) // A group whose storages fail serves nothing.
+	return introduced(r.GVK()) <= c.release.Minor && storages[r.Version][r.Plural] != nil
+}
+
+// lacks reports a resource that has a schema, and is not served.
+func (c *Catalog) lacks(gvk schema.GroupVersionKind) bool {
+	described, _ := c.release.Schemas().Resource(gvk)
+	return described.Plural != "" && !slices.ContainsFunc(c.resources, func(r mergeschema.Resource) bool {
+		return r.GVK() == gvk
 	})
-	known, _ := catalogs.LoadOrStore(from, c)
-	return known.(*Catalog)
 }
 
 // Resources lists the kinds that are served. The result must not be changed.
-func (c *Catalog) Resources() []mergeschema.Resource { return c.resources() }
+func (c *Catalog) Resources() []mergeschema.Resource { return c.resources }
 
 // Schemas returns those of the kinds.
 func (c *Catalog) Schemas() *mergeschema.Catalog { return c.release.Schemas() }
@@ -71,13 +92,13 @@ func introduced(gvk schema.GroupVersionKind) uint {
 // WhyUnserved explains a kind that Kubernetes has removed or not yet introduced, and names what to use.
 func (c *Catalog) WhyUnserved(gvk schema.GroupVersionKind) string {
 	const removedGroup = "extensions"
-	if rank(gvk.Group) == len(groups) && gvk.Group != removedGroup {
+	if !HasGroup(gvk.Group) && gvk.Group != removedGroup {
 		return ""
 	}
 	if gvk.Kind == "PodSecurityPolicy" {
 		return "Kubernetes 1.25 removed it: use Pod Security Admission, by labelling namespaces"
 	}
-	for _, r := range slices.Backward(c.resources()) {
+	for _, r := range slices.Backward(c.resources) {
 		if r.Kind == gvk.Kind && (r.Group == gvk.Group || gvk.Group == removedGroup) {
 			return fmt.Sprintf("Kubernetes %v does not serve that version: use %v", c.release, r.GVK().GroupVersion())
 		}
@@ -94,7 +115,7 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind) *registry.Kind {
 		return known.(*registry.Kind)
 	}
 	t, err := c.release.Schemas().Type(gvk)
-	if err != nil || introduced(gvk) > c.release.Minor {
+	if err != nil || c.lacks(gvk) {
 		return nil
 	}
 	zero, err := SchemeOf(gvk.Group).New(gvk)
@@ -146,7 +167,7 @@ func storedAs(resource mergeschema.Resource) schema.GroupResource {
 
 // versionsOf returns the served kinds that share a stored resource, the one that is stored first.
 func (c *Catalog) versionsOf(stored schema.GroupResource) (versions []*registry.Kind) {
-	for _, resource := range c.resources() {
+	for _, resource := range c.resources {
 		if storedAs(resource) == stored {
 			versions = append(versions, c.Kind(resource.GVK()))
 		}
@@ -161,7 +182,7 @@ func (c *Catalog) versionsOf(stored schema.GroupResource) (versions []*registry.
 func (c *Catalog) storagesOfGroup(group string) (Storages, error) {
 	build, _ := c.groups.LoadOrStore(group, sync.OnceValues(func() (Storages, error) {
 		enabled := serverstorage.NewResourceConfig()
-		for _, r := range c.resources() {
+		for _, r := range c.release.Schemas().Resources() {
 			enabled.EnableResources(r.GVK().GroupVersion().WithResource(r.Plural))
 		}
 		return NewStorages(group, enabled, storage.Options{

@@ -123,7 +123,7 @@ func rank(group string) int {
 func NewStorages(
 	group string, enabled serverstorage.APIResourceConfigSource, options storage.Options,
 ) (Storages, error) {
-	if rank(group) == len(groups) {
+	if !HasGroup(group) {
 		return nil, fmt.Errorf("the group %q has no provider", group)
 	}
 	return groups[rank(group)].provider(enabled, options)
@@ -186,3 +186,6 @@ func resourceStorages(
 	}
 	return upstream(group)(enabled, options)
 }
+
+// HasGroup reports whether a group is built in.
+func HasGroup(group string) bool { return rank(group) < len(groups) }

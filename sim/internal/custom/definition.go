@@ -161,5 +161,8 @@ func (v *version) fieldLabel(label, value string) (string, string, error) {
 	if slices.Contains(v.spec.SelectableFields, apiextensionsv1.SelectableField{JSONPath: "." + label}) {
 		return label, value, nil
 	}
-	return runtime.DefaultMetaV1FieldSelectorConversion(label, value)
+	if label == "metadata.name" || label == "metadata.namespace" {
+		return label, value, nil
+	}
+	return "", "", fmt.Errorf("field label not supported: %s", label)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
@@ -104,10 +105,31 @@ func (h Harness) Get(named api.Object) api.Object {
 	return api.Unwrap(found)
 }
 
-// EveryKind returns an object of each built-in kind that a server accepts.
-func EveryKind() (objects []api.Object) {
+// EveryKind returns, of each built-in kind that the simulator has, an object that a server accepts.
+func (h Harness) EveryKind() (objects []api.Object) {
 	for _, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml"))) {
-		objects = append(objects, object.Object)
+		if _, err := h.Simulator.Type(object.GroupVersionKind()); err == nil {
+			objects = append(objects, object.Object)
+		}
 	}
 	return objects
+}
+
+// List returns the names of the objects of a kind that some options select.
+func (h Harness) List(like api.Object, options metav1.ListOptions) (names []string) {
+	h.t.Helper()
+	list, err := h.Simulator.List(api.RefTo(like).GVK(), "", options)
+	require.NoError(h.t, err)
+	for _, item := range list.Items {
+		names = append(names, item.GetName())
+	}
+	return names
+}
+
+// Apply returns the object after a manager's apply that succeeds.
+func (h Harness) Apply(manager string, object api.Object) api.Object {
+	h.t.Helper()
+	result, err := h.Send(sim.Request{Verb: sim.Apply, Manager: manager}, object)
+	require.NoError(h.t, err)
+	return result.Object.Object
 }

@@ -3,11 +3,12 @@ package release
 
 import (
 	"cmp"
-	_ "embed" // For the schemas.
+	"embed" // For the schemas.
 	"fmt"
 	goruntime "runtime"
 	"sync"
 
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 
@@ -15,22 +16,27 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
-//go:generate go run ./generate
+// Each release's schemas come from a real server: scripts/all-versions writes them. Those of 1.34 are in typed/builtin.
+//
+//go:embed *.schemas
+var archives embed.FS
 
-//go:embed 1.37.schemas
-var latestArchive string
+func archived(name string) func() *mergeschema.Catalog {
+	return sync.OnceValue(func() *mergeschema.Catalog {
+		text, err := archives.ReadFile(name + ".schemas")
+		utilruntime.Must(err)
+		return mergeschema.OpenArchive(string(text))
+	})
+}
 
-var latestSchemas = sync.OnceValue(func() *mergeschema.Catalog { return mergeschema.OpenArchive(latestArchive) })
-
-// The schemas of 1.34 come from a real server. Later ones come from the imported source.
-func recordedSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builtin.Schemas()) }
+func publicSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builtin.Schemas()) }
 
 // Default is the release of a caller who names none. Users' results depend on it, so it does not move with the table.
 const Default = "1.34"
 
 // All has the releases in order.
 var All = []*Release{
-	{Minor: 34, patch: 3, Schemas: recordedSchemas, Quirks: Quirks{
+	{Minor: 34, patch: 3, Schemas: publicSchemas, Quirks: Quirks{
 		LacksWarnings:            []string{"is not supported by server-side apply or CEL validation rules"},
 		LacksPlugins:             []string{"PodResizeValidator"},
 		CELWarningsNameTheType:   true,
@@ -40,24 +46,25 @@ var All = []*Release{
 		IgnoresNumberFormats:     true,
 		FailedUpdateWipesOwners:  true,
 	}},
-	{Minor: 35, Schemas: latestSchemas, Quirks: Quirks{
+	{Minor: 35, patch: 12, Schemas: archived("1.35"), Quirks: Quirks{
 		LacksPlugins:            []string{"PodResizeValidator"},
 		StatusOwnsMetadata:      true,
 		IgnoresNumberFormats:    true,
 		FailedUpdateWipesOwners: true,
 	}},
-	{Minor: 36, Schemas: latestSchemas, Quirks: Quirks{
+	{Minor: 36, patch: 8, Schemas: archived("1.36"), Quirks: Quirks{
 		FailedUpdateWipesOwners: true,
 	}},
-	{Minor: 37, patch: 2, Schemas: latestSchemas},
+	{Minor: 37, patch: 2, Schemas: archived("1.37")},
 }
 
 // Release is a version of Kubernetes.
 type Release struct {
 	Minor, patch uint
-	// Schemas may have kinds that came later.
-	Schemas func() *mergeschema.Catalog
-	Quirks  Quirks
+	Schemas      func() *mergeschema.Catalog
+	Quirks       Quirks
+	// gates are the feature gates that differ from the defaults.
+	gates map[string]bool
 }
 
 // Find returns the release of a version such as 1.35 or v1.35.2, or the default for "".

@@ -120,7 +120,7 @@ func (r *Release) mayRun() bool { return queue.running == 0 || queue.current == 
 
 func (r *Release) start() {
 	if queue.current != r {
-		r.emulate()
+		r.emulate(queue.current)
 		queue.current = r
 	}
 	queue.running++

@@ -110,7 +110,10 @@ func simulatorLike(live *dump.Dump) (*sim.Simulator, error) {
 	return sim.New(options)
 }
 
-func remembering(serves func(schema.GroupVersionKind) bool) func(schema.GroupVersionKind) bool {
+// servesFunc reports whether a version of a kind is served.
+type servesFunc func(schema.GroupVersionKind) bool
+
+func remembering(serves servesFunc) servesFunc {
 	answers := map[schema.GroupVersionKind]bool{}
 	return func(gvk schema.GroupVersionKind) bool {
 		if _, known := answers[gvk]; !known {
@@ -122,7 +125,7 @@ func remembering(serves func(schema.GroupVersionKind) bool) func(schema.GroupVer
 
 func (a Auditor) audit(
 	ctx context.Context, object *unstructured.Unstructured, simulator *sim.Simulator,
-	serves func(schema.GroupVersionKind) bool,
+	serves servesFunc,
 ) error {
 	findings, err := owners.Audit(object, owners.AuditOptions{Serves: func(apiVersion string) bool {
 		return serves(schema.FromAPIVersionAndKind(apiVersion, object.GetKind()))

@@ -112,6 +112,9 @@ func (p *Printer) conflict(c plan.Conflict, forceOption string, advise bool) {
 	}
 	p.line(plain, "    live:     %s", live)
 	p.line(plain, "    wanted:   %s", wanted)
+	if !advise {
+		return
+	}
 	p.line(plain, "    ways out: %s, to leave it to %s", drop, c.Manager)
 	p.line(plain, "              %s", match)
 	p.line(plain, "              force it, with %s", forceOption)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,13 +54,17 @@ func (p *Printer) fixes(fixes []plan.Fix) {
 		}
 		p.labelled(green, label, fix.Description)
 		if fix.Markers != nil {
-			p.line(cyan, "      add: %s", fragment(fix.Markers))
+			p.line(cyan, "    add: %s", fragment(fix.Markers))
+		}
+		// A plan of manifests cannot know the forced command, and has that of a transfer in its place.
+		if i > 0 && fix.Kind == plan.ForceFix && slices.Equal(fix.Commands, fixes[i-1].Commands) {
+			fix.Commands = nil
 		}
 		for _, command := range fix.Commands {
-			p.line(cyan, "      run: %s", command)
+			p.line(cyan, "    run: %s", command)
 		}
 		for _, effect := range fix.Effects {
-			p.line(plain, "      This %s.", effect)
+			p.line(plain, "    This %s.", effect)
 		}
 	}
 }

@@ -1,11 +1,10 @@
-// Command generate writes the schemas of the newest release, from the Kubernetes source that go.mod names.
+// Command generate writes the schemas of the APIs that are off by default, from the source that go.mod names.
 package main
 
 import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"log"
 	"maps"
 	"os"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
-	baseversion "k8s.io/component-base/version"
 	aggregatoropenapi "k8s.io/kube-aggregator/pkg/generated/openapi"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -31,10 +29,11 @@ import (
 )
 
 func main() {
-	defer release.All[len(release.All)-1].Hold()()
-	if err := generate(baseversion.DefaultKubeBinaryVersion + ".schemas"); err != nil {
-		log.Panic(err)
-	}
+	newest := release.All[len(release.All)-1]
+	everything, err := newest.Customized(map[string]bool{"AllAlpha": true, "AllBeta": true}, nil)
+	utilruntime.Must(err)
+	defer everything.Hold()()
+	utilruntime.Must(generate("optional.schemas"))
 }
 
 func generate(file string) error {
@@ -66,20 +65,19 @@ func generate(file string) error {
 	return os.WriteFile(file, archive.Bytes(), 0o644)
 }
 
-// servedResources asks the storages of the versions that are on by default.
+// servedResources asks the storages of the versions that are off by default.
 func servedResources() ([]mergeschema.Resource, error) {
-	versions := []schema.GroupVersion{
-		{Group: "apiextensions.k8s.io", Version: "v1"},
-		{Group: "apiregistration.k8s.io", Version: "v1"},
-	}
-	for version, enabled := range controlplane.DefaultAPIResourceConfigSource().GroupVersionConfigs {
-		if enabled {
+	config := controlplane.DefaultAPIResourceConfigSource()
+	var versions []schema.GroupVersion
+	for version, enabled := range config.GroupVersionConfigs {
+		if !enabled && builtin.HasGroup(version.Group) {
 			versions = append(versions, version)
 		}
 	}
+	config.EnableVersions(versions...)
 	found := map[string]mergeschema.Resource{}
 	for _, version := range versions {
-		storages, err := builtin.NewStorages(version.Group, controlplane.DefaultAPIResourceConfigSource(),
+		storages, err := builtin.NewStorages(version.Group, config,
 			storage.Options{Made: func(schema.GroupResource, *storage.Backend) {}})
 		if err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ import (
 func main() {
 	kubeconfig := flag.String("kubeconfig", "", "the server to read")
 	kinds := flag.String("kinds", "", "where to write the built-in kinds")
-	metadata := flag.String("metadata", "", "where to write the schema of object metadata")
+	metadata := flag.String("metadata", "", "where to write the schema of object metadata, if it is wanted")
 	flag.Parse()
 	if err := generate(*kubeconfig, *kinds, *metadata); err != nil {
 		log.Fatal(err)
@@ -32,7 +32,7 @@ func main() {
 }
 
 func generate(kubeconfig, kindsFile, metadataFile string) error {
-	if kubeconfig == "" || kindsFile == "" || metadataFile == "" {
+	if kubeconfig == "" || kindsFile == "" {
 		return errors.New("set SSA_SIM_KUBECONFIG to the file that scripts/control-plane writes, and run go generate")
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -52,12 +52,17 @@ func generate(kubeconfig, kindsFile, metadataFile string) error {
 		return err
 	}
 	var kinds, metadata bytes.Buffer
-	return errors.Join(
+	err = errors.Join(
 		mergeschema.WriteArchive(&kinds, resources, catalog.Definition),
 		mergeschema.WriteObjectMetaArchive(&metadata, catalog.Definition),
-		os.WriteFile(kindsFile, kinds.Bytes(), 0o644),
-		os.WriteFile(metadataFile, metadata.Bytes(), 0o644),
 	)
+	if err == nil && metadataFile != "" {
+		err = os.WriteFile(metadataFile, metadata.Bytes(), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(kindsFile, kinds.Bytes(), 0o644)
 }
 
 func readOpenAPI(client *discovery.DiscoveryClient) (*mergeschema.Catalog, error) {

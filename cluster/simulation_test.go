@@ -1,0 +1,57 @@
+package cluster_test
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testplan"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/server"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+// A controller, or any other client, is planned by giving it the simulation's configuration.
+func ExampleSimulate() {
+	ctx := context.Background()
+	stock, _ := sim.New(sim.Options{Bootstrap: true}) // It stands for the real cluster.
+	listening := httptest.NewServer(server.New(stock, server.Options{}))
+	defer listening.Close()
+
+	simulation, _ := cluster.Simulate(ctx, &rest.Config{Host: listening.URL}, cluster.SimulationOptions{})
+	services := kubernetes.NewForConfigOrDie(simulation.Config()).CoreV1().Services("default")
+	_ = services.Delete(ctx, "kubernetes", metav1.DeleteOptions{})
+
+	prediction, _ := simulation.Predict(ctx, cluster.PredictionOptions{})
+	fmt.Println(prediction.Changes[0].Target, prediction.Changes[0].Outcome)
+	_, err := stock.Get(corev1.SchemeGroupVersion.WithKind("Service"), "default", "kubernetes")
+	fmt.Println("still there:", err == nil)
+	// Output:
+	// Service default/kubernetes deleted
+	// still there: true
+}
+
+func TestASimulationOfADumpNeedsNoCluster(t *testing.T) {
+	w := testplan.Simulated(t)
+	live := w.Stock.Apply("ci", fixture.Settings("a: v"))
+	run := w.Simulate(cluster.SimulationOptions{Namespace: "shop"})
+	assert.ErrorIs(t, run.Predict(false).Err, cluster.ErrNotContacted)
+	run.Client.Apply("ci", fixture.Settings("a: w"))
+	assert.Equal(t, "shop", run.Offline().Simulation.Namespace())
+
+	byKubectl, err := cluster.SimulateDump(testplan.Documents(live), cluster.SimulationOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, live, w.Stock.On(t, byKubectl.Config()).Get(live))
+	_, err = cluster.SimulateDump(testplan.Documents(fixture.Settings("")), cluster.SimulationOptions{})
+	assert.ErrorIs(t, err, plan.ErrNoOwners)
+}

@@ -1,0 +1,19 @@
+package heap
+
+import (
+	"runtime/debug"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTheUsersOwnLimitOutranksOurs(t *testing.T) {
+	before := debug.SetMemoryLimit(-1)
+	defer debug.SetMemoryLimit(before)
+	t.Setenv("GOMEMLIMIT", "1GiB")
+	Limit(1 << 40)
+	assert.Equal(t, before, debug.SetMemoryLimit(-1))
+	t.Setenv("GOMEMLIMIT", "")
+	Limit(1 << 40)
+	assert.EqualValues(t, 1<<40+len(ballast), debug.SetMemoryLimit(-1))
+}

@@ -1,0 +1,195 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testplan"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/owners"
+	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim"
+)
+
+// printed returns what a report writes.
+func printed(t *testing.T, write func(*Printer)) string {
+	var text strings.Builder
+	out := New(&text, false)
+	write(out)
+	require.NoError(t, out.Flush())
+	return text.String()
+}
+
+// stored returns objects as some writes at a fixed time leave them.
+func stored(t *testing.T, requests ...sim.Request) (objects []api.Object) {
+	simulator, err := sim.New(sim.Options{Clock: clock})
+	require.NoError(t, err)
+	for _, request := range requests {
+		result, err := simulator.Do(request)
+		require.NoError(t, err)
+		objects = append(objects, result.Object.Object)
+	}
+	return objects
+}
+
+func clock() time.Time { return time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC) }
+
+func by(manager string, verb sim.Verb, object api.Object) sim.Request {
+	return sim.Request{Verb: verb, Manager: manager, Object: api.Wrap(object), Force: verb == sim.Apply}
+}
+
+func configMap(name, data string) api.Object { return fixture.ConfigMap(name, "{"+data+"}").Object }
+
+func numberedLines(count int, changed ...int) api.Object {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, "line %d%s\n", i, strings.Repeat("!", min(slices.Index(changed, i)+1, 1)))
+	}
+	return jsonvalue.With(configMap("text", ""), text.String(), "data", "file")
+}
+
+// changes has one of each outcome, finding and sort of diff.
+func changes(t *testing.T) []plan.Change {
+	const unset = "{k8s_io__value: unset}"
+	long := strings.Repeat("x", 300)
+	live := stored(t,
+		by("ci", sim.Apply, fixture.Deployment(
+			"args: [--from, staging, --to, prod], env: [{name: A}, {name: B}, {name: C}]",
+			"tolerations: [{key: a, operator: Exists}]", "")),
+		by("ci", sim.Apply, numberedLines(1000)),
+		by("ci", sim.Apply, fixture.Secret("stringData: {password: hunter2}")),
+		by("ci", sim.Apply, fixture.Job("app:1")),
+		by("ci", sim.Apply, fixture.Settings("pruned: v, stuck: v, long: "+long+"a")),
+		by("other", sim.Apply, fixture.Settings("stuck: v, shared: v")),
+		by("kubectl-edit", sim.Patch, fixture.Settings("drift: v")),
+		by("other", sim.Apply, configMap("disputed", "a: v, b: v, c: "+unset)))
+	options := plan.Options{Manager: "ci", Options: sim.Options{Clock: clock}}
+	planned := testplan.Run(options, testplan.Documents(
+		fixture.Deployment("args: [--from, prod, --to, staging, -v], env: [{name: C}, {name: B, value: x}, {name: D}]",
+			"tolerations: [{key: b, operator: Exists}]", ""),
+		numberedLines(1000, 3, 990),
+		fixture.Secret("stringData: {password: hunter3}"),
+		fixture.Job("app:2"),
+		fixture.Settings("shared: v, gained: v, debug: "+unset+", long: "+long+"b"),
+		configMap("disputed", "a: w, b: "+unset+", c: v"),
+		configMap("new", `text: "\e[2J <img src=x>"`),
+	), testplan.Documents(live...))
+	require.NoError(t, planned.Err)
+	deletion := by("ci", sim.Delete, api.NamespaceRef("old").Stub())
+	gone := plan.Explain(deletion, sim.Result{Outcome: sim.Deleted}, nil, marker.Editor{})
+	return append(planned.Changes, gone)
+}
+
+func printedPlan(t *testing.T, p Plan, all []plan.Change) string {
+	return printed(t, func(out *Printer) {
+		p.Out = out
+		p.Deleted = "deleted"
+		for _, change := range all {
+			p.Add(change)
+		}
+		p.Close(out.out)
+	})
+}
+
+func TestPlansInEachFormat(t *testing.T) {
+	all := changes(t)
+	closing := Plan{NotChecked: []string{"something"}, Asides: []string{"an aside"}, Failure: "helm exits with 1:\nno"}
+	for file, format := range map[string]string{"plan.txt": "text", "plan.md": "markdown"} {
+		closing.Format = format
+		fixture.Golden(t, file, printedPlan(t, closing, all))
+	}
+	fixture.Golden(t, "plan.jsonl", printedPlan(t, Plan{Format: "json"}, all[4:]))
+	fixture.Golden(t, "summary.txt", printedPlan(t, Plan{OnlySummary: true, Ignored: []string{".data.file"}}, all))
+}
+
+func TestMarkdownFitsACommentAndNamesEveryObject(t *testing.T) {
+	var manifests []api.Object
+	for i := range 500 {
+		manifests = append(manifests, jsonvalue.With(configMap(fmt.Sprint("new-", i), ""),
+			"```\n"+strings.Repeat("words\n", 50), "data", "text"))
+	}
+	all := testplan.Run(plan.Options{Manager: "ci"}, testplan.Documents(manifests...), nil).Changes
+	comment := printedPlan(t, Plan{Format: "markdown"}, append(all, changes(t)[5]))
+	assert.Less(t, len(comment), 65_536)
+	assert.Contains(t, comment[:500], "disputed")
+	for _, change := range all {
+		assert.Contains(t, comment, change.Target.String())
+	}
+}
+
+func TestStepsAndApplies(t *testing.T) {
+	disputed := changes(t)[5]
+	disputed.Causes = nil
+	disputed.Fixes = nil
+	fixture.Golden(t, "step.txt", printed(t, func(out *Printer) { out.Step(disputed, "a name", []string{"created"}) }))
+
+	request := by("ci", sim.Apply, fixture.Settings("a: v"))
+	created := cluster.Report{Request: request}
+	created.Outcome = sim.Created
+	created.Object = api.Wrap(stored(t, request)[0])
+	lost := cluster.Report{Request: request, Err: io.ErrUnexpectedEOF}
+	lost.Outcome = sim.Rejected
+	lost.Progress = cluster.PerhapsWritten
+	for file, asJSON := range map[string]bool{"apply.txt": false, "apply.jsonl": true} {
+		fixture.Golden(t, file, printed(t, func(out *Printer) {
+			applies := Applies{Out: out, AsJSON: asJSON}
+			applies.Add(created)
+			applies.Add(lost)
+			require.NoError(t, applies.Close(nil))
+		}))
+	}
+}
+
+func TestOwnershipInEachFormat(t *testing.T) {
+	live := api.Wrap(stored(t,
+		by("ci", sim.Apply, fixture.Deployment("args: [a]", "", "minReadySeconds: 0, paused: {k8s_io__value: unset}")),
+		by("kubectl-scale", sim.Patch, fixture.Named("apps/v1", "Deployment", "web", "spec: {replicas: 5}")))[1])
+	ownership, err := owners.Blame(live)
+	require.NoError(t, err)
+	findings, err := owners.Audit(live, owners.AuditOptions{})
+	require.NoError(t, err)
+	transfer := plan.Reassignment{From: "kubectl-scale", To: "ci"}
+	moved, err := plan.Reassign(live, transfer) //nolint:staticcheck // The client returns this type.
+	require.NoError(t, err)
+
+	for extension, asJSON := range map[string]bool{".txt": false, ".jsonl": true} {
+		fixture.Golden(t, "blame"+extension, printed(t, func(out *Printer) {
+			blame := Blame{Out: out, AsJSON: asJSON}
+			blame.Object(live, ownership)
+			for _, path := range []string{
+				".spec.replicas", ".spec.paused", ".spec.strategy", ".spec.selector.matchLabels",
+			} {
+				found, err := owners.Trace(live, path, marker.Editor{})
+				require.NoError(t, err)
+				blame.Path(live, path, found)
+			}
+		}))
+		fixture.Golden(t, "audit"+extension, printed(t, func(out *Printer) {
+			join := func(words ...string) string { return strings.Join(words, " ") }
+			report := Audit{Out: out, AsJSON: asJSON, CommandLine: join}
+			report.Add(audit.Finding{Object: api.RefTo(live.Object), Finding: findings[0], Tried: true,
+				Effects: []string{"changes .spec.replicas"}})
+			require.NoError(t, report.Close())
+		}))
+		fixture.Golden(t, "owners"+extension, printed(t, func(out *Printer) {
+			report := Reassignments{Out: out, AsJSON: asJSON, Reassignment: transfer}
+			report.Add(live, moved, nil)
+			report.Add(live, plan.Reassigned{}, io.ErrUnexpectedEOF)
+			succeeded, err := report.Close()
+			require.NoError(t, err)
+			assert.False(t, succeeded)
+		}))
+	}
+}

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testplan"
+)
+
+// A story prepares a namespace, and then runs the command as a user would. Where it predicts a tool, the tool itself
+// is the reference. Each story runs on the simulator and, if one is wanted, on a real server.
+
+// A world is where a story takes place: a cluster, a namespace and a folder.
+type world struct {
+	*testing.T
+	stock  *testcluster.Client
+	config *rest.Config
+	folder string
+	env    []string
+}
+
+const unset = "{k8s_io__value: unset}"
+
+func story(t *testing.T, tell func(w *world)) {
+	testcluster.OnBoth(t, func(t *testing.T, config *rest.Config) {
+		w := &world{T: t, stock: testcluster.NewClient(t, config), config: config, folder: t.TempDir()}
+		w.env = append(os.Environ(), "HOME="+w.folder, "NS="+w.stock.Namespace, "KUBECTL_APPLYSET=true")
+		w.connect(config)
+		tell(w)
+	})
+}
+
+// storyWithTools has kubectl and Helm on its PATH.
+func storyWithTools(t *testing.T, tell func(w *world)) {
+	path := testcluster.Binaries(t) + string(os.PathListSeparator) + os.Getenv("PATH")
+	story(t, func(w *world) {
+		w.env = append(w.env, "PATH="+path)
+		tell(w)
+	})
+}
+
+// connect gives the later commands another way to the cluster.
+func (w *world) connect(config *rest.Config) {
+	w.env = append(w.env, "KUBECONFIG="+testcluster.OnLoopback(w, config))
+}
+
+// A printout is all that a command leaves.
+type printout struct {
+	stdout, stderr string
+	status         int
+}
+
+func (p printout) String() string { return p.stdout + p.stderr }
+
+// run runs a shell line, in which $NS is the namespace.
+func (w *world) run(line string) printout {
+	w.Helper()
+	var stdout, stderr strings.Builder
+	shell := exec.CommandContext(w.Context(), "bash", "-o", "pipefail", "-c", line)
+	shell.Dir = w.folder
+	shell.Env = w.env
+	shell.Stdout = &stdout
+	shell.Stderr = &stderr
+	if err := shell.Run(); !errors.As(err, new(*exec.ExitError)) {
+		require.NoError(w, err)
+	}
+	return printout{stdout.String(), stderr.String(), shell.ProcessState.ExitCode()}
+}
+
+// exits requires an exit status, and returns all that was printed.
+func (w *world) exits(status int, line string) string {
+	w.Helper()
+	done := w.run(line)
+	require.Equal(w, status, done.status, "%s\n%v", line, done)
+	return done.String()
+}
+
+// must requires success, and returns the standard output.
+func (w *world) must(line string) string {
+	w.Helper()
+	done := w.run(line)
+	require.Zero(w, done.status, "%s\n%v", line, done)
+	return done.stdout
+}
+
+func (w *world) writeText(name, text string) {
+	w.Helper()
+	path := filepath.Join(w.folder, name)
+	require.NoError(w, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(w, os.WriteFile(path, []byte(text), 0o600))
+}
+
+func (w *world) write(name string, objects ...api.Object) {
+	w.writeText(name, fixture.JSON(objects...))
+}
+
+func (w *world) chart(objects ...api.Object) {
+	w.writeText("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
+	w.write("chart/templates/all.yaml", objects...)
+}
+
+func configMap(name, data string) api.Object { return fixture.ConfigMap(name, "{"+data+"}").Object }
+
+// withEnv returns the Deployment with some variables.
+func withEnv(names ...string) api.Object {
+	var variables []string
+	for _, name := range names {
+		variables = append(variables, "{name: "+name+", value: x}")
+	}
+	return fixture.Deployment("env: ["+strings.Join(variables, ", ")+"]", "", "")
+}
+
+func (w *world) data(name string) any { return w.stock.Get(configMap(name, ""))["data"] }
+
+func jsonLines(text string) (lines []api.Object) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, fixture.Map(line))
+	}
+	return lines
+}
+
+// objects returns what the stories deploy, by kind and name.
+func (w *world) objects() map[string]api.Object {
+	found := map[string]api.Object{}
+	for kind, apiVersion := range map[string]string{"ConfigMap": "v1", "Deployment": "apps/v1", "Job": "batch/v1"} {
+		for _, object := range w.stock.List(apiVersion, kind) {
+			found[kind+"/"+api.Metadata(object, "name")] = object
+		}
+	}
+	return found
+}
+
+// essence leaves out the annotation of client-side apply, which a server rewrites.
+func essence(object api.Object) api.Object {
+	object = jsonvalue.With(object, nil, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return jsonvalue.With(testplan.Essence(object), nil, "metadata", "generation")
+}
+
+// predicts requires a plan, which prints JSON, to succeed just when a command does, and to have its results.
+func (w *world) predicts(planning, command string) {
+	w.Helper()
+	before := w.objects()
+	planned := w.run(planning)
+	require.Equal(w, before, w.objects(), "the plan has written")
+	done := w.run(command)
+	require.Equal(w, min(done.status, 1), planned.status, "the plan: %v\nthe command: %v", planned, done)
+	if done.status != 0 {
+		return
+	}
+	predicted := before
+	for _, line := range jsonLines(planned.stdout) {
+		kind := jsonvalue.TextAt(line, "target", "kind")
+		key := kind + "/" + jsonvalue.TextAt(line, "target", "name")
+		if line["outcome"] == "deleted" {
+			delete(predicted, key)
+		} else if line["object"] != nil && slices.Contains([]string{"ConfigMap", "Deployment", "Job"}, kind) {
+			predicted[key] = jsonvalue.MapAt(line, "object")
+		}
+	}
+	after := w.objects()
+	require.ElementsMatch(w, slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(predicted)))
+	for key, object := range after {
+		assert.Equal(w, essence(object), essence(predicted[key]), key)
+	}
+}
+
+// predictsCommand plans a command by running it.
+func (w *world) predictsCommand(command string) {
+	w.Helper()
+	w.predicts("ssa-sim plan -o json -- "+command, command)
+}
+
+// predictsHelm plans an upgrade from its manifests, and by running it.
+func (w *world) predictsHelm(flags string) {
+	w.Helper()
+	upgrade := "helm upgrade --install shop chart -n $NS " + flags
+	imitation := "helm template shop chart -n $NS --include-crds | ssa-sim plan -o json -f - -n $NS " +
+		"--helm-release shop " + flags
+	assert.Equal(w, w.run("ssa-sim plan -- "+upgrade).status, w.run(imitation).status)
+	w.predicts(imitation, upgrade)
+}
+
+// afterFirstWrite has something happen just after the first write of the later commands.
+func (w *world) afterFirstWrite(event func()) {
+	var once sync.Once
+	w.connect(testcluster.Intercept(w.config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		response, err := next.RoundTrip(r)
+		if err == nil && testcluster.IsWrite(r) && response.StatusCode < http.StatusBadRequest {
+			once.Do(event)
+		}
+		return response, err
+	}))
+}
