@@ -3,14 +3,11 @@ package conformance
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/managedfields"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 
@@ -100,34 +97,21 @@ func BenchmarkMerge(b *testing.B) {
 	}
 }
 
-// BenchmarkTyped is for a caller who holds Go types. Our merge needs upstream's converter on both sides of it, and the
-// FieldManager takes them as they are.
+// BenchmarkTyped is for a caller who holds Go types. Both sides take and return an appsv1.Deployment.
 func BenchmarkTyped(b *testing.B) {
-	w := deploymentWorkloads(b)[1]
-	converter := runtime.DefaultUnstructuredConverter
-	var live appsv1.Deployment
-	require.NoError(b, converter.FromUnstructured(w.live, &live))
-	fieldManager, err := managedfields.NewDefaultFieldManager(w.converter, scheme.Scheme, bareScheme{}, scheme.Scheme,
-		w.gvk, w.gvk.GroupVersion(), "", nil)
-	require.NoError(b, err)
-	byOurs := func() *appsv1.Deployment {
-		before, err := converter.ToUnstructured(&live)
-		require.NoError(b, err)
-		after, err := w.by(w.ours, before)
-		require.NoError(b, err)
-		result := &appsv1.Deployment{}
-		require.NoError(b, converter.FromUnstructured(after, result))
-		return result
+	for _, w := range deploymentWorkloads(b) {
+		if w.Update || w.live == nil || strings.HasSuffix(w.name, "no-op") {
+			continue
+		}
+		peers, live := w.inGoTypes(b)
+		peers.check(b, live, w.write)
+		config, options := wrap(w.Object), merge.Options{Manager: w.Manager}
+		measure(b, w.name, "ours", func() { _, _ = merge.ApplyObject(w.ours, live, config, options) })
+		measure(b, w.name, "FieldManager", func() {
+			own := *live // The FieldManager writes to the metadata.
+			_, _ = peers.fieldManager.Apply(&own, w.ownMetadata(w.Object), w.Manager, false)
+		})
 	}
-	byFieldManager := func() *appsv1.Deployment {
-		own := live // It writes to the metadata.
-		result, err := fieldManager.Apply(&own, w.ownMetadata(w.Object), w.Manager, false)
-		require.NoError(b, err)
-		return result.(*appsv1.Deployment)
-	}
-	require.Equal(b, byFieldManager().Spec, byOurs().Spec)
-	measure(b, w.name, "ours", func() { byOurs() })
-	measure(b, w.name, "FieldManager", func() { byFieldManager() })
 }
 
 // BenchmarkMarkers removes five fields from the Deployment: by leaving them out, and by markers.

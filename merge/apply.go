@@ -29,9 +29,9 @@ func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options)
 		return nil, fmt.Errorf("failed to decode managed fields: %w", err)
 	}
 	before := r.content(live)
-	if live != nil && len(r.managers) == 0 {
-		if err := r.update(r.content(nil), before, "before-first-apply"); err != nil {
-			return nil, fmt.Errorf("failed to create manager for existing fields: %w", err)
+	if live != nil {
+		if err := r.adoptUntracked(before); err != nil {
+			return nil, err
 		}
 	}
 	after, err := r.apply(before, config.Object, applier)
@@ -43,6 +43,17 @@ func Apply(t *typed.Type, live, config *unstructured.Unstructured, opts Options)
 		err = r.refreshLastApplied(result, config.Object)
 	}
 	return result, err
+}
+
+// adoptUntracked gives the fields of an object without managedFields an owner.
+func (r *request) adoptUntracked(live map[string]any) error {
+	if len(r.managers) > 0 {
+		return nil
+	}
+	if err := r.update(r.content(nil), live, "before-first-apply"); err != nil {
+		return fmt.Errorf("failed to create manager for existing fields: %w", err)
+	}
+	return nil
 }
 
 func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (map[string]any, error) {
@@ -62,6 +73,10 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	if unconvertible != nil {
 		return nil, unconvertible
 	}
+	if r.partial && (r.mayPrune || merged.targets != nil || !fieldset.Contains(merged.owned, self.Fields)) {
+		return nil, errPartial
+	}
+
 	last := *self
 	owned := fieldset.Union(merged.owned, merged.targets)
 	self.SetAPIVersion(r.t.APIVersion())
@@ -80,7 +95,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	}
 
 	e := edit{before: live, pruned: pruned, after: after, targets: merged.targets}
-	if jsonvalue.Same(pruned, merged.value) {
+	if jsonvalue.Same(pruned, merged.value) && !r.partial {
 		// After pruning, an item may have lost its keys, which only a whole comparison finds.
 		e.audience = r.others(self)
 	}

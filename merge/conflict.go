@@ -30,6 +30,9 @@ type Conflict struct {
 	Path       fieldpath.Path
 }
 
+// Field returns the path as a server and blame print it, which [typed.Type.ParsePath] reads.
+func (c Conflict) Field() string { return c.Path.String() }
+
 func (c Conflict) owner() string {
 	owner := fmt.Sprintf("%q", c.Manager)
 	if c.Subresource != "" {

@@ -2,6 +2,8 @@
 // a request, it computes the resulting object and its managedFields, or the
 // conflicts.
 //
+// [Apply] works on unstructured objects, and [ApplyObject] on Go types.
+//
 // Without markers, [Apply] and [Update] return what apimachinery's
 // managedfields.FieldManager returns with a defaulter that does nothing.
 // Defaults, normalisation and validation are the job of package sim.

@@ -118,6 +118,11 @@ func (r *request) findLosses(e *edit, applier *fieldset.Entry) ([]loss, error) {
 		if err != nil {
 			return nil, err
 		}
+		if r.partial {
+			if err := owner.DecodeIfAmong(r.t, change.written, change.removed); err != nil {
+				return nil, fmt.Errorf("failed to decode managed fields: %w", err)
+			}
+		}
 		if !slices.ContainsFunc(change.roots, func(key string) bool { return owner.Fields.Child(key) != nil }) {
 			continue
 		}

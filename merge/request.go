@@ -30,6 +30,9 @@ type request struct {
 	mayPrune bool
 	// liveInvalid is set by a walk that finds the live object not to fit the schema.
 	liveInvalid bool
+	// partial is set while the live object has only the parts that the configuration names, and the fields of other
+	// managers may be unread. That is enough for an apply that removes nothing.
+	partial bool
 
 	sets  fieldset.Builder
 	lists listIndexer

@@ -1,16 +1,20 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 // ApplyOnStock carries out an apply, markers included, on a server that knows none. Both backends use it, so a plan
@@ -36,7 +40,10 @@ func ApplyOnStock(
 	switch {
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
 		result.Outcome = sim.Conflict
-		err = asConflictError(err, applied.Previous, how.Config)
+		schema := cmp.Or(result.Type, builtinType(request.Object))
+		if conflict, ok := merge.ParseConflict(err, schema, result.Previous); ok {
+			err = conflict
+		}
 	case err != nil:
 		result.Outcome = sim.Rejected
 	case applied.Previous == nil:
@@ -48,4 +55,10 @@ func ApplyOnStock(
 		result.Outcome = sim.Configured
 	}
 	return result, err
+}
+
+// builtinType returns nil for a custom resource.
+func builtinType(object *unstructured.Unstructured) *typed.Type {
+	t, _ := builtin.Schemas().Type(object.GroupVersionKind())
+	return t
 }

@@ -25,6 +25,12 @@ type Entry struct {
 	seconds int64
 	// source is the entry as it was read, while that is still how to write it.
 	source map[string]any
+
+	// The rest is for an entry that was read from its Go type. encoded is kept while it still is how to write Fields.
+	encoded *metav1.FieldsV1
+	at      *metav1.Time
+	// unread is set while Fields is nil only because encoded has not been decoded.
+	unread bool
 }
 
 // Applied reports whether the entry belongs to an applier.
@@ -48,6 +54,7 @@ func (e *Entry) SetFields(fields Set) {
 	if !same(fields, e.Fields) {
 		e.Fields = fields
 		e.source = nil
+		e.encoded = nil
 	}
 }
 
@@ -69,6 +76,7 @@ func (e *Entry) SetTime(t time.Time) {
 // CopyTime gives e the time of other, or its lack of one.
 func (e *Entry) CopyTime(other *Entry) {
 	e.time = other.time
+	e.at = other.at
 	e.seconds = other.seconds
 	e.source = nil
 }
@@ -126,15 +134,8 @@ func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error
 	e.time = text("time")
 	e.Operation = metav1.ManagedFieldsOperationType(text("operation"))
 	fieldsType := text("fieldsType")
-	switch {
-	case err != nil:
+	if err := cmp.Or(err, e.checkHeader(fieldsType)); err != nil {
 		return err
-	case !e.Applied() && e.Operation != metav1.ManagedFieldsOperationUpdate:
-		return errors.New("operation must be `Apply` or `Update`")
-	case e.APIVersion == "":
-		return errors.New("apiVersion must not be empty")
-	case fieldsType != "FieldsV1":
-		return fmt.Errorf("invalid fieldsType %q", fieldsType)
 	}
 	fields := source["fieldsV1"]
 	e.Fields = asSet(fields)
@@ -154,6 +155,18 @@ func (e *Entry) read(item any, t *mergeschema.Type, postponed *Entry) (err error
 		return nil
 	}
 	return e.ReadFields(t.Root(), nil)
+}
+
+func (e *Entry) checkHeader(fieldsType string) error {
+	switch {
+	case !e.Applied() && e.Operation != metav1.ManagedFieldsOperationUpdate:
+		return errors.New("operation must be `Apply` or `Update`")
+	case e.APIVersion == "":
+		return errors.New("apiVersion must not be empty")
+	case fieldsType != "FieldsV1":
+		return fmt.Errorf("invalid fieldsType %q", fieldsType)
+	}
+	return nil
 }
 
 // ReadFields checks the entry's fields, and reconciles them with a schema unless
@@ -206,12 +219,7 @@ func keepLastOfEach(entries []Entry) []Entry {
 // WriteEntries returns managedFields in a server's order, without the entries
 // that own nothing. It may reorder its argument.
 func WriteEntries(entries []Entry) []any {
-	for i := 1; i < len(entries); i++ {
-		if compareEntries(&entries[i-1], &entries[i]) > 0 {
-			slices.SortFunc(entries, func(a, b Entry) int { return compareEntries(&a, &b) })
-			break
-		}
-	}
+	sortEntries(entries)
 	out := make([]any, 0, len(entries))
 	for i := range entries {
 		if entries[i].Fields != nil {
@@ -219,6 +227,15 @@ func WriteEntries(entries []Entry) []any {
 		}
 	}
 	return out
+}
+
+func sortEntries(entries []Entry) {
+	for i := 1; i < len(entries); i++ {
+		if compareEntries(&entries[i-1], &entries[i]) > 0 {
+			slices.SortFunc(entries, func(a, b Entry) int { return compareEntries(&a, &b) })
+			return
+		}
+	}
 }
 
 func compareEntries(a, b *Entry) int {

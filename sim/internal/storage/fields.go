@@ -2,7 +2,6 @@ package storage
 
 import (
 	"bytes"
-	"encoding/json"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,7 +60,7 @@ func (c *FieldsCache) Typed(content map[string]any) (entries []metav1.ManagedFie
 		if set := jsonvalue.MapAt(item, "fieldsV1"); set != nil {
 			known, ok := c.find(func(k knownFields) bool { return jsonvalue.SameMap(k.set, set) })
 			if !ok {
-				known.text, _ = json.Marshal(set) // It came from JSON.
+				known.text = fieldset.Set(set).Encode()
 				c.learn(known.text, set)
 			}
 			entry.FieldsV1 = &metav1.FieldsV1{}
@@ -94,7 +93,7 @@ func (c *FieldsCache) JSON(entries []metav1.ManagedFieldsEntry) (listed []any, e
 			text := entry.FieldsV1.GetRawBytes()
 			known, ok := c.find(func(k knownFields) bool { return bytes.Equal(k.text, text) })
 			if !ok {
-				if err := json.Unmarshal(text, &known.set); err != nil {
+				if known.set, err = fieldset.Decode(text); err != nil {
 					return nil, err
 				}
 			}

@@ -3,7 +3,7 @@ package gotype
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
+	"errors"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,13 +15,20 @@ import (
 // ToJSON returns an object as JSON. The result shares with like, which may be nil, every part that is the same in both.
 func ToJSON(object runtime.Object, like map[string]any) (map[string]any, error) {
 	v := reflect.ValueOf(object).Elem()
+	l := layoutOf(v.Type())
+	if l.unusual || l.ownJSON {
+		return runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	}
 	var e encoder
-	content := e.structure(layoutOf(v.Type()), v, like)
+	content := e.structure(l, v, like)
 	return content, e.err
 }
 
-// An encoder keeps the first error.
-type encoder struct{ err error }
+type encoder struct {
+	// err is the first error.
+	err        error
+	isAsStored func(key string) bool
+}
 
 func (e *encoder) value(l *layout, v reflect.Value, like any) any {
 	kind := v.Kind()
@@ -49,9 +56,6 @@ func (e *encoder) value(l *layout, v reflect.Value, like any) any {
 		return reuse(like, v.Int())
 	case v.CanFloat():
 		return v.Float()
-	case l.element == nil:
-		e.err = cmp.Or(e.err, fmt.Errorf("the API has no values of the type %v", v.Type()))
-		return nil
 	case v.IsNil():
 		return nil
 	case kind == reflect.Pointer:
@@ -144,4 +148,15 @@ func (e *encoder) items(l *layout, v reflect.Value, like any) any {
 		out.Append(e.value(l, v.Index(i), counterpart))
 	}
 	return out.List()
+}
+
+// Content returns the JSON of an object, which may be unstructured. The two may then share their content.
+func Content(object runtime.Object) (map[string]any, error) {
+	if v := reflect.ValueOf(object); v.Kind() != reflect.Pointer || v.IsNil() {
+		return nil, errors.New("the object is nil, or is not a pointer")
+	}
+	if content, ok := object.(runtime.Unstructured); ok {
+		return content.UnstructuredContent(), nil
+	}
+	return ToJSON(object, nil)
 }

@@ -19,6 +19,9 @@ type layout struct {
 	element *layout
 	fields  []field
 	byName  map[string]field
+	// unusual is set for an object's type if it holds what Kubernetes' own types never do, such as an interface or
+	// an embedded pointer. Such an object is left to upstream's converter.
+	unusual bool
 }
 
 type field struct {
@@ -39,9 +42,49 @@ func layoutOf(t reflect.Type) *layout {
 	}
 	building.Lock()
 	defer building.Unlock()
-	l := build(t)
+	l := &layout{unusual: true}
+	if isUsual(t, map[reflect.Type]bool{}) {
+		l = build(t)
+	}
 	finished.Store(t, l)
 	return l
+}
+
+func writesItself(t reflect.Type) bool {
+	entry := value.TypeReflectEntryOf(t)
+	return t.Kind() != reflect.Pointer && (entry.CanConvertToUnstructured() || entry.CanConvertFromUnstructured())
+}
+
+func isUsual(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] || writesItself(t) {
+		return true
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.String, reflect.Bool, reflect.Int, reflect.Int32, reflect.Int64, reflect.Float64:
+		return true
+	case reflect.Pointer:
+		return isUsual(t.Elem(), seen)
+	case reflect.Slice:
+		return t.Elem().Kind() == reflect.Uint8 || isUsual(t.Elem(), seen)
+	case reflect.Map:
+		return t.Key().Kind() == reflect.String && isUsual(t.Elem(), seen)
+	case reflect.Struct:
+		return hasUsualFields(t, seen)
+	}
+	return false
+}
+
+func hasUsualFields(t reflect.Type, seen map[reflect.Type]bool) bool {
+	for f := range t.Fields() {
+		if f.Tag.Get("json") == "-" {
+			continue
+		}
+		if !f.IsExported() || f.Anonymous && f.Type.Kind() != reflect.Struct || !isUsual(f.Type, seen) {
+			return false
+		}
+	}
+	return true
 }
 
 func build(t reflect.Type) *layout {
@@ -52,7 +95,7 @@ func build(t reflect.Type) *layout {
 	layouts[t] = l
 	kind := t.Kind()
 	switch {
-	case kind != reflect.Pointer && (l.entry.CanConvertToUnstructured() || l.entry.CanConvertFromUnstructured()):
+	case writesItself(t):
 		l.ownJSON = true
 	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
 		l.element = build(t.Elem())

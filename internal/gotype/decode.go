@@ -10,7 +10,7 @@ import (
 // FromJSON fills a new object, and passes over the fields that its type lacks.
 func FromJSON(content map[string]any, object runtime.Object) error {
 	v := reflect.ValueOf(object).Elem()
-	if layoutOf(v.Type()).decode(content, v) {
+	if l := layoutOf(v.Type()); !l.unusual && l.decode(content, v) {
 		return nil
 	}
 	// A value is not of the type that its field has. Whether it will do is for upstream to say.

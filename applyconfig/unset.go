@@ -1,0 +1,68 @@
+package applyconfig
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/typed"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
+)
+
+// An Editor adds markers to apply configurations. The zero value knows the built-in kinds.
+type Editor struct {
+	// Schemas has other kinds, or built-in kinds with the fields of a newer Kubernetes version.
+	Schemas *typed.Schemas
+	// Syntax must be the one that the transport reads.
+	Syntax escape.Syntax
+}
+
+// Unset is [Editor.Unset] for a built-in kind.
+func Unset(config runtime.ApplyConfiguration, paths ...string) (*Request, error) {
+	return Editor{}.Unset(config, paths...)
+}
+
+// Unset returns config with a marker for each path, in place of anything that it had there. The paths are written as
+// conflicts and blame print them, and are checked against the kind's schema: see [typed.Path].
+func (e Editor) Unset(config runtime.ApplyConfiguration, paths ...string) (*Request, error) {
+	content, t, err := e.open(config)
+	if err != nil {
+		return nil, err
+	}
+	targets := make([]typed.Path, len(paths))
+	for i, text := range paths {
+		targets[i], err = fieldset.Parse((*mergeschema.Type)(t).Root(), content, text)
+		if err != nil {
+			return nil, fmt.Errorf("cannot unset %w", err)
+		}
+	}
+	return e.mark(content, t, targets)
+}
+
+func (e Editor) open(config runtime.ApplyConfiguration) (map[string]any, *typed.Type, error) {
+	object, err := marker.FromApplyConfiguration(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err := e.Schemas.Type(object.GroupVersionKind())
+	if errors.Is(err, typed.ErrUnknownKind) {
+		t, err = builtin.Schemas().Type(object.GroupVersionKind())
+	}
+	if errors.Is(err, typed.ErrUnknownKind) {
+		err = fmt.Errorf("%w: for a custom resource, set Editor.Schemas to what typed.Load reads from its CRD", err)
+	}
+	return object.Object, t, err
+}
+
+func (e Editor) mark(content map[string]any, t *typed.Type, targets []typed.Path) (*Request, error) {
+	marked, err := marker.Editor{Syntax: e.Syntax, Type: t}.Unset(content, targets...)
+	if err != nil {
+		return nil, err
+	}
+	return FromContent(marked), nil
+}
