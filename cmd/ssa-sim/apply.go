@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -54,6 +55,7 @@ does not answer; 2 for a wrong call or file, and then nothing was written.`,
 		asJSON: addOutputFlag(command),
 	}
 	command.MarkFlagsOneRequired("field-manager", "tool")
+	must(complete.Flags(command, a.connection))
 	command.RunE = a.run
 	return command
 }

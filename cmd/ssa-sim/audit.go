@@ -10,6 +10,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
@@ -35,6 +36,7 @@ wrong call, or if something could not be read.`,
 	many := addSelectionFlags(command)
 	asJSON := addOutputFlag(command)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with 3 if there are findings")
+	must(complete.Flags(command, settings))
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if _, err := labels.Parse(many.selector); err != nil {
 			return fmt.Errorf("--selector: %w", err)

@@ -12,7 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -48,6 +50,8 @@ KIND/NAME reads the current cluster; a file of that name comes first.`,
 	}
 	addShowSecrets(command, &b.showSecrets)
 	command.Flags().StringVar(&b.manager, "manager", "", "show only what this manager owns")
+	must(complete.Flags(command, b.connection))
+	command.ValidArgsFunction = complete.Object(b.connection)
 	command.RunE = b.run
 	return command
 }

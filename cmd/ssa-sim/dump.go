@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -30,6 +31,7 @@ command that reads a Secret, as Helm does, is unknown.`,
 	applySet := command.Flags().String("applyset", "",
 		"also read this [RESOURCE/]NAME of an ApplySet parent, and its members")
 	running := addCommandFlags(command)
+	must(complete.Flags(command, source.connection))
 	command.RunE = func(command *cobra.Command, words []string) error {
 		if len(words) > 0 {
 			return dumpRun(command.Context(), running, words, source.connection, *redact)

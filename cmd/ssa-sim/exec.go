@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/proxy"
 	"github.com/ssa-sim/ssa-sim/escape"
@@ -32,6 +33,7 @@ the --. The exit status is the command's.`,
 	command.Flags().SetInterspersed(false)
 	settings := addConnectionFlags(command)
 	syntaxFlags := addSyntaxFlags(command)
+	must(complete.Flags(command, settings))
 	command.RunE = func(command *cobra.Command, args []string) error {
 		syntax, err := syntaxFlags.syntax()
 		if err != nil {

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -19,7 +17,6 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 // The exit statuses of a failure.
@@ -60,24 +57,17 @@ func newRoot() *cobra.Command {
 		group("crd", "Work with CustomResourceDefinitions", newEmbed()),
 		group("applyset", "Work with ApplySets", newApplySetParent()),
 		group("schemas", "Work with a cluster's schemas", newSchemasPull()),
-		&cobra.Command{
-			Use:   "version",
-			Short: "Print the version",
-			Args:  cobra.NoArgs,
-			Run: func(command *cobra.Command, _ []string) {
-				command.Println("ssa-sim", version()+", simulating Kubernetes",
-					strings.Join(sim.KubernetesVersions(), ", "))
-			},
-		},
+		newVersion(), newHelmPlugin(),
 	)
+	nameAsKubectlPlugin(root)
 	root.Long = `ssa-sim computes what a server-side apply does, with its managedFields and
 conflicts, as an API server would. It also reads markers that unset a field and
 own its absence.
 
 Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
 2 for a wrong call or input that cannot be read.`
-	root.Example = `  ssa-sim replay examples/unset-a-field.yaml
-  ssa-sim plan -k overlay --tool kubectl
+	root.Example = `  ssa-sim plan -- helm upgrade --install shop ./chart -n shop
+  ssa-sim replay examples/unset-a-field.yaml
   ssa-sim blame deployment/web .spec.replicas`
 	root.Version = version()
 	root.SilenceErrors = true
@@ -101,13 +91,6 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	parent.AddCommand(commands...)
 	return parent
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func untilSignal(command *cobra.Command) (context.Context, context.CancelFunc) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
@@ -134,6 +135,7 @@ fields of --keep-manager managers are left alone.`,
 	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
 	source := addPlanFlags(command)
 	source.input.keepOriginals = true
+	must(complete.Flags(command, source.connection))
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		manifests, live, err := source.read(command.Context(), &options.Options)
 		if err != nil {

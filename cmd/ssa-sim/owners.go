@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -25,6 +27,8 @@ func newOwners() *cobra.Command {
 	transfer.command.Flags().StringVar(&transfer.reassignment.To, "to", "", "the manager whose apply gains them")
 	requireFlags(transfer.command, "to")
 	release := newReassign("release", "Leave a manager's fields unowned")
+	must(complete.Flags(transfer.command, transfer.connection))
+	must(complete.Flags(release.command, release.connection))
 	return group("owners", "Fix the ownership of fields on a real cluster", transfer.command, release.command)
 }
 
@@ -61,6 +65,7 @@ there; 2 for a wrong call.`,
 	}
 	command.Flags().StringVar(&r.reassignment.From, "from", "", "the manager that loses the fields")
 	requireFlags(command, "from")
+	command.ValidArgsFunction = complete.Object(r.connection)
 	command.RunE = r.run
 	return r
 }

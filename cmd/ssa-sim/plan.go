@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -32,6 +34,12 @@ type planCommand struct {
 	serverDryRun bool
 }
 
+// planManifestFlags are those that do not go with a command to run.
+var planManifestFlags = []string{
+	"filename", "kustomize", "selector", "helm-release", "field-manager", "force-conflicts", "applyset", "tool",
+	"server-side", "application", "take-ownership", "create-namespace", "server-dry-run", "schema",
+}
+
 func newPlan() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan [flags] (-- COMMAND | -f FILE)",
@@ -52,9 +60,7 @@ told; with --exit-code, 3 when all would apply and something changes.`,
   ssa-sim plan -o markdown -- kubectl apply -k overlay --prune -l app=shop
   ssa-sim plan -k overlay --tool flux
   ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci`,
-		Args: wordsAfterDash("filename", "kustomize", "selector", "helm-release", "field-manager", "force-conflicts",
-			"applyset", "tool", "server-side", "application", "take-ownership", "create-namespace", "server-dry-run",
-			"schema"),
+		Args: wordsAfterDash(planManifestFlags...),
 	}
 	p := &planCommand{source: addPlanFlags(command), apply: addApplyFlags(command), command: addCommandFlags(command)}
 	p.format = addChoice(command, "output", "o", "the format", "text", "text", "json", "markdown")
@@ -76,6 +82,7 @@ told; with --exit-code, 3 when all would apply and something changes.`,
 		"also ask the server about each object, and show where it disagrees")
 	command.MarkFlagsMutuallyExclusive("server-dry-run", "live")
 	command.MarkFlagsMutuallyExclusive("selector", "applyset")
+	must(complete.Flags(command, p.source.connection))
 	command.RunE = p.run
 	return command
 }

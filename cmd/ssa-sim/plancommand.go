@@ -48,17 +48,20 @@ func wordsAfterDash(manifestFlags ...string) cobra.PositionalArgs {
 		if command.ArgsLenAtDash() != 0 && len(args) > 0 {
 			return fmt.Errorf("unexpected argument %q: a command to run goes after --", args[0])
 		}
-		misplaced, reason := []string{"trust-command", "show-output"}, "needs a command after --"
 		if len(args) > 0 {
-			misplaced, reason = manifestFlags, "is for manifests: a command takes its own flags, after the --"
+			return refuseFlags(command, manifestFlags, "is for manifests: a command takes its own flags, after the --")
 		}
-		for _, name := range misplaced {
-			if command.Flags().Changed(name) {
-				return fmt.Errorf("--%s %s", name, reason)
-			}
-		}
-		return nil
+		return refuseFlags(command, []string{"trust-command", "show-output"}, "needs a command after --")
 	}
+}
+
+func refuseFlags(command *cobra.Command, names []string, reason string) error {
+	for _, name := range names {
+		if command.Flags().Changed(name) {
+			return fmt.Errorf("--%s %s", name, reason)
+		}
+	}
+	return nil
 }
 
 // run runs a command against a simulation of the cluster, or of a dump if live is not nil.

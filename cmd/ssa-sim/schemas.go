@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 )
 
 func newSchemasPull() *cobra.Command {
@@ -18,6 +20,7 @@ one stream of documents. Without a file, print them. The cluster is only read.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	settings := addConnectionFlags(command)
+	must(complete.Flags(command, settings))
 	command.RunE = func(command *cobra.Command, args []string) error {
 		client, _, err := settings.Connect()
 		if err != nil {

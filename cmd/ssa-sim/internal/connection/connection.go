@@ -7,6 +7,8 @@ package connection
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -108,4 +110,10 @@ func (s *Settings) values(name string) []string {
 		return list.GetSlice()
 	}
 	return []string{flag.Value.String()}
+}
+
+// ContextNames returns the contexts of the kubeconfig, in order.
+func (s *Settings) ContextNames() []string {
+	raw, _ := s.loader().RawConfig() // One that cannot be read has none.
+	return slices.Sorted(maps.Keys(raw.Contexts))
 }

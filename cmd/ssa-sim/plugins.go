@@ -1,0 +1,39 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// newHelmPlugin is what `helm plan` runs. The words before Helm's own command, such as upgrade, are flags of plan.
+func newHelmPlugin() *cobra.Command {
+	command := newPlan()
+	command.Use = "as-helm-plugin [plan flags] (upgrade | install | rollback | uninstall) [Helm's arguments]"
+	command.Hidden = true
+	command.Long = "Run a Helm command against a simulator that only reads the cluster, and show what it would do."
+	command.Example = "  helm plan upgrade shop ./chart -n shop\n  helm plan -o markdown upgrade shop ./chart -n shop"
+	command.Flags().SetInterspersed(false)
+	command.Args = func(command *cobra.Command, words []string) error {
+		if len(words) == 0 {
+			return errors.New("name a Helm command, as in: helm plan upgrade shop ./chart")
+		}
+		return refuseFlags(command, planManifestFlags, "is for manifests: Helm's own flags go after its command")
+	}
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, words []string) error {
+		return run(command, append([]string{cmp.Or(os.Getenv("HELM_BIN"), "helm")}, words...))
+	}
+	return command
+}
+
+// nameAsKubectlPlugin has the help say "kubectl ssa-sim" if the program has the name that kubectl looks for.
+func nameAsKubectlPlugin(root *cobra.Command) {
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ssa-sim"}
+	}
+}

@@ -1,0 +1,17 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      containers:
+      - name: app
+        image: {{ .Values.image }}
+        {{- with .Values.readinessProbe }}
+        readinessProbe: {{ toJson . }}
+        {{- end }}
