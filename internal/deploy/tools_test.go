@@ -82,7 +82,8 @@ func TestHelmInstallsItsNamespaceAndItsCRDsFirst(t *testing.T) {
 	for _, serverSide := range []string{"true", "false"} {
 		options := helm
 		options.Helm = plan.HelmOptions{CreateNamespace: true, ServerSide: serverSide, CRDs: testplan.Documents(crd)}
-		assert.Equal(t, "absent created, widgets.example.com created, w created", w.Plan(options, widget).Outcomes())
+		planned := testplan.Run(options, testplan.Documents(widget), w.Dump(options, crd, widget))
+		assert.Equal(t, "absent created, widgets.example.com created, w created", planned.Outcomes())
 	}
 }
 
@@ -146,8 +147,8 @@ func TestAnApplySetPrunesAndMarkersGoThroughTheProtocol(t *testing.T) {
 	w.Predict(options, named("old"), fixture.Secret(""))
 	w.Stock.Patch("editor", fixture.Secret("data: {a: dg==}"), "")
 	marked := fixture.Secret("data: {a: {k8s_io__value: unset}}")
-	assert.Equal(t, "set unchanged, login conflict", w.Predict(options, marked).Outcomes())
+	assert.Equal(t, "login conflict, set unchanged", w.Predict(options, marked).Outcomes())
 	options.Force = true
-	assert.Contains(t, w.Predict(options, marked).Outcomes(), "login configured, old deleted")
+	assert.Equal(t, "login configured, set configured, old deleted", w.Predict(options, marked).Outcomes())
 	assert.Nil(t, w.Stock.Get(named("old")))
 }
