@@ -129,9 +129,13 @@ func (h *handler) openAPIV3(resources []described) api.Object {
 			}
 		}
 	}
+	info := h.info()
+	if !strings.HasPrefix(resources[0].facts.Definition, "io.k8s.") {
+		info["title"] = apihttp.CustomResourcesTitle
+	}
 	return api.Object{
 		"openapi":    "3.0.0",
-		"info":       h.info(),
+		"info":       info,
 		"paths":      paths,
 		"components": api.Object{"schemas": schemas},
 	}

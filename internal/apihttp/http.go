@@ -44,3 +44,6 @@ func RespondWithError(w http.ResponseWriter, err error) {
 	}
 	Respond(w, int(status.Code), status)
 }
+
+// CustomResourcesTitle is the title of the OpenAPI document of a group that CRDs define.
+const CustomResourcesTitle = "Kubernetes CRD Swagger"

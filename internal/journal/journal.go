@@ -76,7 +76,7 @@ func (j *Journal) Write(ctx context.Context, request sim.Request) (sim.Result, e
 	}
 	j.readReservations(ctx, whole)
 	result, err := j.write(ctx, request)
-	j.source.Doubt(whole.Object.Object, result)
+	j.source.CheckRefusal(whole.Object.Object, result)
 
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -156,7 +156,7 @@ func (s *Source) Describe(ctx context.Context, kind schema.GroupKind) ([]*unstru
 		return nil, nil
 	case mergeschema.IsCRD(documents[0]):
 		return s.keep(documents), nil
-	case jsonvalue.At(documents[0], "info", "title") != "Kubernetes CRD Swagger":
+	case jsonvalue.At(documents[0], "info", "title") != apihttp.CustomResourcesTitle:
 		return nil, nil // An aggregated API has a server of its own, with rules that nothing describes.
 	}
 	var described []*unstructured.Unstructured

@@ -77,8 +77,8 @@ func (s *Source) checkNotAssumed(ref api.Ref) error {
 	return s.failToRead(unread)
 }
 
-// Doubt fails the run if admission has refused an object, and something that it could not read may be why.
-func (s *Source) Doubt(object api.Object, result sim.Result) {
+// CheckRefusal fails the run if admission has refused an object, and something that it could not read may be why.
+func (s *Source) CheckRefusal(object api.Object, result sim.Result) {
 	i := slices.IndexFunc(result.TypedNotes, func(note sim.Note) bool { return note.Kind == sim.AdmissionRefused })
 	if i < 0 {
 		return
