@@ -14,7 +14,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/internal/testplan"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/server"
@@ -54,4 +56,27 @@ func TestASimulationOfADumpNeedsNoCluster(t *testing.T) {
 	assert.Equal(t, live, w.Stock.On(t, byKubectl.Config()).Get(live))
 	_, err = cluster.SimulateDump(testplan.Documents(fixture.Settings("")), cluster.SimulationOptions{})
 	assert.ErrorIs(t, err, plan.ErrNoOwners)
+}
+
+func TestASimulationMasksTheSecretsThatItHasMet(t *testing.T) {
+	run := testplan.Simulated(t).Simulate(cluster.SimulationOptions{})
+	stored := run.Client.Apply("ci", fixture.Secret("stringData: {password: hunter-two}"))
+	assert.NotContains(t, run.Simulation.Mask("the password is hunter-two"), "hunter-two")
+
+	ref := api.RefTo(stored)
+	_, err := run.Simulation.Fork().Get(ref.GVK(), ref.Namespace, ref.Name)
+	assert.NoError(t, err)
+	_, err = run.Offline().Simulation.Dump()
+	assert.ErrorContains(t, err, "reads a dump already")
+}
+
+func TestMisuseGetsAnError(t *testing.T) {
+	_, err := cluster.New(nil)
+	assert.ErrorContains(t, err, "nil")
+	_, err = new(cluster.Client).Get(t.Context(), "configmap", "default", "a")
+	assert.ErrorContains(t, err, "cluster.New")
+	client, err := cluster.New(testcluster.Stock(t).Config())
+	require.NoError(t, err)
+	_, err = client.Get(t.Context(), "configmap", "default", "")
+	assert.ErrorContains(t, err, "the name is missing")
 }

@@ -37,9 +37,9 @@ func TestTheOldestUpdatersAreFoldedIntoOne(t *testing.T) {
 
 func TestKubectlTakesWhatItAppliedClientSide(t *testing.T) {
 	created := fixture.ConfigMap("a", "{applied: old, edited: by-hand}")
-	created.SetAnnotations(map[string]string{
-		corev1.LastAppliedConfigAnnotation: fixture.JSON(fixture.ConfigMap("a", "{applied: old, edited: old}").Object),
-	})
+	lastApplied, err := fixture.ConfigMap("a", "{applied: old, edited: old}").MarshalJSON()
+	require.NoError(t, err)
+	created.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: string(lastApplied)})
 	live, err := merge.Update(settingsType(), nil, created, merge.Options{Manager: "kubectl-client-side-apply"})
 	require.NoError(t, err)
 	asKubectl := merge.Options{Manager: "kubectl"}

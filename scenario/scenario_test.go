@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ssa-sim/ssa-sim/scenario"
+	"github.com/ssa-sim/ssa-sim/sim"
 )
 
 func Example() {
@@ -100,4 +101,14 @@ func TestBadFilesNameThePlaceAndTheCause(t *testing.T) {
 		assert.ErrorContains(t, err, "s.yaml: ", text)
 		assert.ErrorContains(t, err, want, text)
 	}
+}
+
+func TestAnUpdateWithoutAVersionReplacesTheObject(t *testing.T) {
+	budget := func(spec string) string {
+		return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {" + spec + "}}"
+	}
+	exchanges := replay(t, save(t,
+		"steps: [{create: "+budget("minAvailable: 1")+"}, {update: "+budget("minAvailable: 2")+"}]"))
+	require.NoError(t, exchanges[1].Err)
+	assert.Equal(t, sim.Configured, exchanges[1].Result.Outcome)
 }

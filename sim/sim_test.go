@@ -17,9 +17,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/internal/harness"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -36,6 +38,13 @@ func start(t *testing.T, options sim.Options) strictSimulator {
 	simulator, err := sim.New(options)
 	require.NoError(t, err)
 	return strictSimulator{t, simulator}
+}
+
+func everyKind(t testing.TB) (objects []*unstructured.Unstructured) {
+	for _, object := range harness.Start(t, sim.Options{}).EveryKind() {
+		objects = append(objects, api.Wrap(object))
+	}
+	return objects
 }
 
 func (h strictSimulator) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
@@ -283,7 +292,7 @@ func FuzzRequests(f *testing.F) {
 	simulator, err := sim.New(sim.Options{})
 	require.NoError(f, err)
 	var objects []*unstructured.Unstructured
-	for i, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml"))) {
+	for i, object := range everyKind(f) {
 		body, err := object.MarshalJSON()
 		require.NoError(f, err)
 		f.Add(uint(i), uint(i), body)

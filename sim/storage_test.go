@@ -44,8 +44,7 @@ func TestGeneratedNamesDoNotCollide(t *testing.T) {
 func TestWhatUpstreamTakesFromTheWallClockRepeats(t *testing.T) {
 	run := func() (objects []*unstructured.Unstructured) {
 		h := start(t, sim.Options{Clock: fixedClock})
-		for _, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml")) + "\n---\n" +
-			converted) {
+		for _, object := range append(everyKind(t), fixture.Object(converted)) {
 			object.SetFinalizers([]string{"example.com/hold"})
 			objects = append(objects, h.must(sim.Apply, object).Object, h.must(sim.Delete, object).Object)
 			h = start(t, sim.Options{Clock: fixedClock})
@@ -125,14 +124,9 @@ func TestAKindThatIsGoneNamesItsReplacement(t *testing.T) {
 	assert.ErrorContains(t, err, "want 1.34 to 1.37")
 }
 
-func TestEveryKindAppliesInEveryVersion(t *testing.T) {
+func TestTheVersionIsTheOneAskedFor(t *testing.T) {
 	for _, version := range sim.KubernetesVersions() {
-		h := start(t, sim.Options{KubernetesVersion: version})
-		assert.Equal(t, version, "1."+h.Version().Minor)
-		for _, object := range fixture.Objects(string(fixture.File("conformance/testdata/kinds.yaml"))) {
-			_, err := h.Fork().Do(sim.Request{Verb: sim.Apply, Manager: "test", Object: object})
-			assert.NoError(t, err, version)
-		}
+		assert.Equal(t, version, "1."+start(t, sim.Options{KubernetesVersion: version}).Version().Minor)
 	}
 }
 

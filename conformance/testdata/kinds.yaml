@@ -197,7 +197,7 @@ items:
   spec:
     reinvocationPolicy: Never
     matchConstraints: {resourceRules: [{apiGroups: [absent.example], apiVersions: [v1], operations: [CREATE], resources: [things]}]}
-    mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[]"}}]
+    mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{}"}}]
 - apiVersion: admissionregistration.k8s.io/v1
   kind: MutatingAdmissionPolicyBinding
   metadata: {name: subject}

@@ -85,12 +85,12 @@ func TestPluginsGiveTheAnswersOfARealServerInEachVersion(t *testing.T) {
 			options.AdmissionPlugins = sim.OptionalAdmissionPlugins()
 		}
 		harness.EachVersion(t, options, func(t *testing.T, h harness.Harness) {
-			h.Create(jsonvalue.With(api.NamespaceRef("shop").Stub(), c.Object["labels"], "metadata", "labels"))
+			h.Create(jsonvalue.With(api.NamespaceRef("admit-shop").Stub(), c.Object["labels"], "metadata", "labels"))
 			last := ""
 			for _, step := range jsonvalue.ListAt(c.Object, "steps") {
 				request := sim.Request{Verb: sim.Apply, Subresource: jsonvalue.TextAt(step, "subresource")}
 				object := jsonvalue.With(jsonvalue.MapAt(step), nil, "subresource")
-				result, err := h.Send(request, namespace.Set(object, "shop"))
+				result, err := h.Send(request, namespace.Set(object, "admit-shop"))
 				last = fixture.JSON(api.Object{
 					"outcome": result.Outcome, "object": result.Object,
 					"warnings": result.Warnings, "error": fmt.Sprint(err),

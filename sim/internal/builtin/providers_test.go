@@ -80,7 +80,7 @@ func TestFlagsTurnOnGatesAndAPIs(t *testing.T) {
 	}
 	customized.Create(beta)
 	customized.Fails(sim.Create, fixture.Job("a"), "no schema")
-	usual.Fails(sim.Create, beta, "came with Kubernetes 1.36")
+	usual.Fails(sim.Create, beta, "no schema")
 
 	_, err := sim.New(sim.Options{FeatureGates: map[string]bool{"Imaginary": true}})
 	assert.ErrorContains(t, err, "Imaginary")
