@@ -93,6 +93,7 @@ func TestEveryKindsLifeAgreesWithARealServer(t *testing.T) {
 func discovered(t *testing.T, config *rest.Config) (described []string) {
 	client, err := discovery.NewDiscoveryClientForConfig(config)
 	require.NoError(t, err)
+	client.UseLegacyDiscovery = true // It keeps the order, and has the same resources.
 	_, lists, err := client.ServerGroupsAndResources()
 	require.NoError(t, err)
 	notSimulated := regexp.MustCompile(`/(log|exec|attach|portforward|proxy)$|^componentstatuses$`)
@@ -100,6 +101,7 @@ func discovered(t *testing.T, config *rest.Config) (described []string) {
 		for _, r := range list.APIResources {
 			if !notSimulated.MatchString(r.Name) && !strings.Contains(list.GroupVersion, "example.") {
 				slices.Sort(r.Verbs)
+				r.StorageVersionHash = "" // It describes etcd.
 				described = append(described, fmt.Sprint(list.GroupVersion, " ", string(mustEncode(r))))
 			}
 		}

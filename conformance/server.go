@@ -39,6 +39,8 @@ type realServer struct {
 	served  map[string][]metav1.APIResource
 	// requiresNamespaces is set if the scenario creates its own namespaces.
 	requiresNamespaces bool
+	// testsAdmission is set if a request may depend on admission having seen the one before.
+	testsAdmission bool
 }
 
 func connect(config *rest.Config) (*realServer, error) {
@@ -55,8 +57,8 @@ func mustEncode[T any](value T) []byte {
 }
 
 func (s *realServer) request(method, url string) *rest.Request {
-	return s.client.RESTClient().Verb(method).AbsPath(url).SetHeader("Accept",
-		"application/json").SetHeader("Content-Type", "application/json").MaxRetries(0)
+	request := s.client.RESTClient().Verb(method).AbsPath(url).MaxRetries(0)
+	return request.SetHeader("Accept", "application/json").SetHeader("Content-Type", "application/json")
 }
 
 // get returns nil for an object that cannot be read.
@@ -97,6 +99,7 @@ func (s *realServer) collection(ctx context.Context, o *unstructured.Unstructure
 
 func (s *realServer) prepare(ctx context.Context, from *scenario.Scenario) error {
 	s.requiresNamespaces = from.Options.RequireNamespaces
+	s.testsAdmission = s.testsAdmission || s.requiresNamespaces
 	var objects []*unstructured.Unstructured
 	for _, schema := range from.Options.Schemas {
 		documents, err := manifest.Parse(schema)
@@ -169,7 +172,7 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 	default:
 		a.Outcome = sim.Configured
 	}
-	if mergeschema.IsCRD(a.Object) || s.requiresNamespaces && dump.AdmissionReads(api.RefTo(a.Object).GroupKind()) {
+	if mergeschema.IsCRD(a.Object) || s.testsAdmission && dump.AdmissionReads(api.RefTo(a.Object).GroupKind()) {
 		// Nothing tells when a real server's caches have caught up with a CRD or a policy. The simulator has none.
 		if version, _ := s.client.ServerVersion(); version == nil || !strings.HasSuffix(version.GitVersion, "ssa-sim") {
 			time.Sleep(1500 * time.Millisecond)
@@ -216,8 +219,11 @@ func (s *realServer) build(r sim.Request, collection, url string, current object
 	if r.DryRun {
 		request = request.Param("dryRun", metav1.DryRunAll)
 	}
-	return request.Param("fieldManager", cmp.Or(r.Manager, "unknown")).Param("fieldValidation",
-		cmp.Or(r.FieldValidation, "Strict")).Body(r.Body)
+	if r.Verb != sim.Apply { // An apply without a manager is refused.
+		r.Manager = cmp.Or(r.Manager, "unknown")
+	}
+	request = request.Param("fieldManager", r.Manager)
+	return request.Param("fieldValidation", cmp.Or(r.FieldValidation, "Strict")).Body(r.Body)
 }
 
 // cleanUp deletes what the replay made, the latest first, without waiting for finalizers.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -132,6 +133,7 @@ func TestRecordingsAreWhatARealServerAnswers(t *testing.T) {
 		server, err := connect(config)
 		require.NoError(t, err)
 		defer func() { require.NoError(t, server.cleanUp(context.Background())) }()
+		server.testsAdmission = filepath.Base(filepath.Dir(file)) == "admission"
 		require.NoError(t, server.prepare(t.Context(), s))
 		var theirs []answer
 		for _, step := range s.Steps {

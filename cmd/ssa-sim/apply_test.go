@@ -90,7 +90,7 @@ func TestAnApplySetKeepsItsMembers(t *testing.T) {
 		w.write("app.yaml", w.stock.In(fixture.Settings("a: v")), configMap("old", ""))
 		w.must(applyAsCI + " --applyset $NS --prune")
 		w.write("app.yaml", w.stock.In(fixture.Settings("a: v")))
-		assert.Contains(w, w.exits(2, "ssa-sim apply -f app.yaml --field-manager ci --applyset $NS --prune"),
+		assert.Contains(w, w.exits(1, "ssa-sim apply -f app.yaml --field-manager ci --applyset $NS --prune"),
 			"belongs to the ApplySet")
 
 		w.write("app.yaml", fixture.Merged(fixture.Settings("a: v"), `metadata: {namespace: ""}`))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -108,9 +109,14 @@ type stockServer struct {
 
 func (s *stockServer) Get(ctx context.Context) (api.Object, error) { return s.backend.Get(ctx, s.ref) }
 
-func (s *stockServer) Type(context.Context) (*mergeschema.Type, error) {
+// Type has the fields that the object has brought from a newer Kubernetes.
+func (s *stockServer) Type(ctx context.Context) (*mergeschema.Type, error) {
 	t, err := s.backend.Simulator.Type(s.ref.GVK())
-	return (*mergeschema.Type)(t), err
+	if err != nil {
+		return nil, err
+	}
+	live, err := s.Get(ctx)
+	return fieldset.Widen((*mergeschema.Type)(t), live), err
 }
 
 func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, error) {

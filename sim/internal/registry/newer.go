@@ -25,17 +25,11 @@ func (k *Kind) widened(object api.Object) (*Kind, []string) {
 	if k.Definition != nil || object["apiVersion"] != k.Type.APIVersion() {
 		return k, nil
 	}
-	content := fieldset.WithManagedFields(object, nil)
-	_, unknown := Prune(k.Type, content)
+	_, unknown := Prune(k.Type, fieldset.WithManagedFields(object, nil))
 	if unknown == nil {
 		return k, nil
 	}
-	entries, _ := fieldset.EntriesOf(object) // Malformed entries only leave less to go by.
-	var owned fieldset.Set
-	for _, entry := range entries {
-		owned = fieldset.Union(owned, entry.Fields)
-	}
-	return k.withType(k.Type.WithRoot(widen(k.Type.Root(), content, owned))), unknown
+	return k.withType(fieldset.Widen(k.Type, object)), unknown
 }
 
 // withType returns the kind with another schema. Fields that only t has are hidden

@@ -1,18 +1,26 @@
-package registry
+package fieldset
 
 import (
 	"maps"
 
-	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
+// Widen returns a type with the fields that only an object of a newer Kubernetes has.
+func Widen(t *mergeschema.Type, object map[string]any) *mergeschema.Type {
+	entries, _ := EntriesOf(object) // Malformed entries only leave less to go by.
+	var owned Set
+	for _, entry := range entries {
+		owned = Union(owned, entry.Fields)
+	}
+	return t.WithRoot(widen(t.Root(), WithManagedFields(object, nil), owned))
+}
+
 // widen returns node with the fields of value that it lacks.
-func widen(node *mergeschema.Node, value any, owned fieldset.Set) *mergeschema.Node {
+func widen(node *mergeschema.Node, value any, owned Set) *mergeschema.Node {
 	wider := *node
 	switch value := value.(type) {
-	case api.Object:
+	case map[string]any:
 		if node.Map == nil || node.Map.Opaque {
 			return node
 		}
@@ -23,7 +31,7 @@ func widen(node *mergeschema.Node, value any, owned fieldset.Set) *mergeschema.N
 			known := fields.Field(name)
 			switch {
 			case known == nil:
-				named[name] = &mergeschema.Field{Node: deduce(owned.Field(name)), Key: fieldset.FieldKey(name)}
+				named[name] = &mergeschema.Field{Node: deduce(owned.Field(name)), Key: FieldKey(name)}
 			case known.Named():
 				named[name] = &mergeschema.Field{
 					Node:    widen(known.Node, child, owned.Field(name)),
@@ -49,17 +57,17 @@ func widen(node *mergeschema.Node, value any, owned fieldset.Set) *mergeschema.N
 	return &wider
 }
 
-func ownedInItems(owned fieldset.Set) fieldset.Set {
-	var items []fieldset.Set
+func ownedInItems(owned Set) Set {
+	var items []Set
 	for _, item := range owned.Children {
 		items = append(items, item)
 	}
-	return fieldset.Union(items...)
+	return Union(items...)
 }
 
 // deduce returns a node for an unknown field. How the server split its
 // ownership tells which lists are keyed, and by what.
-func deduce(owned fieldset.Set) *mergeschema.Node {
+func deduce(owned Set) *mergeschema.Node {
 	node := &mergeschema.Node{Scalar: mergeschema.AnyScalar}
 	node.List = &mergeschema.List{Item: node, Atomic: true}
 	node.Map = &mergeschema.Map{Entry: &mergeschema.Field{Node: node}, Opaque: true}
@@ -73,7 +81,7 @@ func deduce(owned fieldset.Set) *mergeschema.Node {
 	}
 	named := map[string]*mergeschema.Field{}
 	for key, child := range owned.Children {
-		element := fieldset.Element(key)
+		element := Element(key)
 		switch {
 		case element.FieldName != nil:
 			named[*element.FieldName] = &mergeschema.Field{Node: deduce(child), Key: key}
