@@ -171,7 +171,7 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 	t.Logf("%d sequences, of which %d differ in a way that docs/fidelity.md explains", compared, known)
 }
 
-// explained matches the reports of the differences under "Known differences from 1.34.3" in docs/fidelity.md.
+// explained matches the reports of the differences under "Known differences" in docs/fidelity.md.
 var explained = []*regexp.Regexp{
 	regexp.MustCompile(`^StorageClass.*\n.*want rejected, got unchanged.*updates to parameters are forbidden`),
 	regexp.MustCompile(`^ResourceClaim.*\n.*(\.tolerations: want .*, got "\(absent\)"|want rejected, ` +

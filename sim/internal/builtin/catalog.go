@@ -211,6 +211,9 @@ func (c *Catalog) storagesOf(k *registry.Kind) (*registry.Storages, error) {
 			storages.Endpoints[subresource] = registry.NewEndpoint(s, c.bodyOf(k, s))
 		}
 	}
+	if fields, differs := c.release.Quirks.StatusResets[k.Resource.Plural]; differs {
+		storages.Endpoints[registry.Status].ResetFields = registry.Resetting([]string{k.Type.APIVersion()}, fields...)
+	}
 	return storages, nil
 }
 

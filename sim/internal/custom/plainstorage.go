@@ -47,10 +47,10 @@ func newPlainStorages(k *registry.Kind) (*registry.Storages, error) {
 	strategy.status = true
 	statusStore.UpdateStrategy = strategy
 	versions := []string{k.Type.APIVersion()}
-	main.ResetFields = resetting(versions, registry.Status)
+	main.ResetFields = registry.Resetting(versions, registry.Status)
 	storages.Endpoints[registry.Status] = &registry.Endpoint{
 		Storage:     plainStatus{&statusStore},
-		ResetFields: resetting(versions, "spec"),
+		ResetFields: registry.Resetting(versions, "spec"),
 	}
 	return storages, nil
 }

@@ -113,19 +113,7 @@ func (v *version) resetFields() (main, status map[fieldpath.APIVersion]*fieldpat
 	withStatus := slices.DeleteFunc(slices.Clone(versions), func(apiVersion string) bool {
 		return v.definition.versions[apiVersion].spec.Subresources.Status == nil
 	})
-	return resetting(withStatus, registry.Status), resetting(versions, ignoredByStatus...)
-}
-
-func resetting(apiVersions []string, fields ...string) map[fieldpath.APIVersion]*fieldpath.Set {
-	set := fieldpath.NewSet()
-	for _, name := range fields {
-		set.Insert(fieldpath.MakePathOrDie(name))
-	}
-	byVersion := map[fieldpath.APIVersion]*fieldpath.Set{}
-	for _, apiVersion := range apiVersions {
-		byVersion[fieldpath.APIVersion(apiVersion)] = set
-	}
-	return byVersion
+	return registry.Resetting(withStatus, registry.Status), registry.Resetting(versions, ignoredByStatus...)
 }
 
 func (d *definition) replicasPaths() managedfields.ResourcePathMappings {

@@ -57,6 +57,19 @@ func NewEndpoint(s Storage, body *Kind) *Endpoint {
 	return e
 }
 
+// Resetting returns the ResetFields that are the same top-level fields in each of some versions.
+func Resetting(apiVersions []string, fields ...string) map[fieldpath.APIVersion]*fieldpath.Set {
+	set := fieldpath.NewSet()
+	for _, name := range fields {
+		set.Insert(fieldpath.MakePathOrDie(name))
+	}
+	byVersion := map[fieldpath.APIVersion]*fieldpath.Set{}
+	for _, apiVersion := range apiVersions {
+		byVersion[fieldpath.APIVersion(apiVersion)] = set
+	}
+	return byVersion
+}
+
 // VerbsOf returns, in order, what a storage can do.
 func VerbsOf(s Storage) (verbs []string) {
 	add := func(verb string, can bool) {

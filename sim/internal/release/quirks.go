@@ -20,6 +20,8 @@ type Quirks struct {
 	ResetsFieldsInOneVersion bool
 	// StatusOwnsMetadata gives an apply to a custom resource's status the metadata that it has.
 	StatusOwnsMetadata bool
+	// StatusResets has, for some built-in resources, all the top-level fields that a write to the status cannot own.
+	StatusResets map[string][]string
 	// IgnoresNumberFormats does not check the ranges of int32 and float in a custom resource.
 	IgnoresNumberFormats bool
 	// FailedUpdateWipesOwners drops all of managedFields if the bookkeeping of an update fails.

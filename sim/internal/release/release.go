@@ -34,25 +34,31 @@ func publicSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builti
 // Default is the release of a caller who names none. Users' results depend on it, so it does not move with the table.
 const Default = "1.34"
 
+const setOfObjectsWarning = "is not supported by server-side apply or CEL validation rules"
+
 // All has the releases in order.
 var All = []*Release{
 	{Minor: 34, patch: 3, Schemas: publicSchemas, Quirks: Quirks{
-		LacksWarnings:            []string{"is not supported by server-side apply or CEL validation rules"},
+		LacksWarnings:            []string{setOfObjectsWarning},
 		LacksPlugins:             []string{"PodResizeValidator"},
 		CELWarningsNameTheType:   true,
 		NullDevices:              true,
 		ResetsFieldsInOneVersion: true,
 		StatusOwnsMetadata:       true,
+		StatusResets:             map[string][]string{"resourceclaims": {"spec"}, "servicecidrs": {}},
 		IgnoresNumberFormats:     true,
 		FailedUpdateWipesOwners:  true,
 	}},
 	{Minor: 35, patch: 12, Schemas: archived("1.35"), Quirks: Quirks{
+		LacksWarnings:           []string{setOfObjectsWarning},
 		LacksPlugins:            []string{"PodResizeValidator"},
 		StatusOwnsMetadata:      true,
+		StatusResets:            map[string][]string{"servicecidrs": {}},
 		IgnoresNumberFormats:    true,
 		FailedUpdateWipesOwners: true,
 	}},
 	{Minor: 36, patch: 8, Schemas: archived("1.36"), Quirks: Quirks{
+		LacksWarnings:           []string{setOfObjectsWarning},
 		FailedUpdateWipesOwners: true,
 	}},
 	{Minor: 37, patch: 2, Schemas: archived("1.37")},
