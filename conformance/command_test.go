@@ -26,7 +26,8 @@ import (
 // buildCommand also hides the user's kubeconfig from what the benchmark runs.
 func buildCommand(b *testing.B) string {
 	binary := filepath.Join(b.TempDir(), "ssa-sim")
-	output, err := exec.Command("go", "build", "-o", binary, fixture.Path("cmd/ssa-sim")).CombinedOutput()
+	build := exec.Command("go", "build", "-ldflags", "-s -w", "-o", binary, fixture.Path("cmd/ssa-sim"))
+	output, err := build.CombinedOutput()
 	require.NoError(b, err, "%s", output)
 	b.Setenv("KUBECONFIG", filepath.Join(b.TempDir(), "none"))
 	return binary

@@ -44,7 +44,7 @@ func TestAsAHelmPlugin(t *testing.T) {
 func TestAsAKubectlPlugin(t *testing.T) {
 	u := newUser(t)
 	u.must(shellescape.QuoteCommand([]string{
-		filepath.Join(releaseTools(t), "krew"), "install",
+		filepath.Join(releaseTools(t), "kubectl-krew"), "install",
 		"--manifest", inSnapshot(t, "krew/ssa-sim.yaml"),
 		"--archive", inSnapshot(t, "*.tar.gz"),
 	}))
