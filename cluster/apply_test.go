@@ -96,20 +96,19 @@ func TestAServersConflictHasOurStructure(t *testing.T) {
 }
 
 func TestAWriteWhoseReplyIsLostIsPerhapsWritten(t *testing.T) {
-	replies := map[string]func() (*http.Response, error){
-		"broken":  func() (*http.Response, error) { return nil, errors.New("the connection broke") },
-		"gateway": func() (*http.Response, error) { return testcluster.Failure(http.StatusGatewayTimeout), nil },
-		"etcd":    func() (*http.Response, error) { return testcluster.Failure(http.StatusInternalServerError), nil },
-	}
+	replies := map[string]int{"broken": 0, "gateway": http.StatusGatewayTimeout, "etcd": http.StatusInternalServerError}
 	onBoth(t, func(t *testing.T, w world) {
-		for name, reply := range replies {
+		for name, code := range replies {
 			lossy := w.through(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 				response, err := next.RoundTrip(r)
 				if err != nil || !testcluster.IsWrite(r) {
 					return response, err
 				}
 				_ = response.Body.Close()
-				return reply()
+				if code == 0 {
+					return nil, errors.New("the connection broke")
+				}
+				return testcluster.Failure(code), nil
 			})
 			result, err := lossy.apply(asCI, configMap(name, "a: x"))
 			require.Error(t, err)

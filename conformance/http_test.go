@@ -99,9 +99,9 @@ func TestHTTPWatchList(t *testing.T) {
 	browse(t, func(b browser) {
 		b.stock.Create("test", configMap("a", "{}"))
 		stream := b.open("GET "+b.prefix+"/configmaps?watch=true&sendInitialEvents=true&allowWatchBookmarks=true"+
-			"&resourceVersionMatch=NotOlderThan", nil).Body
-		defer func() { _ = stream.Close() }()
-		events := json.NewDecoder(stream)
+			"&resourceVersionMatch=NotOlderThan", nil)
+		defer func() { _ = stream.Body.Close() }()
+		events := json.NewDecoder(stream.Body)
 		next := func() (event object) {
 			require.NoError(b, events.Decode(&event))
 			return event

@@ -17,9 +17,9 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
-func schemaOf(t *testing.T, apiVersion, kind string) *mergeschema.Type {
+func podSchema(t *testing.T) *mergeschema.Type {
 	catalog := mergeschema.OpenArchive(string(fixture.File("typed/builtin/kubernetes.schemas")))
-	found, err := catalog.Type(schema.FromAPIVersionAndKind(apiVersion, kind))
+	found, err := catalog.Type(schema.GroupVersionKind{Version: "v1", Kind: "Pod"})
 	require.NoError(t, err)
 	return found
 }
@@ -45,13 +45,13 @@ const (
 var applier = Entry{Manager: "ci", Operation: metav1.ManagedFieldsOperationApply, APIVersion: "v1"}
 
 func pathOf(t *testing.T, text string) fieldpath.Path {
-	path, err := Parse(schemaOf(t, "v1", "Pod").Root(), nil, text)
+	path, err := Parse(podSchema(t).Root(), nil, text)
 	require.NoError(t, err)
 	return path
 }
 
 func TestEntriesAreReadAndWrittenAsByAServer(t *testing.T) {
-	entries, err := ReadEntries(nil, ManagedFields(fixture.Map(pod)), schemaOf(t, "v1", "Pod"), nil)
+	entries, err := ReadEntries(nil, ManagedFields(fixture.Map(pod)), podSchema(t), nil)
 	require.NoError(t, err)
 	written := WriteEntries(entries)
 	require.Len(t, written, 2, "a manager's later entry replaces its earlier one")
@@ -80,7 +80,7 @@ func TestATypedEntryStaysBytesUntilAChangeMayConcernIt(t *testing.T) {
 	require.NoError(t, err)
 	changed := OfPaths([]fieldpath.Path{pathOf(t, image)})
 	for i := range entries {
-		require.NoError(t, entries[i].DecodeIfAmong(schemaOf(t, "v1", "Pod"), changed, nil))
+		require.NoError(t, entries[i].DecodeIfAmong(podSchema(t), changed, nil))
 	}
 	require.Nil(t, entries[0].Fields)
 	entries[1].SetFields(changed)
@@ -117,7 +117,7 @@ func TestWhoOwnsWhat(t *testing.T) {
 
 func TestEditsByPath(t *testing.T) {
 	object := fixture.Map(pod)
-	root := schemaOf(t, "v1", "Pod").Root()
+	root := podSchema(t).Root()
 	assert.Equal(t, fixture.Map(`spec: {containers: [{name: app, image: "app:1"}]}`),
 		Extract(root, object, OwnedBy(object, applier)))
 
@@ -129,7 +129,7 @@ func TestEditsByPath(t *testing.T) {
 }
 
 func TestABuilderReturnsTheExpectedSetItself(t *testing.T) {
-	list := NodeAt(NodeAt(schemaOf(t, "v1", "Pod").Root(), Element("f:spec")), Element("f:containers")).List
+	list := NodeAt(NodeAt(podSchema(t).Root(), Element("f:spec")), Element("f:containers")).List
 	key, err := AppendItemKey(nil, list, fixture.Map("name: app"))
 	require.NoError(t, err)
 	var b Builder
@@ -152,7 +152,7 @@ func TestAMisspeltFieldHasItsNearestNamed(t *testing.T) {
 		app + ".imgae":        `the nearest is "image"`,
 		".spec.containers[1]": `written as [name="..."]`,
 	} {
-		_, err := Parse(schemaOf(t, "v1", "Pod").Root(), nil, text)
+		_, err := Parse(podSchema(t).Root(), nil, text)
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Len(t, pathOf(t, app+".resources.limits.example.com/gpu"), 6)

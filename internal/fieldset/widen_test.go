@@ -21,7 +21,7 @@ func TestWidenLearnsListKeysFromOwnership(t *testing.T) {
 		 fieldsV1: {"f:future": {"f:items": {'k:{"id":"a"}': {"f:id": {}}}, "f:whole": {}}}}]}`)
 
 	future := fieldset.Widen((*mergeschema.Type)(known), live).Root().Map.Field("future").Node
-	assert.Equal(t, []string{"id"}, future.Map.Field("items").Node.List.KeyNames)
-	assert.True(t, future.Map.Field("whole").Node.List.Atomic)
+	assert.Equal(t, []string{"id"}, future.Map.Field("items").List.KeyNames)
+	assert.True(t, future.Map.Field("whole").List.Atomic)
 	assert.Nil(t, (*mergeschema.Type)(known).Root().Map.Field("future"))
 }

@@ -111,7 +111,8 @@ func (s *Source) orAssumed(ref api.Ref, found []api.Object, err error) ([]*unstr
 		return nil, s.failToRead(err)
 	}
 	var unread api.Unread
-	if errors.As(err, &unread) {
+	isUnread := errors.As(err, &unread)
+	if isUnread {
 		s.Unchecked.Add("what could not be read ("+cmp.Or(unread.Reason, "not in the dump")+")", ref.String())
 		s.mu.Lock()
 		s.unread[ref.Key()] = unread
@@ -119,7 +120,7 @@ func (s *Source) orAssumed(ref api.Ref, found []api.Object, err error) ([]*unstr
 	}
 	isAccount := ref.At("", "") == dump.ServiceAccountOf(nil).At("", "")
 	isNeeded := ref.Name != "" && (ref.IsNamespace() || isAccount)
-	if isNeeded && err != nil || isAccount && ref.Name == "default" && len(found) == 0 {
+	if isNeeded && isUnread || isAccount && ref.Name == "default" && len(found) == 0 {
 		return []*unstructured.Unstructured{api.Wrap(ref.Stub())}, nil
 	}
 	return s.keep(found), err
