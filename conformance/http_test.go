@@ -191,3 +191,13 @@ func TestHTTPCustomResources(t *testing.T) {
 		b.gets(200, "PATCH "+widgets+"/w", fixture.Map("metadata: {finalizers: null}"))
 	})
 }
+
+func TestHTTPListsTheStatusOfACustomResourceBeforeItsScale(t *testing.T) {
+	browse(t, func(b browser) {
+		group := b.stock.Namespace + ".example.com"
+		b.stock.Install(fixture.CRD(group, fixture.Merged(fixture.Version("v1", "replicas: {type: integer}"),
+			"subresources: {status: {}, scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.n}}")))
+		resources := jsonvalue.ListAt(b.gets(200, "GET /apis/"+group+"/v1", nil), "resources")
+		assert.Equal(b, "widgets/status", jsonvalue.At(resources[1], "name"))
+	})
+}

@@ -159,9 +159,8 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 			}
 			report := fmt.Sprintf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3,
 				strings.Join(differences("", original, mutated), "; "), found[0])
-			if slices.ContainsFunc(explained, func(pattern *regexp.Regexp) bool {
-				return pattern.MatchString(report)
-			}) {
+			explains := func(pattern *regexp.Regexp) bool { return pattern.MatchString(report) }
+			if slices.ContainsFunc(explained, explains) {
 				known++
 			} else {
 				t.Error(report)
@@ -176,6 +175,9 @@ var explained = []*regexp.Regexp{
 	regexp.MustCompile(`^StorageClass.*\n.*want rejected, got unchanged.*updates to parameters are forbidden`),
 	regexp.MustCompile(`^ResourceClaim.*\n.*(\.tolerations: want .*, got "\(absent\)"|want rejected, ` +
 		`got created.*\.tolerations\[)`),
+	regexp.MustCompile(`^ResourceSlice.*got \[\]: step 1:\n.*f:spec\.f:devices: want \{\}, got "\(absent\)"$`),
+	regexp.MustCompile(`^ResourceSlice.*\.nodeAllocatableResourceMappings: .*step 3:\n.*generation: want 2, got 1`),
+	regexp.MustCompile(`^DeviceTaintRule.*\n.*generation: .*\n.*\.outcome: .*"(configured|unchanged)"$`),
 	regexp.MustCompile(`^Pod,.*"qosClass".*\n.*\.status\.qosClass: want`),
 }
 

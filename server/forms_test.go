@@ -38,3 +38,15 @@ func TestAnswersComeInTheFormThatIsAskedFor(t *testing.T) {
 		assert.Equal(t, c.hasData, bytes.Contains(body, []byte("value")), "%s as %s", c.path, c.accept)
 	}
 }
+
+func TestEntriesThatAreNoJSONAreIgnored(t *testing.T) {
+	entry := metav1.ManagedFieldsEntry{Manager: "broken", FieldsV1: &metav1.FieldsV1{}}
+	entry.FieldsV1.SetRawBytes([]byte("{} {}"))
+	settings := &corev1.ConfigMap{}
+	settings.Name = "a"
+	settings.ManagedFields = []metav1.ManagedFieldsEntry{entry}
+	client := kubernetes.NewForConfigOrDie(start(t)).CoreV1().ConfigMaps("default")
+	created, err := client.Create(t.Context(), settings, metav1.CreateOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, created.ManagedFields)
+}

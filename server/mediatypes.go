@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
 
@@ -110,5 +111,14 @@ func protobufToJSON(body []byte) ([]byte, error) {
 		return nil, err
 	}
 	decoded.GetObjectKind().SetGroupVersionKind(*kind)
+	// Protobuf can carry entries that are no JSON. A server ignores managedFields that it cannot read.
+	if object, ok := decoded.(metav1.Object); ok && slices.ContainsFunc(object.GetManagedFields(), isNotJSON) {
+		object.SetManagedFields(nil)
+	}
 	return json.Marshal(decoded)
+}
+
+func isNotJSON(entry metav1.ManagedFieldsEntry) bool {
+	_, err := json.Marshal(entry.FieldsV1)
+	return err != nil
 }

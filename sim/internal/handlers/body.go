@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
 	sigsjson "sigs.k8s.io/json"
 
@@ -129,7 +130,11 @@ func (c *call) mergeOptions() merge.Options {
 
 // recordUpdate gives the manager what it changed. A server does not let that fail a request.
 func (c *call) recordUpdate(live api.Object, d decoded) {
-	updated, err := merge.Update((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(d.content), c.mergeOptions())
+	sent := d.content
+	if !c.server.config.Release.Quirks.AcceptsTrailingData {
+		sent = withoutInvalidEntries(live, sent)
+	}
+	updated, err := merge.Update((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(sent), c.mergeOptions())
 	switch {
 	case c.untracked:
 	case err == nil:
@@ -139,4 +144,17 @@ func (c *call) recordUpdate(live api.Object, d decoded) {
 	default:
 		c.noteWipe(err)
 	}
+}
+
+// withoutInvalidEntries drops managedFields that the imported code cannot decode, so that the live ones count.
+func withoutInvalidEntries(live, sent api.Object) api.Object {
+	entries := fieldset.ManagedFields(sent)
+	if jsonvalue.IsEmpty(entries) || jsonvalue.Equal(entries, fieldset.ManagedFields(live)) {
+		return sent
+	}
+	isReset := jsonvalue.Equal(entries, []any{api.Object{}})
+	if isReset || managedfields.ValidateManagedFields(api.Wrap(sent).GetManagedFields()) == nil {
+		return sent
+	}
+	return fieldset.WithManagedFields(sent, nil)
 }

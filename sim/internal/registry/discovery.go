@@ -57,6 +57,9 @@ func (r *Registry) subresources(of mergeschema.Resource) (found []metav1.APIReso
 	if of.Status {
 		found = append(found, subresource(of, Status, of.GVK(), verbs))
 	}
+	if len(found) == 2 && r.builtIn.Kind(of.GVK()) == nil {
+		slices.Reverse(found) // The server of custom resources lists status first.
+	}
 	return found
 }
 

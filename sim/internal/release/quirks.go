@@ -24,6 +24,8 @@ type Quirks struct {
 	StatusResets map[string][]string
 	// IgnoresNumberFormats does not check the ranges of int32 and float in a custom resource.
 	IgnoresNumberFormats bool
+	// AcceptsTrailingData takes a key of managedFields that has more after its JSON value.
+	AcceptsTrailingData bool
 	// FailedUpdateWipesOwners drops all of managedFields if the bookkeeping of an update fails.
 	FailedUpdateWipesOwners bool
 }

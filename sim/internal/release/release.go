@@ -47,6 +47,7 @@ var All = []*Release{
 		StatusOwnsMetadata:       true,
 		StatusResets:             map[string][]string{"resourceclaims": {"spec"}, "servicecidrs": {}},
 		IgnoresNumberFormats:     true,
+		AcceptsTrailingData:      true,
 		FailedUpdateWipesOwners:  true,
 	}},
 	{Minor: 35, patch: 12, Schemas: archived("1.35"), Quirks: Quirks{
@@ -55,10 +56,12 @@ var All = []*Release{
 		StatusOwnsMetadata:      true,
 		StatusResets:            map[string][]string{"servicecidrs": {}},
 		IgnoresNumberFormats:    true,
+		AcceptsTrailingData:     true,
 		FailedUpdateWipesOwners: true,
 	}},
 	{Minor: 36, patch: 8, Schemas: archived("1.36"), Quirks: Quirks{
 		LacksWarnings:           []string{setOfObjectsWarning},
+		AcceptsTrailingData:     true,
 		FailedUpdateWipesOwners: true,
 	}},
 	{Minor: 37, patch: 2, Schemas: archived("1.37")},
