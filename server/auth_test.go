@@ -30,6 +30,11 @@ func TestAServiceAccountMayDoWhatItsRoleAllows(t *testing.T) {
 	require.NoError(t, err)
 
 	config.BearerToken = issued.Status.Token
+	reviews := kubernetes.NewForConfigOrDie(config).AuthenticationV1().SelfSubjectReviews()
+	whoami, err := reviews.Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "system:serviceaccount:"+admin.Namespace+":robot", whoami.Status.UserInfo.Username)
+
 	robot := admin.On(t, config)
 	robot.Apply("robot", fixture.ConfigMap("existing", "{key: value}").Object)
 	apply := api.Patch{Type: types.ApplyYAMLPatchType, Manager: "robot"}

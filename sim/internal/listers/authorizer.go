@@ -3,10 +3,14 @@ package listers
 import (
 	"context"
 	"slices"
+	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
+	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
 )
 
 // RBAC returns upstream's authorizer over the roles and bindings in the store.
@@ -24,5 +28,24 @@ func (f *Informers) Authorize(ctx context.Context, a authorizer.Attributes) (aut
 	if a.GetUser() != nil && slices.Contains(a.GetUser().GetGroups(), user.SystemPrivilegedGroup) {
 		return authorizer.DecisionAllow, "", nil
 	}
+	if f.allowsAsEveryCluster(a) {
+		return authorizer.DecisionAllow, "", nil
+	}
 	return f.RBAC().Authorize(ctx, a)
+}
+
+// allowsAsEveryCluster stands in for the role that lets users ask who they are, unless the store has it.
+func (f *Informers) allowsAsEveryCluster(a authorizer.Attributes) bool {
+	const basicUser = "system:basic-user"
+	if a.GetUser() == nil || !slices.Contains(a.GetUser().GetGroups(), user.AllAuthenticated) {
+		return false
+	}
+	if !strings.HasPrefix(a.GetResource(), "selfsubject") { // Making the default roles takes time.
+		return false
+	}
+	_, err := f.Rbac().V1().ClusterRoles().Lister().Get(basicUser)
+	allows := func(role rbacv1.ClusterRole) bool {
+		return role.Name == basicUser && rbac.RulesAllow(a, role.Rules...)
+	}
+	return apierrors.IsNotFound(err) && slices.ContainsFunc(bootstrappolicy.ClusterRoles(), allows)
 }
