@@ -55,7 +55,7 @@ func embeddedCRDs(t testing.TB) (manager, platform object) {
 
 // stockSimulator serves a simulator that, like a real server, reads no markers.
 func stockSimulator(t testing.TB) *rest.Config {
-	simulator, err := sim.New(sim.Options{Syntax: escape.Syntax{Mode: escape.Off}})
+	simulator, err := sim.New(sim.Options{Syntax: escape.Syntax{Mode: escape.Off}, ShareResults: true})
 	require.NoError(t, err)
 	listening := httptest.NewServer(server.New(simulator, server.Options{}))
 	t.Cleanup(listening.Close)

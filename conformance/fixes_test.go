@@ -23,7 +23,9 @@ func BenchmarkFixes(b *testing.B) {
 		result, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "helm", Object: wrap(manifest)})
 		require.NoError(b, err)
 		if i%10 == 0 {
-			firstContainer(result.Object.Object)["livenessProbe"] = fixture.Map("{exec: {command: [check]}}")
+			probe := jsonvalue.MapAt(firstContainer(result.Object.Object), "livenessProbe")
+			delete(probe, "httpGet")
+			probe["exec"] = fixture.Map("{command: [check]}")
 			result, err = simulator.Do(sim.Request{Verb: sim.Update, Manager: "kubectl-edit", Object: result.Object})
 			require.NoError(b, err)
 		}

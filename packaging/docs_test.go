@@ -20,7 +20,7 @@ import (
 var consoleBlock = regexp.MustCompile("(?ms)^```console\n(.*?)^```$")
 
 // varying matches what differs from run to run.
-var varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z| UTC)?|/\S*/Test\S*/\d{3}`)
+var varying = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z| UTC)?|(uid|resourceVersion): \S+`)
 
 // elided stands in a page for any number of lines.
 const elided = "…\n"
@@ -63,7 +63,7 @@ func (u *user) runAll(page string) []string {
 		}
 	}
 	output, _ := u.run(script) // A page shows failures too.
-	return strings.Split(output, "\x00")
+	return strings.Split(strings.ReplaceAll(output, u.home, "~"), "\x00")
 }
 
 func pages(t *testing.T) []string {

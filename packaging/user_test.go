@@ -62,7 +62,9 @@ func (u *user) joinPracticeCluster() {
 	}})
 	_, err := cluster.Simulator().Load(fixture.Objects(string(fixture.File("examples/shop/cluster.yaml")))...)
 	require.NoError(u, err)
-	u.env = append(u.env, "KUBECONFIG="+testcluster.OnLoopback(u, cluster.Config()))
+	kubeconfig := filepath.Join(u.home, "practice.kubeconfig")
+	require.NoError(u, os.Rename(testcluster.OnLoopback(u, cluster.Config()), kubeconfig))
+	u.env = append(u.env, "KUBECONFIG="+kubeconfig)
 }
 
 // run returns all that a shell script prints, and its exit status.

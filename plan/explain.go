@@ -129,7 +129,12 @@ func findings(request sim.Request, before, after api.Object, editor marker.Edito
 	lost := fieldset.OwnedByAny(losses)
 	gained := fieldset.Difference(is.ours, was.ours)
 	shared := fieldset.Intersection(gained, fieldset.OwnedByAny(is.others))
-	givenUp := fieldset.Topmost(fieldset.Untouched(was.ours, is.ours))
+	stillOurs := is.ours
+	if request.Verb != sim.Apply { // A tool that migrates to server-side apply hands its fields to itself.
+		asApplier := ledgerOf(after, sim.Request{Verb: sim.Apply, Manager: request.Manager})
+		stillOurs = fieldset.Union(stillOurs, asApplier.ours)
+	}
+	givenUp := fieldset.Topmost(fieldset.Untouched(was.ours, stillOurs))
 
 	f.Unset = fields(unset, nil)
 	f.Taken = fields(lost, losses)

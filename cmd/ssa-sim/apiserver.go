@@ -82,6 +82,7 @@ func (a *apiServerCommand) handler(args []string) (http.Handler, error) {
 	for _, warning := range warnings {
 		warn(warning)
 	}
+	options.ShareResults = true // They are only sent.
 	simulator, err := sim.New(options)
 	if err != nil {
 		return nil, err

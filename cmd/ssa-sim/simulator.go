@@ -57,6 +57,7 @@ func (f *simulatorFlags) apply(options *sim.Options) (err error) {
 	options.RequireNamespaces = options.RequireNamespaces || f.requireNamespaces
 	options.AdmissionPlugins = append(options.AdmissionPlugins, f.plugins...)
 	options.CallWebhooks = f.callWebhooks
+	options.ShareResults = true // The commands only print or send them.
 	options.Bootstrap = f.bootstrap
 	options.GarbageCollection = f.garbageCollection
 	options.ReadyWorkloads = f.readyWorkloads
