@@ -15,7 +15,7 @@ import (
 func TestAnswersComeInTheFormThatIsAskedFor(t *testing.T) {
 	const as = "application/json;g=meta.k8s.io;v=v1;as="
 	client := kubernetes.NewForConfigOrDie(start(t)).CoreV1()
-	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Data: map[string]string{"key": "value"}}
+	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Data: map[string]string{"key": "plum"}}
 	_, err := client.ConfigMaps("default").Create(t.Context(), settings, metav1.CreateOptions{})
 	require.NoError(t, err)
 
@@ -27,7 +27,7 @@ func TestAnswersComeInTheFormThatIsAskedFor(t *testing.T) {
 		{as + "Table", "configmaps/a?includeObject=Object", `"kind":"Table"`, true},
 		{as + "PartialObjectMetadata", "configmaps/a", `"kind":"PartialObjectMetadata"`, false},
 		{as + "PartialObjectMetadataList", "configmaps", `"kind":"PartialObjectMetadataList"`, false},
-		{runtime.ContentTypeYAML, "configmaps/a", "key: value\n", true},
+		{runtime.ContentTypeYAML, "configmaps/a", "key: plum\n", true},
 		{runtime.ContentTypeProtobuf, "configmaps", "k8s\x00", true},
 		{runtime.ContentTypeProtobuf, "configmaps?watch=true&timeoutSeconds=1", "\x05ADDED", true},
 	} {
@@ -35,7 +35,7 @@ func TestAnswersComeInTheFormThatIsAskedFor(t *testing.T) {
 		body, err := request.SetHeader("Accept", c.accept).DoRaw(t.Context())
 		require.NoError(t, err, c.path)
 		assert.Contains(t, string(body), c.want)
-		assert.Equal(t, c.hasData, bytes.Contains(body, []byte("value")), "%s as %s", c.path, c.accept)
+		assert.Equal(t, c.hasData, bytes.Contains(body, []byte("plum")), "%s as %s", c.path, c.accept)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
+	authgroup "k8s.io/apiserver/pkg/authentication/group"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
 	"k8s.io/apiserver/pkg/registry/generic"
 	apirest "k8s.io/apiserver/pkg/registry/rest"
@@ -66,7 +67,8 @@ func (tokenReviews) Create(
 	}
 	validator := serviceaccount.NewValidator(boundObjects{informers: registry.ClusterFrom(ctx).Informers()})
 	tokens := serviceaccount.JWTTokenAuthenticator([]string{issuer}, keys, audiences, validator)
-	return tokenreview.NewREST(bearertoken.New(tokens), audiences).Create(ctx, review, validate, options)
+	authenticator := authgroup.NewAuthenticatedGroupAdder(bearertoken.New(tokens))
+	return tokenreview.NewREST(authenticator, audiences).Create(ctx, review, validate, options)
 }
 
 func authenticationStorages(
