@@ -168,7 +168,13 @@ func (w workload) service() api.Object {
 }
 
 func (w workload) condition(conditionType, reason string) api.Object {
-	return api.Object{"type": conditionType, "status": "True", "reason": reason, "lastTransitionTime": w.now}
+	since := w.now
+	for _, known := range jsonvalue.ListAt(w.status, "conditions") {
+		if jsonvalue.At(known, "type") == conditionType && jsonvalue.At(known, "status") == "True" {
+			since = cmp.Or(jsonvalue.TextAt(known, "lastTransitionTime"), since)
+		}
+	}
+	return api.Object{"type": conditionType, "status": "True", "reason": reason, "lastTransitionTime": since}
 }
 
 func counts(count any, fields ...string) api.Object {
