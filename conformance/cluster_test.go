@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"context"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,27 +22,13 @@ import (
 // A remote is a server, with our client for it.
 type remote struct {
 	*testing.T
-	config *rest.Config
 	client *cluster.Client
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
-// newRemote returns a remote whose requests pass through intercept, unless that is nil.
-func newRemote(
-	t *testing.T, config *rest.Config, intercept func(*http.Request, http.RoundTripper) (*http.Response, error),
-) remote {
-	wrapped := rest.CopyConfig(config)
-	if intercept != nil {
-		wrapped.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripper(func(r *http.Request) (*http.Response, error) { return intercept(r, next) })
-		})
-	}
-	client, err := cluster.New(wrapped)
+func newRemote(t *testing.T, config *rest.Config) remote {
+	client, err := cluster.New(config)
 	require.NoError(t, err)
-	return remote{t, config, client}
+	return remote{t, client}
 }
 
 func configMap(name, data string) object { return fixture.ConfigMap(name, data).Object }
@@ -60,7 +45,7 @@ func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 			require.NoError(t, err)
 			defer func() { require.NoError(t, stock.cleanUp(context.Background())) }()
 			require.NoError(t, stock.prepare(t.Context(), s))
-			r := newRemote(t, config, nil)
+			r := newRemote(t, config)
 			for _, e := range replay(t, s) {
 				request := s.Steps[e.Step-1].Requests[0]
 				got := r.answer(stock, request, s.Options.Syntax)

@@ -9,11 +9,7 @@ import (
 // Widen returns a type with the fields that only an object of a newer Kubernetes has.
 func Widen(t *mergeschema.Type, object map[string]any) *mergeschema.Type {
 	entries, _ := EntriesOf(object) // Malformed entries only leave less to go by.
-	var owned Set
-	for _, entry := range entries {
-		owned = Union(owned, entry.Fields)
-	}
-	return t.WithRoot(widen(t.Root(), WithManagedFields(object, nil), owned))
+	return t.WithRoot(widen(t.Root(), WithManagedFields(object, nil), OwnedByAny(entries)))
 }
 
 // widen returns node with the fields of value that it lacks.
