@@ -95,8 +95,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	}
 
 	e := edit{before: live, pruned: pruned, after: after, targets: merged.targets}
-	if jsonvalue.Same(pruned, merged.value) && !r.partial {
-		// After pruning, an item may have lost its keys, which only a whole comparison finds.
+	if !r.mayLackKeys && !r.partial { // Only a whole comparison finds an item without keys.
 		e.audience = r.others(self)
 	}
 	losses, err := r.findLosses(&e, self)

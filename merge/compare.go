@@ -43,6 +43,11 @@ func (a audience) under(key string) (audience, bool) {
 	return child, !a.chosen || child.sets != nil
 }
 
+// ownsAt reports whether the child under a key has an audience.
+func (a audience) ownsAt(key []byte) bool {
+	return !a.chosen || slices.ContainsFunc(a.sets, func(set fieldset.Set) bool { return set.ChildAt(key) != nil })
+}
+
 // compare returns how two values that are both present differ. It skips the
 // subtrees that they share, so after a merge it visits only changed paths.
 func (r *request) compare(node *mergeschema.Node, before, after any, a audience) difference {
@@ -143,7 +148,7 @@ func (r *request) compareLists(t *mergeschema.List, before, after []any, a audie
 			if !slices.EqualFunc(duplicates[item][0], duplicates[item][1], jsonvalue.Equal) {
 				child.written = fieldset.Leaf()
 			}
-		default:
+		case a.ownsAt(item.key):
 			child.written = r.pathsOfItems(t, item.rights, after, item.firstRight)
 			child.removed = r.pathsOfItems(t, item.lefts, before, item.firstLeft)
 		}

@@ -26,17 +26,19 @@ func (r *request) prune(
 		}
 	}
 	if len(versions) == 1 && !r.mayPrune {
-		if fieldset.Contains(applied, last) {
+		givenUp := fieldset.Lacking(applied, last)
+		if givenUp == nil {
 			return merged, nil
 		}
 		if len(applied) > 0 {
-			return r.pruneFields(r.t.Root().Map, merged, scope{
-				last:    last,
-				applied: applied,
-				owners:  r.ownersIn(lastVersion, config),
-			}), nil
+			root := scope{last: last, applied: applied, givenUp: givenUp, owners: r.managersIn(lastVersion)}
+			if fieldset.ShareAChild(givenUp, neverOwned) {
+				root.owners = r.ownersIn(lastVersion, config)
+			}
+			return r.pruneFields(r.t.Root().Map, merged, root), nil
 		}
 	}
+	r.mayLackKeys = true
 	whole, err := r.convert(versioned{r.t, merged}, lastVersion)
 	if err != nil {
 		return nil, fmt.Errorf("failed to convert merged object to last applied version: %w", err)
@@ -75,14 +77,20 @@ func (r *request) prune(
 	return pruned.content, err
 }
 
-// ownersIn returns what the managers of one version own. That includes what the
+// ownersIn returns what is owned in one version. That includes what the
 // configuration sets of neverOwned, such as the name that keeps metadata alive.
 func (r *request) ownersIn(version string, config map[string]any) []fieldset.Set {
-	sets := make([]fieldset.Set, 0, len(r.managers)+1)
-	if version == r.t.APIVersion() {
-		sets = append(sets, fieldset.Without(fieldset.Difference(neverOwned, fieldset.Absent(neverOwned, config)),
-			r.resetFields(version)))
+	sets := r.managersIn(version)
+	if version != r.t.APIVersion() {
+		return sets
 	}
+	identity := fieldset.Present(neverOwned, config)
+	return append(sets, fieldset.Without(identity, r.resetFields(version)))
+}
+
+// managersIn returns the sets of the managers of one version.
+func (r *request) managersIn(version string) []fieldset.Set {
+	sets := make([]fieldset.Set, 0, len(r.managers)+1)
 	for i := range r.managers {
 		if r.managers[i].APIVersion == version {
 			sets = append(sets, r.managers[i].Fields)
@@ -182,6 +190,7 @@ func (s remover) withinList(t *mergeschema.List, value any, reference []any, set
 				counterpart = reference[item.firstRight]
 			}
 			content, _ = s.within(t.Item, content, counterpart, subset)
+			s.mayLackKeys = s.mayLackKeys || !jsonvalue.Same(content, items[i])
 		}
 		out.Append(content)
 	}

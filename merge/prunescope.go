@@ -1,6 +1,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -11,6 +13,8 @@ import (
 // follows such paths down, and takes its three steps only on the fields that lost something.
 type scope struct {
 	last, applied fieldset.Set
+	// givenUp is what last has and applied lacks.
+	givenUp fieldset.Set
 	// owners are the sets here of all who own anything now.
 	owners []fieldset.Set
 	// removed is set if the first step would have taken away the path, or one above it.
@@ -20,13 +24,14 @@ type scope struct {
 // narrows reports whether the child under a key is a scope too.
 func (s scope) narrows(key string) bool { return len(s.applied.Child(key)) > 0 }
 
-// settled reports whether the applier applies all that it did under a key.
-func (s scope) settled(key string, last fieldset.Set) bool {
-	return fieldset.Contains(s.applied.Child(key), last)
+// isAbandoned reports whether the item under a key was the applier's, and nobody owns any of it now.
+func (s scope) isAbandoned(key string) bool {
+	ownsSome := func(owner fieldset.Set) bool { return owner.Child(key) != nil }
+	return s.last.Child(key).IsMember() && !slices.ContainsFunc(s.owners, ownsSome)
 }
 
 func (s scope) child(key string, named bool) scope {
-	child := scope{last: s.last.Child(key), applied: s.applied.Child(key)}
+	child := scope{last: s.last.Child(key), applied: s.applied.Child(key), givenUp: s.givenUp.Child(key)}
 	child.removed = s.removed || named || child.last.IsMember()
 	for _, owner := range s.owners {
 		if set := owner.Child(key); set != nil {
@@ -38,10 +43,10 @@ func (s scope) child(key string, named bool) scope {
 
 func (r *request) pruneFields(t *mergeschema.Map, object map[string]any, s scope) map[string]any {
 	out := jsonvalue.EditMap(object)
-	for key, last := range s.last.Children {
+	for key := range s.givenUp.Children {
 		name, isField := fieldset.FieldName(key)
 		value, present := object[name]
-		if !isField || !present || s.settled(key, last) {
+		if !isField || !present {
 			continue
 		}
 		field := t.Field(name)
@@ -59,8 +64,8 @@ func (r *request) pruneFields(t *mergeschema.Map, object map[string]any, s scope
 	return out.Map()
 }
 
-// pruneWithin returns false, and does nothing, unless s is a scope and, if it is a list, so is each item that lost
-// something.
+// pruneWithin returns false, and does nothing, unless s is a scope and, if it is a list, each item that lost
+// something is a scope too or is abandoned.
 func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest any, done bool) {
 	if len(s.applied) == 0 {
 		return nil, false
@@ -68,8 +73,8 @@ func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest 
 	if object, isMap := value.(map[string]any); isMap {
 		return r.pruneFields(node.Map, object, s), true
 	}
-	for key, last := range s.last.Children {
-		if !s.narrows(key) && !s.settled(key, last) {
+	for key := range s.givenUp.Children {
+		if !s.narrows(key) && !s.isAbandoned(key) {
 			return nil, false
 		}
 	}
@@ -79,10 +84,12 @@ func (r *request) pruneWithin(node *mergeschema.Node, value any, s scope) (rest 
 	out := jsonvalue.EditList(value, len(items))
 	for i, item := range items {
 		key := index.left(i).key
-		if !fieldset.Contains(s.applied.ChildAt(key), s.last.ChildAt(key)) {
-			item = r.pruneFields(node.List.Item.Map, item.(map[string]any), s.child(string(key), false))
+		switch {
+		case s.givenUp.ChildAt(key) == nil:
+			out.Append(item)
+		case s.narrows(string(key)):
+			out.Append(r.pruneFields(node.List.Item.Map, item.(map[string]any), s.child(string(key), false)))
 		}
-		out.Append(item)
 	}
 	return out.List(), true
 }

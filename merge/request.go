@@ -28,6 +28,8 @@ type request struct {
 	faults []fault
 	// mayPrune is set by a walk that gives cause to prune although no path was given up.
 	mayPrune bool
+	// mayLackKeys is set by a pruning that may have taken the keys from a list item.
+	mayLackKeys bool
 	// liveInvalid is set by a walk that finds the live object not to fit the schema.
 	liveInvalid bool
 	// partial is set while the live object has only the parts that the configuration names, and the fields of other

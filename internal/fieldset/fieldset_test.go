@@ -28,6 +28,10 @@ func TestSetOperations(t *testing.T) {
 	} {
 		assert.Equal(t, want, fmt.Sprint(got.Paths()))
 	}
+	assert.Equal(t, Difference(a, b), Lacking(b, a))
+	assert.Equal(t, Difference(b, a), Lacking(a, b))
+	assert.True(t, ShareAChild(a, Of([]string{"f:z", "f:u"})))
+	assert.False(t, ShareAChild(a, Of([]string{"f:y"})))
 }
 
 const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: UDP}, {port: 53, name: 'x],y="'}], ` +

@@ -131,6 +131,34 @@ func Contains(a, b Set) bool {
 	return true
 }
 
+// ShareAChild reports whether two sets have something under one key.
+func ShareAChild(a, b Set) bool {
+	for key := range a.Children {
+		if b.Child(key) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Lacking returns what Difference(b, a) does. It builds the result afresh, which is faster where a has most of b.
+func Lacking(a, b Set) Set {
+	if b == nil || same(a, b) {
+		return nil
+	}
+	if a == nil {
+		return b
+	}
+	var out Set
+	for key, child := range b.Children {
+		out = out.Put(key, Lacking(a.Child(key), child))
+	}
+	if b.IsMember() && !a.IsMember() {
+		return out.PutSelf()
+	}
+	return out
+}
+
 // Union returns the members of any of the sets, in time linear in their total size.
 func Union(sets ...Set) Set {
 	var only Set
