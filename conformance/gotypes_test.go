@@ -138,11 +138,23 @@ func (o *thing) DeepCopyObject() runtime.Object {
 	return own
 }
 
-func TestApplyObjectAgreesWithFieldManager(t *testing.T) {
-	specSchema := fixture.Map(thingSpecSchema)
+func thingPeers(t *testing.T) typedPeers {
 	types := runtime.NewScheme()
 	types.AddKnownTypeWithName(thingKind, &thing{})
-	peers := newTypedPeers(t, thingEngines(t, specSchema), types)
+	return newTypedPeers(t, thingEngines(t, fixture.Map(thingSpecSchema)), types)
+}
+
+func TestApplyObjectRefusesALiveItemWithoutItsKey(t *testing.T) {
+	peers := thingPeers(t)
+	nameOnly := fixture.Map("{apiVersion: example.com/v1, kind: Thing, metadata: {name: demo}}")
+	first := jsonvalue.With(nameOnly, fixture.Map("keyed: [{name: null}]"), "spec") // Its Go type drops the null.
+	live := peers.check(t, newThing(), write{Manager: "one", Object: first})
+	require.Same(t, live, peers.check(t, live, write{Manager: "two", Object: nameOnly}), "both refuse it")
+}
+
+func TestApplyObjectAgreesWithFieldManager(t *testing.T) {
+	specSchema := fixture.Map(thingSpecSchema)
+	peers := thingPeers(t)
 	rapid.Check(t, func(t *rapid.T) {
 		g := generator{T: t}
 		var live runtime.Object = newThing()

@@ -22,8 +22,8 @@ var errPartial = errors.New("the apply may remove something")
 // it. For a new object, live is an empty one of that type. The result has the type of live, and its apiVersion and kind
 // are set.
 //
-// Only what the request needs is converted. So a fault elsewhere, such as a field that t lacks or a malformed entry of
-// another manager, is passed on as it is, where a server would refuse the apply.
+// Another manager's fieldsV1 are decoded only if a change may concern them. Malformed ones, which no server stores, are
+// otherwise passed on as they are.
 //
 // ApplyObject does not change its arguments, but the result shares untouched parts with live: DeepCopy it before
 // editing a map, a slice or what a pointer leads to.

@@ -74,6 +74,13 @@ func TestApplyObjectPrunesAndUnsets(t *testing.T) {
 	require.JSONEq(t, `{"f:spec":{"f:minReadySeconds":{}}}`, live.ManagedFields[0].FieldsV1.GetRawString())
 }
 
+func TestApplyObjectRefusesALiveFaultThatTheConfigurationDoesNotName(t *testing.T) {
+	live := applyAll(t, "a", "{replicas: 2}")
+	live.Spec.Template.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{} // It is newer than the schema.
+	_, err := merge.ApplyObject(deploymentType(), live, deploymentWith("{replicas: 2}"), merge.Options{Manager: "a"})
+	require.ErrorContains(t, err, ".spec.template.spec.schedulingGroup: field not declared in schema")
+}
+
 func TestApplyObjectRefusesWhatIsNoObjectOfTheType(t *testing.T) {
 	malformed := applyAll(t, "a", "{replicas: 2}")
 	malformed.ManagedFields[0].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":1}}`)

@@ -76,7 +76,7 @@ func (l *layout) decodeSlice(items []any, v reflect.Value) bool {
 
 func (l *layout) decodeStruct(content map[string]any, v reflect.Value) bool {
 	for name, child := range content {
-		if f, known := l.byName[name]; known && !f.layout.decode(child, f.entry.GetFrom(v)) {
+		if f, known := l.byName[name]; known && !f.layout.decode(child, f.in(v)) {
 			return false
 		}
 	}

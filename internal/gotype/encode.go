@@ -109,13 +109,13 @@ func (b *mapBuilder) finish(wasPut func(name string) bool) map[string]any {
 func (e *encoder) structure(l *layout, v reflect.Value, like map[string]any) map[string]any {
 	b := mapBuilder{like: like, out: jsonvalue.EditMap(like)}
 	for _, f := range l.fields {
-		if child := f.entry.GetFrom(v); !f.entry.CanOmit(child) {
+		if child := f.in(v); !f.entry.CanOmit(child) {
 			e.put(&b, f.entry.JsonName, f.layout, child)
 		}
 	}
 	return b.finish(func(name string) bool {
 		f, known := l.byName[name]
-		return known && !f.entry.CanOmit(f.entry.GetFrom(v))
+		return known && !f.entry.CanOmit(f.in(v))
 	})
 }
 

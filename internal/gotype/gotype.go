@@ -27,6 +27,28 @@ type layout struct {
 type field struct {
 	entry  *value.FieldCacheEntry
 	layout *layout
+	// index is the field's place in its struct, or -1 if it belongs to an inlined one.
+	index int
+}
+
+// in returns the field of a struct.
+func (f field) in(parent reflect.Value) reflect.Value {
+	if f.index < 0 {
+		return f.entry.GetFrom(parent)
+	}
+	return parent.Field(f.index)
+}
+
+// indexOf tells a field by its address, since its entry does not give its place away.
+func indexOf(t reflect.Type, entry *value.FieldCacheEntry) int {
+	probe := reflect.New(t).Elem()
+	wanted := entry.GetFrom(probe)
+	for i := range t.NumField() {
+		if candidate := probe.Field(i); candidate.Type() == wanted.Type() && candidate.Addr().Equal(wanted.Addr()) {
+			return i
+		}
+	}
+	return -1
 }
 
 var (
@@ -102,7 +124,7 @@ func build(t reflect.Type) *layout {
 	case kind == reflect.Struct:
 		l.byName = map[string]field{}
 		for _, entry := range l.entry.OrderedFields() {
-			f := field{entry, build(entry.GetFrom(reflect.Zero(t)).Type())}
+			f := field{entry, build(entry.GetFrom(reflect.Zero(t)).Type()), indexOf(t, entry)}
 			l.fields = append(l.fields, f)
 			l.byName[entry.JsonName] = f
 		}

@@ -17,7 +17,8 @@ type Guide struct {
 	IsAsStored func(key string) bool
 }
 
-// ToPartialJSON is ToJSON without the fields of granular structs that the guide's configuration does not name.
+// ToPartialJSON is ToJSON without the fields of granular structs that the guide's configuration does not name,
+// and that are sure to fit the schema.
 func ToPartialJSON(object runtime.Object, guide Guide) (map[string]any, error) {
 	v := reflect.ValueOf(object).Elem()
 	l := layoutOf(v.Type())
@@ -47,11 +48,20 @@ func (e *encoder) partial(l *layout, v reflect.Value, like any, node *mergeschem
 		if !known || declared == nil || !e.isAsStored(name) {
 			return e.value(l, v, like)
 		}
-		child := f.entry.GetFrom(v)
+		child := f.in(v)
 		if f.entry.CanOmit(child) {
 			out.Delete(name)
 		} else if content := e.partial(f.layout, child, given, declared.Node); !jsonvalue.Same(content, given) {
 			out.Set(name, content)
+		}
+	}
+	for _, f := range l.fields {
+		child := f.in(v)
+		if f.entry.CanOmit(child) {
+			continue
+		}
+		if _, named := config[f.entry.JsonName]; !named && f.isDoubted(v, node.Map) {
+			out.Set(f.entry.JsonName, e.value(f.layout, child, nil))
 		}
 	}
 	return out.Map()

@@ -63,7 +63,7 @@ func (l *layout) patch(v reflect.Value, before, after any) error {
 func (l *layout) patchStruct(v reflect.Value, before, after map[string]any) error {
 	for name, child := range after {
 		if f, known := l.byName[name]; known {
-			if err := f.layout.patch(f.entry.GetFrom(v), before[name], child); err != nil {
+			if err := f.layout.patch(f.in(v), before[name], child); err != nil {
 				return fmt.Errorf(".%s%w", name, err)
 			}
 		}
@@ -71,7 +71,7 @@ func (l *layout) patchStruct(v reflect.Value, before, after map[string]any) erro
 	for name := range before {
 		_, stays := after[name]
 		if f, known := l.byName[name]; known && !stays {
-			f.entry.GetFrom(v).SetZero()
+			f.in(v).SetZero()
 		}
 	}
 	return nil
