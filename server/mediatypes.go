@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 )
 
 // metaCodecs write a Status for upstream's filters.
@@ -82,7 +83,7 @@ func (c *call) respond(code int, object api.Object) error {
 }
 
 func encode(object api.Object, mediaType string) ([]byte, error) {
-	text, err := json.Marshal(object)
+	text, err := jsoncodec.Encode(object)
 	switch {
 	case err != nil:
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -144,7 +145,7 @@ func (c *call) body(mediaType string, verb sim.Verb) ([]byte, error) {
 	case verb == sim.Patch && mediaType != "": // The simulator knows the types of patch.
 	case mediaType == runtime.ContentTypeJSON || mediaType == "" && verb != sim.Patch:
 	case mediaType == runtime.ContentTypeYAML || verb == sim.Apply:
-		if !json.Valid(body) {
+		if !jsoncodec.Valid(body) {
 			body, err = manifest.YAMLToJSON(body)
 		}
 	case mediaType == runtime.ContentTypeProtobuf:

@@ -9,6 +9,7 @@ import (
 	sigsjson "sigs.k8s.io/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 )
 
@@ -34,8 +35,8 @@ func ReadEntry(document manifest.Document) (*Entry, error) {
 			Annotations   struct{}   `json:"annotations"`
 		} `json:"metadata"`
 	}
-	if err := decode(document, &head); err != nil {
-		return nil, err
+	if err := jsoncodec.DecodeInto(document.JSON, &head); err != nil {
+		return nil, fmt.Errorf("%s: %w", document.Place, err)
 	}
 	metadata := head.Metadata
 	ref := api.Ref{APIVersion: head.APIVersion, Kind: head.Kind, Namespace: metadata.Namespace, Name: metadata.Name}

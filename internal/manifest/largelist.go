@@ -3,15 +3,13 @@ package manifest
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"sync"
 
-	sigsjson "sigs.k8s.io/json"
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 )
 
 // splitList cuts a large YAML List into its items. Parsed whole, a cluster's dump would take
@@ -91,7 +89,7 @@ func appendLine(text, line []byte) []byte { return append(append(text, line...),
 func isEmptyList(text []byte) bool {
 	var list envelope
 	values, err := Reader{}.toJSON(piece{text: text})
-	if err != nil || len(values) != 1 || sigsjson.UnmarshalCaseSensitivePreserveInts(values[0], &list) != nil {
+	if err != nil || len(values) != 1 || jsoncodec.DecodeInto(values[0], &list) != nil {
 		return false
 	}
 	kind, isList := list.itemKind()
@@ -126,126 +124,6 @@ func anchorsIn(document []byte) map[string]bool {
 		names[string(name)] = true
 	}
 	return names
-}
-
-// A largeJSON reads values of which only the compacted items of Lists may be too many to hold as text.
-type largeJSON struct {
-	decoder *json.Decoder
-	// allowance stops the decoder within a value that no indentation could account for.
-	allowance *io.LimitedReader
-}
-
-func (q *queue) addLargeJSON(start piece, text io.Reader) error {
-	if err := q.flush(); err != nil {
-		return err
-	}
-	values := largeJSON{allowance: &io.LimitedReader{R: text}}
-	values.decoder = json.NewDecoder(values.allowance)
-	group := []Document{}
-	document := Document{Place: place(start.name, start.line), Source: start.source}
-	for {
-		fields, items, err := values.object()
-		switch {
-		case errors.Is(err, io.EOF):
-			q.keep(piece{text: []byte("{}")}, group) // JSON has no format to keep.
-			return nil
-		case values.allowance.N <= 0:
-			return tooLarge(start)
-		case err != nil:
-			return fmt.Errorf("%s: a document of this size that starts with { must be JSON: %w", document.Place, err)
-		}
-		list := envelope{
-			APIVersion: fields["apiVersion"],
-			Kind:       fields["kind"],
-			Metadata:   fields["metadata"],
-			Items:      view("[]"),
-		}
-		if _, isList := list.itemKind(); isList && items != nil {
-			group, err = list.flatten(group, document, items)
-		} else {
-			group, err = flatten(group, Document{
-				Place:  document.Place,
-				Source: document.Source,
-				JSON:   rejoin(fields, items),
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// object returns the next object's fields and, apart, what its list of items holds. The error is io.EOF only if there
-// is no other.
-func (j largeJSON) object() (fields map[string]json.RawMessage, items []view, err error) {
-	j.allow()
-	opening, err := j.decoder.Token()
-	if err != nil {
-		return nil, nil, err
-	}
-	if opening != json.Delim('{') {
-		return nil, nil, errors.New("want an object")
-	}
-	fields = map[string]json.RawMessage{}
-	for err == nil && j.decoder.More() {
-		var key json.Token
-		key, err = j.decoder.Token()
-		if name, isName := key.(string); name == "items" {
-			items, err = j.list()
-		} else if isName {
-			fields[name], err = j.value()
-		}
-	}
-	if err == nil {
-		_, err = j.decoder.Token()
-	}
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return fields, items, err
-}
-
-func (j largeJSON) value() ([]byte, error) {
-	var value view
-	if err := j.decoder.Decode(&value); err != nil {
-		return nil, err
-	}
-	return compact(value), nil
-}
-
-// rejoin writes an object that has turned out to be no List.
-func rejoin(fields map[string]json.RawMessage, items []view) []byte {
-	if items != nil {
-		list := make([]json.RawMessage, len(items))
-		for i, item := range items {
-			list[i] = json.RawMessage(item)
-		}
-		fields["items"], _ = json.Marshal(list) // They have been decoded.
-	}
-	text, _ := json.Marshal(fields)
-	return text
-}
-
-func (j largeJSON) allow() { j.allowance.N = 4 * MaxObjectSize }
-
-func (j largeJSON) list() (items []view, err error) {
-	opening, err := j.decoder.Token()
-	switch {
-	case err != nil || opening == nil:
-		return []view{}, err
-	case opening != json.Delim('['):
-		return nil, errors.New("items must be a list")
-	}
-	for items = []view{}; j.decoder.More(); {
-		j.allow()
-		item, err := j.value()
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	_, err = j.decoder.Token()
-	return items, err
 }
 
 // startsItem reports a line with a dash in the column of the items, which is negative before the first.

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	sigsjson "sigs.k8s.io/json"
-
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -47,8 +46,7 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	}
 	var list envelope
 	mayBeList := bytes.Contains(document.JSON, []byte(`List"`)) || bytes.Contains(document.JSON, []byte(`\u00`))
-	if (mayBeList || document.JSON[0] != '{') &&
-		sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
+	if (mayBeList || document.JSON[0] != '{') && jsoncodec.DecodeInto(document.JSON, &list) != nil {
 		return nil, fmt.Errorf("%s: want an object, found %s", document.Place, TypeName(document.JSON))
 	}
 	if _, isList := list.itemKind(); !isList {
@@ -58,20 +56,13 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 		return append(documents, document), nil
 	}
 	var items []view
-	if json.Unmarshal(list.Items, &items) != nil {
+	if jsoncodec.DecodeInto(list.Items, &items) != nil {
 		return nil, fmt.Errorf("%s: items must be a list", document.Place)
 	}
 	for i := range items {
-		items[i] = compact(items[i])
+		items[i] = jsoncodec.Compact(items[i])
 	}
 	return list.flatten(documents, document, items)
-}
-
-// compact returns a copy of valid JSON, which keeps no larger text in memory.
-func compact(text []byte) []byte {
-	var out bytes.Buffer
-	_ = json.Compact(&out, text)
-	return bytes.Clone(out.Bytes())
 }
 
 // flatten appends the items of a List.

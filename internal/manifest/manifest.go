@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -16,11 +17,15 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	sigsjson "sigs.k8s.io/json"
 
+	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 )
 
 // MaxObjectSize is the size, as JSON, of the largest object that is read.
 const MaxObjectSize = 64 << 20
+
+// readSize keeps the system calls for a dump of a gigabyte few.
+const readSize = 64 << 10
 
 // ErrEmpty is for callers to report input that should have held something.
 var ErrEmpty = errors.New("it holds no documents")
@@ -82,7 +87,8 @@ type Reader struct {
 // The name is for errors.
 func (r Reader) Read(name string, input io.Reader) ([]Document, error) {
 	q := queue{Reader: r}
-	stream := newStream(transform.NewReader(input, unicode.BOMOverride(encoding.UTF8Validator)))
+	buffered := bufio.NewReaderSize(input, readSize)
+	stream := newStream(transform.NewReader(buffered, unicode.BOMOverride(encoding.UTF8Validator)))
 	for source := ""; stream.nextDocument(); {
 		p := piece{name: name, line: stream.line, opening: stream.separatorComment}
 		text, err := io.ReadAll(io.LimitReader(stream, MaxObjectSize+1))
@@ -190,7 +196,7 @@ func jsonStream(text []byte) (values []json.RawMessage) {
 			return values
 		case text[0] != '{':
 			return nil
-		case values == nil && json.Valid(text):
+		case values == nil && jsoncodec.Valid(text):
 			return []json.RawMessage{bytes.TrimSpace(text)}
 		}
 		var value json.RawMessage

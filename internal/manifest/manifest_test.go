@@ -161,6 +161,7 @@ func TestAListLargerThanAnObjectIsReadInAnyLayout(t *testing.T) {
 	}
 	for want, text := range map[string]func() string{
 		"unexpected EOF": func() string { return `{"kind": "List", "items": [` + items },
+		"must be JSON":   func() string { return `{"kind": "List", "items": [` + items + "]," },
 		"64 MiB":         func() string { return strings.Replace(yamlList("", "\n"), "kind: List", "kind: Basket", 1) },
 	} {
 		_, err := Reader{}.Read("in", strings.NewReader(text()))

@@ -75,7 +75,7 @@ func needsQuotes(text string) bool {
 	}) || strings.HasPrefix(text, "\n") || strings.HasPrefix(text, " ") {
 		return true
 	}
-	if !doubtful.MatchString(text) {
+	if !isDoubtful(text) {
 		return false
 	}
 	resolved, err := yaml.YAMLToJSON([]byte(text))

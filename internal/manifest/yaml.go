@@ -239,7 +239,7 @@ func (c *converter) scalar(node *yamltree.Node) error {
 	switch {
 	case isText(node):
 		c.out = appendString(c.out, node.Value)
-	case node.Style == 0 && plainJSON.MatchString(node.Value):
+	case node.Style == 0 && isPlainJSON(node.Value):
 		c.out = append(c.out, node.Value...)
 	default:
 		encoded, err := resolve(bare(node))
@@ -251,12 +251,20 @@ func (c *converter) scalar(node *yamltree.Node) error {
 	return nil
 }
 
-var (
-	words     = []string{"~", "y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-	plainJSON = regexp.MustCompile(`^(?:0|-?[1-9]\d{0,17}|true|false|null)$`)
-	// doubtful covers every plain scalar that YAML 1.1 reads as something other than a string.
-	doubtful = regexp.MustCompile(`^(?i:|` + strings.Join(words, "|") + `|[-+]?\.(?:inf|nan)|[-+.\d][-+.\da-fxo_]*)$`)
-)
+// isPlainJSON reports a plain scalar that JSON writes in the same way.
+func isPlainJSON(scalar string) bool {
+	if scalar == "true" || scalar == "false" || scalar == "null" {
+		return true
+	}
+	number, err := strconv.ParseInt(scalar, 10, 64)
+	return err == nil && strconv.FormatInt(number, 10) == scalar
+}
+
+// words are the plain scalars, other than numbers, that YAML 1.1 may read as something other than a string.
+var words = []string{
+	"", "~", "y", "n", "yes", "no", "on", "off", "true", "false", "null",
+	".inf", "+.inf", "-.inf", ".nan", "+.nan", "-.nan",
+}
 
 func isText(node *yamltree.Node) bool {
 	switch {
@@ -264,12 +272,23 @@ func isText(node *yamltree.Node) bool {
 		return false
 	case node.Style != 0 || node.Value == ".": // managedFields are full of dots.
 		return true
-	case node.Value != "" && node.Value[0] > '9':
-		return len(node.Value) > len("false") || !slices.ContainsFunc(words, func(word string) bool {
-			return strings.EqualFold(word, node.Value)
-		})
 	}
-	return !doubtful.MatchString(node.Value)
+	return !isDoubtful(node.Value)
+}
+
+// isDoubtful covers every plain scalar that YAML 1.1 reads as something other than a string.
+func isDoubtful(scalar string) bool {
+	isScalar := func(word string) bool { return len(word) == len(scalar) && strings.EqualFold(word, scalar) }
+	return mayBeNumber(scalar) || len(scalar) <= len("false") && slices.ContainsFunc(words, isScalar)
+}
+
+func mayBeNumber(scalar string) bool {
+	const starts = "+-.0123456789"
+	const continues = starts + "abcdefxoABCDEFXO_"
+	if scalar == "" || !strings.Contains(starts, scalar[:1]) {
+		return false
+	}
+	return strings.TrimLeft(scalar, continues) == "" && strings.Count(scalar, ".") <= 1 // Not a version or an address.
 }
 
 func bare(node *yamltree.Node) *yamltree.Node {
