@@ -9,6 +9,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
@@ -36,7 +37,7 @@ func (e Editor) Unset(config runtime.ApplyConfiguration, paths ...string) (*Requ
 	}
 	targets := make([]typed.Path, len(paths))
 	for i, text := range paths {
-		targets[i], err = fieldset.Parse((*mergeschema.Type)(t).Root(), content, text)
+		targets[i], err = pathtext.Parse((*mergeschema.Type)(t).Root(), fieldset.HintFrom(content), text)
 		if err != nil {
 			return nil, fmt.Errorf("cannot unset %w", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // A map of numbers and a set of scalars have no room for a marker, so a stored
@@ -63,7 +64,7 @@ func listedTargets(key string, value any) (targets []fieldpath.Path, ok bool) {
 		}
 	}
 	for _, entry := range listed {
-		element := fieldset.ItemElement(nil, entry)
+		element := pathtext.ItemElement(nil, entry)
 		if text := fmt.Sprint(entry); ofMap {
 			element = fieldpath.PathElement{FieldName: &text}
 		}

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // List returns the targets of config's markers. Its error joins one for each
@@ -215,7 +215,7 @@ func (w *walk) element(index int, item any, p position) fieldpath.PathElement {
 	}
 	names := w.keysOf(object, p)
 	if names == nil {
-		return fieldset.ItemElement(nil, object[SetMember])
+		return pathtext.ItemElement(nil, object[SetMember])
 	}
 	keys := map[string]any{}
 	for i := 0; keyed && i < len(list.Keys); i++ {
@@ -226,7 +226,7 @@ func (w *walk) element(index int, item any, p position) fieldpath.PathElement {
 			keys[name] = given
 		}
 	}
-	return fieldset.ItemElement(names, keys)
+	return pathtext.ItemElement(names, keys)
 }
 
 // silentSetMember recognises {value: x, unset_k8s_io: false}. Without a schema

@@ -17,6 +17,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -114,13 +115,13 @@ func (p conflictParser) path(field, apiVersion string) (fieldpath.Path, bool) {
 	if path, ok := p.owned[field]; ok {
 		return path, true
 	}
-	if path, ok := fieldset.Resolve(p.live, field); ok || p.t == nil {
+	if path, ok := pathtext.Resolve(p.live, field); ok || p.t == nil {
 		return path, ok
 	}
 	t, err := p.t.Sibling(apiVersion)
 	if err != nil {
 		return nil, false
 	}
-	path, err := fieldset.Parse(t.Root(), p.live, field)
+	path, err := pathtext.Parse(t.Root(), fieldset.HintFrom(p.live), field)
 	return path, err == nil
 }

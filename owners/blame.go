@@ -14,6 +14,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
 
@@ -144,7 +145,7 @@ func Trace(object *unstructured.Unstructured, field string, editor marker.Editor
 
 // locate finds a field in an object, or else among the owned paths. It returns nil if neither has it.
 func locate(object api.Object, field string, owned fieldset.Set) (path fieldpath.Path, present bool) {
-	if path, present := fieldset.Resolve(object, field); present {
+	if path, present := pathtext.Resolve(object, field); present {
 		return path, true
 	}
 	for _, path := range owned.Paths() {

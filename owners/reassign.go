@@ -11,6 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // A Reassignment moves the ownership of fields, and changes no value.
@@ -135,7 +136,7 @@ func (r Reassignment) fieldsOf(e fieldset.Entry, object *unstructured.Unstructur
 			}
 		}
 	}
-	wanted, present := fieldset.Resolve(object.Object, r.Path)
+	wanted, present := pathtext.Resolve(object.Object, r.Path)
 	if !present {
 		return nil, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
 
@@ -83,7 +84,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 	if err != nil {
 		return nil, err
 	}
-	if path, found := fieldset.Resolve(live, c.options.Under); found {
+	if path, found := pathtext.Resolve(live, c.options.Under); found {
 		owned, _ := fieldset.AsOwned(live, path, fieldset.OwnedByAny(entries))
 		c.under = append(fieldpath.Path{}, owned...)
 		kept, foreign := c.divide(entries, r.options.Manager, m.Ref.APIVersion)
@@ -144,7 +145,7 @@ func (c *coverage) walk(path fieldpath.Path, at spot, foreign fieldset.Set) {
 	for _, element := range foreign.Elements() {
 		key := fieldset.KeyOf(element)
 		childPath := append(slices.Clip(path), element)
-		child := spot{node: fieldset.NodeAt(at.node, element), kept: at.kept.Child(key)}
+		child := spot{node: pathtext.NodeAt(at.node, element), kept: at.kept.Child(key)}
 		var present bool
 		child.live, present = live.Find(element)
 		if !present || child.node == nil || c.leavesAlone(childPath) {

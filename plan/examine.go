@@ -20,6 +20,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
@@ -72,7 +73,7 @@ func (e Examiner) diagnose(ctx context.Context, request sim.Request, change *Cha
 		Err:     change.Err,
 	}
 	for _, field := range change.LeftBehind {
-		if path, found := fieldset.Resolve(c.Wanted, field.Path); found {
+		if path, found := pathtext.Resolve(c.Wanted, field.Path); found {
 			c.LeftBehind = append(c.LeftBehind, path)
 		}
 	}
@@ -119,7 +120,7 @@ func (e Examiner) addDiagnosis(change *Change, d remedy.Diagnosis) {
 
 // markerAbove returns the marker for the target that a field lies in, or nil if no marker has worked.
 func (e Examiner) markerAbove(change Change, field string, targets []fieldpath.Path) map[string]any {
-	path, _ := fieldset.Resolve(api.Unwrap(change.Object), field)
+	path, _ := pathtext.Resolve(api.Unwrap(change.Object), field)
 	i := slices.IndexFunc(targets, func(target fieldpath.Path) bool { return fieldset.Overlap(target, path) })
 	if i < 0 {
 		return nil

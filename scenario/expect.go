@@ -10,6 +10,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -113,7 +114,7 @@ func describeConflicts(conflicts []conflict) []string {
 }
 
 func valueAt(object map[string]any, written string) (any, bool) {
-	path, found := fieldset.Resolve(object, written)
+	path, found := pathtext.Resolve(object, written)
 	if !found {
 		return nil, false
 	}

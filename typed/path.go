@@ -5,8 +5,8 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // Path leads to a part of an object. Its String method gives the form that conflicts and blame print:
@@ -27,11 +27,11 @@ func (t *Type) ParsePath(text string) (Path, error) {
 	if t == nil {
 		return nil, errors.New("typed: the type is nil")
 	}
-	return fieldset.Parse((*mergeschema.Type)(t).Root(), nil, text)
+	return pathtext.Parse((*mergeschema.Type)(t).Root(), nil, text)
 }
 
 // FindPath reads the path of something that an object has, as `ssa-sim blame --field` does. It needs no schema, and
 // also takes a list item by its place, as in .spec.containers[0].
 func FindPath(object map[string]any, text string) (path Path, found bool) {
-	return fieldset.Resolve(object, text)
+	return pathtext.Resolve(object, text)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // Put returns an object with a value at a path, or with nothing there if the value is nil.
@@ -57,7 +58,7 @@ func Children(node *mergeschema.Node, value any) (elements []fieldpath.PathEleme
 		elements = append(elements, fieldpath.PathElement{FieldName: &name})
 	}
 	for _, item := range jsonvalue.ListAt(value) {
-		elements = append(elements, ItemElement(node.List.KeyNames, item))
+		elements = append(elements, pathtext.ItemElement(node.List.KeyNames, item))
 	}
 	return elements
 }
@@ -75,7 +76,7 @@ func Extract(node *mergeschema.Node, value any, owned Set) any {
 		if !present {
 			continue
 		}
-		part := Extract(NodeAt(node, element), child, owned.Child(KeyOf(element)))
+		part := Extract(pathtext.NodeAt(node, element), child, owned.Child(KeyOf(element)))
 		if element.FieldName != nil {
 			fields[*element.FieldName] = part
 			continue
@@ -118,7 +119,7 @@ func Differences(node *mergeschema.Node, a, b any) (paths []fieldpath.Path) {
 		seen.Insert(KeyOf(element))
 		partOfA, _ := partsOfA.Find(element)
 		partOfB, _ := partsOfB.Find(element)
-		for _, beneath := range Differences(NodeAt(node, element), partOfA, partOfB) {
+		for _, beneath := range Differences(pathtext.NodeAt(node, element), partOfA, partOfB) {
 			paths = append(paths, append(fieldpath.Path{element}, beneath...))
 		}
 	}

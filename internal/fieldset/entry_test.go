@@ -15,6 +15,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 func podSchema(t *testing.T) *mergeschema.Type {
@@ -45,7 +46,7 @@ const (
 var applier = Entry{Manager: "ci", Operation: metav1.ManagedFieldsOperationApply, APIVersion: "v1"}
 
 func pathOf(t *testing.T, text string) fieldpath.Path {
-	path, err := Parse(podSchema(t).Root(), nil, text)
+	path, err := pathtext.Parse(podSchema(t).Root(), nil, text)
 	require.NoError(t, err)
 	return path
 }
@@ -105,7 +106,7 @@ func TestWhoOwnsWhat(t *testing.T) {
 	entries, err := EntriesOf(object)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"editor", "ci"}, ManagersAt(entries, pathOf(t, ".spec")))
-	byPlace, _ := Resolve(object, ".spec.containers[1].image")
+	byPlace, _ := pathtext.Resolve(object, ".spec.containers[1].image")
 	written, pointer := AsOwned(object, byPlace, OwnedByAny(entries))
 	assert.Equal(t, []string{image, "/spec/containers/1/image"}, []string{written.String(), pointer})
 
@@ -129,7 +130,7 @@ func TestEditsByPath(t *testing.T) {
 }
 
 func TestABuilderReturnsTheExpectedSetItself(t *testing.T) {
-	list := NodeAt(NodeAt(podSchema(t).Root(), Element("f:spec")), Element("f:containers")).List
+	list := podSchema(t).Root().Map.Field("spec").Map.Field("containers").List
 	key, err := AppendItemKey(nil, list, fixture.Map("name: app"))
 	require.NoError(t, err)
 	var b Builder
@@ -145,15 +146,4 @@ func TestABuilderReturnsTheExpectedSetItself(t *testing.T) {
 
 	_, err = AppendItemKey(nil, list, "app")
 	assert.ErrorContains(t, err, "may not have non-map elements")
-}
-
-func TestAMisspeltFieldHasItsNearestNamed(t *testing.T) {
-	for text, want := range map[string]string{
-		app + ".imgae":        `the nearest is "image"`,
-		".spec.containers[1]": `written as [name="..."]`,
-	} {
-		_, err := Parse(podSchema(t).Root(), nil, text)
-		assert.ErrorContains(t, err, want)
-	}
-	assert.Len(t, pathOf(t, app+".resources.limits.example.com/gpu"), 6)
 }

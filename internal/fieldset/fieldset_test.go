@@ -11,7 +11,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -32,48 +31,6 @@ func TestSetOperations(t *testing.T) {
 	assert.Equal(t, Difference(b, a), Lacking(a, b))
 	assert.True(t, ShareAChild(a, Of([]string{"f:z", "f:u"})))
 	assert.False(t, ShareAChild(a, Of([]string{"f:y"})))
-}
-
-const awkward = `{labels: {a.b/c: 1, a: {b/c: 2}}, ports: [{port: 53, protocol: UDP}, {port: 53, name: 'x],y="'}], ` +
-	`set: [x, 1]}`
-
-func TestResolve(t *testing.T) {
-	object := fixture.Map(awkward)
-	for written, want := range map[string]any{
-		".labels.a.b/c": int64(1),
-		`.ports[port=53,protocol="UDP"].protocol`: "UDP",
-		`.ports[name="x],y=\""].port`:             int64(53),
-		".ports[1].port":                          int64(53),
-		`.set[="x"]`:                              "x",
-		".set[=1]":                                int64(1),
-		".labels.b":                               nil,
-		".ports[port=54]":                         nil,
-		`.set[="1"]`:                              nil,
-		".ports[2]":                               nil,
-		".ports[":                                 nil,
-	} {
-		path, found := Resolve(object, written)
-		if assert.Equal(t, want != nil, found, written) && found {
-			got, _ := Lookup(object, path)
-			assert.Equal(t, want, got, written)
-		}
-	}
-}
-
-func FuzzResolve(f *testing.F) {
-	encoded, err := json.Marshal(fixture.Map(awkward))
-	require.NoError(f, err)
-	f.Add(encoded, `.ports[port=53,protocol="UDP"].protocol`)
-	f.Add(encoded, `.labels.a.b/c`)
-	f.Fuzz(func(t *testing.T, text []byte, written string) {
-		var object map[string]any
-		if kjson.Unmarshal(text, &object) != nil {
-			return
-		}
-		if path, found := Resolve(object, written); found {
-			require.Equal(t, written, path.String())
-		}
-	})
 }
 
 // FuzzFieldsV1 checks that reading is stable, and that structured-merge-diff finds the same members in the result.

@@ -5,13 +5,21 @@ import (
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v4/value"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // Lookup returns the value at a path. It needs no schema.
 func Lookup(object any, path fieldpath.Path) (any, bool) { return NewFinder(object).Lookup(path) }
+
+// HintFrom lets an object decide where the keys of a path end.
+func HintFrom(object any) pathtext.Hint {
+	return func(path fieldpath.Path) map[string]any {
+		found, _ := Lookup(object, path)
+		return jsonvalue.MapAt(found)
+	}
+}
 
 // A Finder finds what lies beneath one value, without a schema. It indexes each
 // list once, however often it is asked.
@@ -91,7 +99,7 @@ func (f *Finder) index(like fieldpath.PathElement) map[string]int {
 	if f.indexes[signature] == nil {
 		index := map[string]int{}
 		for i, item := range slices.Backward(jsonvalue.ListAt(f.parent)) {
-			index[KeyOf(ItemElement(names, item))] = i
+			index[KeyOf(pathtext.ItemElement(names, item))] = i
 		}
 		if f.indexes == nil {
 			f.indexes = map[string]map[string]int{}
@@ -99,23 +107,6 @@ func (f *Finder) index(like fieldpath.PathElement) map[string]int {
 		f.indexes[signature] = index
 	}
 	return f.indexes[signature]
-}
-
-// ItemElement names a list item by those of the keys that it has, or by its
-// value if there are no keys.
-func ItemElement(keys []string, item any) fieldpath.PathElement {
-	if keys == nil {
-		member := value.NewValueInterface(item)
-		return fieldpath.PathElement{Value: &member}
-	}
-	fields := value.FieldList{}
-	for _, name := range keys {
-		if content, ok := jsonvalue.MapAt(item)[name]; ok {
-			fields = append(fields, value.Field{Name: name, Value: value.NewValueInterface(content)})
-		}
-	}
-	fields.Sort()
-	return fieldpath.PathElement{Key: &fields}
 }
 
 // Absent returns the members of s that object does not have.

@@ -5,8 +5,6 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/value"
-
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // Element decodes a key of a set.
@@ -92,16 +90,4 @@ func (s Set) Elements() []fieldpath.PathElement {
 	}
 	slices.SortFunc(elements, fieldpath.PathElement.Compare)
 	return elements
-}
-
-// NodeAt returns the schema of one child of node, or nil.
-func NodeAt(node *mergeschema.Node, element fieldpath.PathElement) *mergeschema.Node {
-	switch {
-	case node == nil:
-	case element.FieldName == nil && node.List != nil:
-		return node.List.Item
-	case element.FieldName != nil && node.Map != nil && node.Map.Field(*element.FieldName) != nil:
-		return node.Map.Field(*element.FieldName).Node
-	}
-	return nil
 }

@@ -3,11 +3,9 @@
 package jsoncodec
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -28,16 +26,7 @@ func Encode(object map[string]any) ([]byte, error) { return json.Marshal(object,
 // Valid reports whether a text is one JSON value.
 func Valid(text []byte) bool { return jsontext.Value(text).IsValid(lenient) }
 
-// Compact returns a copy of valid JSON without its spaces, which keeps no larger text in memory.
-func Compact(text []byte) []byte {
-	compacted, _ := jsontext.AppendFormat(nil, text, lenient, jsontext.PreserveRawStrings(true))
-	return bytes.Clone(compacted)
-}
-
-// NewDecoder returns a decoder for a stream that is too large to hold.
-func NewDecoder(text io.Reader) *jsontext.Decoder { return jsontext.NewDecoder(text, lenient) }
-
-// DecodeInto fills a struct or a slice, and passes over the members that a struct lacks. Its error quotes no value.
+// DecodeInto fills a struct, and passes over the members that it lacks. Its error quotes no value.
 // It is not for a whole object, whose integers it would make floats.
 func DecodeInto[T any](text []byte, into *T) error {
 	err := json.Unmarshal(text, into, lenient)

@@ -23,10 +23,9 @@ func TestAnObjectIsWrittenAsAServerWritesIt(t *testing.T) {
 	assert.Equal(t, string(want), string(got))
 }
 
-func TestWhatKubernetesTakesIsValidAndIsKept(t *testing.T) {
+func TestWhatKubernetesTakesIsValid(t *testing.T) {
 	text := []byte("{ \"a\": 1.0,\n \"a\": [ \"\\u00e9 \xff\", 12345678901234567890 ] }")
 	assert.True(t, Valid(text))
-	assert.Equal(t, "{\"a\":1.0,\"a\":[\"\\u00e9 \xff\",12345678901234567890]}", string(Compact(text)))
 	assert.False(t, Valid([]byte(`{} {}`)))
 }
 

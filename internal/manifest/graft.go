@@ -3,11 +3,11 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	yamltree "go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -54,7 +54,10 @@ func inPlaceOf(old *yamltree.Node, value any) *yamltree.Node {
 
 // graftFields puts a key that a marker's syntax or an escape has renamed where the old one stood.
 func graftFields(content []*yamltree.Node, before, after map[string]any) (grafted []*yamltree.Node) {
-	added := sets.List(sets.KeySet(after).Difference(sets.KeySet(before)))
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(after)), func(name string) bool {
+		_, was := before[name]
+		return was
+	})
 	var orphans []string
 	for field := range slices.Chunk(content, 2) {
 		key, value := field[0], field[1]

@@ -1,19 +1,16 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 )
 
 // A largeJSON reads values of which only the compacted items of Lists may be too many to hold as text.
 type largeJSON struct {
-	decoder *jsontext.Decoder
+	decoder *json.Decoder
 	// allowance stops the decoder within a value that no indentation could account for.
 	allowance *io.LimitedReader
 }
@@ -23,7 +20,7 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 		return err
 	}
 	values := largeJSON{allowance: &io.LimitedReader{R: text}}
-	values.decoder = jsoncodec.NewDecoder(values.allowance)
+	values.decoder = json.NewDecoder(&unindented{text: values.allowance})
 	group := []Document{}
 	document := Document{Place: place(start.name, start.line), Source: start.source}
 	for {
@@ -62,36 +59,38 @@ func (q *queue) addLargeJSON(start piece, text io.Reader) error {
 // is no other.
 func (j largeJSON) object() (fields map[string]json.RawMessage, items []view, err error) {
 	j.allow()
-	opening, err := j.decoder.ReadToken()
+	opening, err := j.decoder.Token()
 	if err != nil {
 		return nil, nil, err
 	}
-	if opening.Kind() != '{' {
+	if opening != json.Delim('{') {
 		return nil, nil, errors.New("want an object")
 	}
 	fields = map[string]json.RawMessage{}
-	for {
-		key, err := j.decoder.ReadToken()
-		if err != nil || key.Kind() == '}' {
-			return fields, items, err
-		}
-		if name := key.String(); name == "items" {
+	for err == nil && j.decoder.More() {
+		var key json.Token
+		key, err = j.decoder.Token()
+		if name, isName := key.(string); name == "items" {
 			items, err = j.list()
-		} else {
+		} else if isName {
 			fields[name], err = j.value()
 		}
-		if err != nil {
-			return nil, nil, err
-		}
 	}
+	if err == nil {
+		_, err = j.decoder.Token()
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return fields, items, err
 }
 
 func (j largeJSON) value() ([]byte, error) {
-	value, err := j.decoder.ReadValue()
-	if err != nil {
+	var value view
+	if err := j.decoder.Decode(&value); err != nil {
 		return nil, err
 	}
-	return jsoncodec.Compact(value), nil
+	return compact(value), nil
 }
 
 // rejoin writes an object that has turned out to be no List.
@@ -110,14 +109,14 @@ func rejoin(fields map[string]json.RawMessage, items []view) []byte {
 func (j largeJSON) allow() { j.allowance.N = 4 * MaxObjectSize }
 
 func (j largeJSON) list() (items []view, err error) {
-	opening, err := j.decoder.ReadToken()
+	opening, err := j.decoder.Token()
 	switch {
-	case err != nil || opening.Kind() == 'n':
+	case err != nil || opening == nil:
 		return []view{}, err
-	case opening.Kind() != '[':
+	case opening != json.Delim('['):
 		return nil, errors.New("items must be a list")
 	}
-	for items = []view{}; j.decoder.PeekKind() != ']'; {
+	for items = []view{}; j.decoder.More(); {
 		j.allow()
 		item, err := j.value()
 		if err != nil {
@@ -125,6 +124,26 @@ func (j largeJSON) list() (items []view, err error) {
 		}
 		items = append(items, item)
 	}
-	_, err = j.decoder.ReadToken()
+	_, err = j.decoder.Token()
 	return items, err
+}
+
+// An unindented text has no spaces at the starts of its lines. They are two thirds of what kubectl prints, and the
+// decoder would scan each three times. No string loses any, since none holds the end of a line.
+type unindented struct {
+	text        io.Reader
+	atLineStart bool
+}
+
+func (u *unindented) Read(buffer []byte) (int, error) {
+	n, err := u.text.Read(buffer)
+	kept := buffer[:0]
+	for line := range bytes.Lines(buffer[:n]) {
+		if u.atLineStart {
+			line = bytes.TrimLeft(line, " ")
+		}
+		u.atLineStart = len(line) == 0 || line[len(line)-1] == '\n'
+		kept = append(kept, line...)
+	}
+	return len(kept), err
 }

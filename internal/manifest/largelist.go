@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
+	sigsjson "sigs.k8s.io/json"
 )
 
 // splitList cuts a large YAML List into its items. Parsed whole, a cluster's dump would take
@@ -89,7 +89,7 @@ func appendLine(text, line []byte) []byte { return append(append(text, line...),
 func isEmptyList(text []byte) bool {
 	var list envelope
 	values, err := Reader{}.toJSON(piece{text: text})
-	if err != nil || len(values) != 1 || jsoncodec.DecodeInto(values[0], &list) != nil {
+	if err != nil || len(values) != 1 || sigsjson.UnmarshalCaseSensitivePreserveInts(values[0], &list) != nil {
 		return false
 	}
 	kind, isList := list.itemKind()

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
+	sigsjson "sigs.k8s.io/json"
+
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
@@ -46,7 +47,8 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 	}
 	var list envelope
 	mayBeList := bytes.Contains(document.JSON, []byte(`List"`)) || bytes.Contains(document.JSON, []byte(`\u00`))
-	if (mayBeList || document.JSON[0] != '{') && jsoncodec.DecodeInto(document.JSON, &list) != nil {
+	if (mayBeList || document.JSON[0] != '{') &&
+		sigsjson.UnmarshalCaseSensitivePreserveInts(document.JSON, &list) != nil {
 		return nil, fmt.Errorf("%s: want an object, found %s", document.Place, TypeName(document.JSON))
 	}
 	if _, isList := list.itemKind(); !isList {
@@ -56,13 +58,20 @@ func flatten(documents []Document, document Document) ([]Document, error) {
 		return append(documents, document), nil
 	}
 	var items []view
-	if jsoncodec.DecodeInto(list.Items, &items) != nil {
+	if json.Unmarshal(list.Items, &items) != nil {
 		return nil, fmt.Errorf("%s: items must be a list", document.Place)
 	}
 	for i := range items {
-		items[i] = jsoncodec.Compact(items[i])
+		items[i] = compact(items[i])
 	}
 	return list.flatten(documents, document, items)
+}
+
+// compact returns a copy of valid JSON, which keeps no larger text in memory.
+func compact(text []byte) []byte {
+	var out bytes.Buffer
+	_ = json.Compact(&out, text)
+	return bytes.Clone(out.Bytes())
 }
 
 // flatten appends the items of a List.

@@ -17,7 +17,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	sigsjson "sigs.k8s.io/json"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsoncodec"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 )
 
@@ -196,7 +195,7 @@ func jsonStream(text []byte) (values []json.RawMessage) {
 			return values
 		case text[0] != '{':
 			return nil
-		case values == nil && jsoncodec.Valid(text):
+		case values == nil && json.Valid(text):
 			return []json.RawMessage{bytes.TrimSpace(text)}
 		}
 		var value json.RawMessage

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -166,5 +168,14 @@ func TestAListLargerThanAnObjectIsReadInAnyLayout(t *testing.T) {
 	} {
 		_, err := Reader{}.Read("in", strings.NewReader(text()))
 		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestOnlyIndentationIsDroppedWhereverAReadEnds(t *testing.T) {
+	const text = "{\n    \"a\": [\n        \"  b  \",\n\n        1\n    ]\n}"
+	for _, input := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
+		got, err := io.ReadAll(&unindented{text: input})
+		require.NoError(t, err)
+		assert.Equal(t, "{\n\"a\": [\n\"  b  \",\n\n1\n]\n}", string(got))
 	}
 }

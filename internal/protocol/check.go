@@ -12,6 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // ErrClaimLost is wrapped by the error for a target that the server did not keep unset or claimed.
@@ -77,7 +78,7 @@ func (a *apply) keptFromPruning(claim fieldpath.Path, applied fieldset.Set) (par
 		if applied == nil && isNamedField(node, element) {
 			parent = claim[:depth+1]
 		}
-		node = fieldset.NodeAt(node, element)
+		node = pathtext.NodeAt(node, element)
 	}
 	return parent
 }

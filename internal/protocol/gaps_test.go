@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 )
@@ -233,7 +233,7 @@ func (i *interruption) Type(ctx context.Context) (*mergeschema.Type, error) {
 }
 
 func (i *interruption) hasValue(object api.Object) bool {
-	_, present := fieldset.Resolve(object, i.shape.path)
+	_, present := pathtext.Resolve(object, i.shape.path)
 	return present
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/typed"
@@ -92,7 +93,7 @@ func widen(
 		parent := path[:len(path)-1]
 		node := t.Root()
 		for i := 0; node != nil && i < len(parent); i++ {
-			node = fieldset.NodeAt(node, parent[i])
+			node = pathtext.NodeAt(node, parent[i])
 		}
 		isStruct := node != nil && path[len(path)-1].FieldName != nil && (node.Map == nil || !node.Map.Collection)
 		if _, isAsked := fieldset.Lookup(manifest, parent); len(parent) > 1 && isStruct && !isAsked && mayGo(parent) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
 // These are the API server's words around a value that it quotes. Its validation never quotes one.
@@ -77,7 +78,7 @@ func (m statusMasker) nameTypes(message string, faults [][]int) string {
 }
 
 func (m statusMasker) typeAt(field string) string {
-	path, found := fieldset.Resolve(m.config, field)
+	path, found := pathtext.Resolve(m.config, field)
 	if !found {
 		return "another type"
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/owners"
 )
@@ -139,7 +140,7 @@ func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owner
 func (p *Printer) provenance(object *unstructured.Unstructured, asked string, found *owners.Provenance) {
 	value, _ := fieldset.Lookup(object.Object, found.Ownership.Path)
 	p.line(bold, "%s %s: %v", object.GetKind(), object.GetName(), found.Ownership.Path)
-	if path, ok := fieldset.Resolve(object.Object, asked); ok && len(path) > len(found.Ownership.Path) {
+	if path, ok := pathtext.Resolve(object.Object, asked); ok && len(path) > len(found.Ownership.Path) {
 		p.line(plain, "  %s is part of this value, which is owned as a whole.", asked)
 	}
 	if found.Ownership.Dropped {

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
@@ -57,7 +57,7 @@ func (d *differ) fields(depth int, node *mergeschema.Node, before, after map[str
 		case !is:
 			d.whole('-', depth, label, old)
 		default:
-			d.value(depth, label, fieldset.NodeAt(node, fieldpath.PathElement{FieldName: &key}), old, value)
+			d.value(depth, label, pathtext.NodeAt(node, fieldpath.PathElement{FieldName: &key}), old, value)
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (d *differ) value(depth int, label string, node *mergeschema.Node, before, 
 		if node != nil && node.List != nil && node.List.KeyNames != nil {
 			d.keyedItems(depth+1, node.List, jsonvalue.ListAt(before), jsonvalue.ListAt(after))
 		} else {
-			d.items(depth+1, fieldset.NodeAt(node, fieldpath.PathElement{}), jsonvalue.ListAt(before),
+			d.items(depth+1, pathtext.NodeAt(node, fieldpath.PathElement{}), jsonvalue.ListAt(before),
 				jsonvalue.ListAt(after))
 		}
 	case textLines(before) != nil && textLines(after) != nil && !slices.Equal(textLines(before), textLines(after)):

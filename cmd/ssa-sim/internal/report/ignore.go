@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -46,7 +47,7 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 }
 
 func withoutPath(object map[string]any, written string) map[string]any {
-	path, found := fieldset.Resolve(object, written)
+	path, found := pathtext.Resolve(object, written)
 	if !found || len(path) == 0 {
 		return object
 	}

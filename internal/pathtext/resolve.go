@@ -1,4 +1,4 @@
-package fieldset
+package pathtext
 
 import (
 	"maps"

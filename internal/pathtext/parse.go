@@ -1,4 +1,4 @@
-package fieldset
+package pathtext
 
 import (
 	"cmp"
@@ -11,14 +11,16 @@ import (
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
+// A Hint returns the map that an object has at a path, or nil.
+type Hint func(fieldpath.Path) map[string]any
+
 // Parse reads a path, written as in conflicts, and checks it against a schema. The key of a map may hold dots, so the
 // text alone does not always say where a key ends. Where the schema leaves that open too, a key that hint has wins.
-// hint, which may be nil, is an object of the schema.
-func Parse(root *mergeschema.Node, hint any, text string) (fieldpath.Path, error) {
+// hint may be nil.
+func Parse(root *mergeschema.Node, hint Hint, text string) (fieldpath.Path, error) {
 	if !strings.HasPrefix(text, ".") {
 		return nil, fmt.Errorf("%q is no path: a path begins with a dot, as .spec.replicas does", text)
 	}
@@ -30,20 +32,23 @@ func Parse(root *mergeschema.Node, hint any, text string) (fieldpath.Path, error
 }
 
 // parse reads the rest of a path, which has led to node so far.
-func parse(path fieldpath.Path, node *mergeschema.Node, hint any, rest string) (fieldpath.Path, error) {
+func parse(path fieldpath.Path, node *mergeschema.Node, hint Hint, rest string) (fieldpath.Path, error) {
 	if rest == "" {
 		return path, nil
 	}
-	element, after, err := parseElement(node, hint, rest)
+	var present map[string]any
+	if hint != nil {
+		present = hint(path)
+	}
+	element, after, err := parseElement(node, present, rest)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", cmp.Or(path.String(), "the object"), err)
 	}
-	child, _ := NewFinder(hint).Find(element)
-	return parse(append(path, element), NodeAt(node, element), child, after)
+	return parse(append(path, element), NodeAt(node, element), hint, after)
 }
 
 // parseElement returns an error that continues the name of the parent.
-func parseElement(node *mergeschema.Node, hint any, text string) (fieldpath.PathElement, string, error) {
+func parseElement(node *mergeschema.Node, hint map[string]any, text string) (fieldpath.PathElement, string, error) {
 	var element fieldpath.PathElement
 	switch {
 	case node.Map == nil && node.List == nil:
@@ -53,7 +58,7 @@ func parseElement(node *mergeschema.Node, hint any, text string) (fieldpath.Path
 	case text[0] == '[' && node.List != nil:
 		return parseItem(node.List, text)
 	case text[0] == '.' && node.Map != nil:
-		name, err := parseName(node.Map, jsonvalue.MapAt(hint), text[1:])
+		name, err := parseName(node.Map, hint, text[1:])
 		return fieldpath.PathElement{FieldName: &name}, text[1+len(name):], err
 	case node.Map != nil:
 		return element, "", errors.New("is not a list, so a dot and a field's name must follow it")
