@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
@@ -58,7 +58,7 @@ func TestEveryKindHasAManifestThatApplies(t *testing.T) {
 			applied.Insert(wrap(o).GroupVersionKind())
 		}
 		for _, r := range simulator.Resources() {
-			kind := schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+			kind := apihttp.KindOf(r)
 			assert.True(t, applied.Has(kind), "%v in %s", kind, version)
 		}
 	}

@@ -29,10 +29,6 @@ func apiPath(gv schema.GroupVersion) string {
 	return "apis/" + gv.String()
 }
 
-func kindOf(r metav1.APIResource) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
-}
-
 // A described resource comes with the schemas that define it.
 type described struct {
 	metav1.APIResource
@@ -44,7 +40,7 @@ type described struct {
 func (h *handler) describe() map[schema.GroupVersion][]described {
 	all := map[schema.GroupVersion][]described{}
 	for _, resource := range h.sim.Resources() {
-		gvk := kindOf(resource)
+		gvk := apihttp.KindOf(resource)
 		if t, err := h.sim.Type(gvk); err == nil { // Its CRD may just have gone.
 			d := described{APIResource: resource, catalog: (*mergeschema.Type)(t).Catalog()}
 			d.facts, _ = d.catalog.Resource(gvk)
@@ -84,7 +80,7 @@ func (d described) kindExtension() api.Object {
 }
 
 func (d described) objectPath() string {
-	path := "/" + apiPath(kindOf(d.APIResource).GroupVersion())
+	path := "/" + apiPath(apihttp.KindOf(d.APIResource).GroupVersion())
 	if d.Namespaced {
 		path += "/namespaces/{namespace}"
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -62,7 +63,7 @@ func (c *call) locate() error {
 	asked := schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource}
 	resource, isServed := c.sim.Resource(asked)
 	c.resource = resource
-	c.kind = kindOf(resource)
+	c.kind = apihttp.KindOf(resource)
 	if c.kind.GroupKind().String() != "Namespace" {
 		c.namespace = info.Namespace
 	}

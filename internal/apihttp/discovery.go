@@ -117,3 +117,8 @@ func withVersions(list metav1.APIResourceList) []metav1.APIResource {
 	}
 	return resources
 }
+
+// KindOf returns the kind of a resource that has its group and version filled in.
+func KindOf(r metav1.APIResource) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+}

@@ -142,7 +142,7 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 		return f.source.refuse(fmt.Errorf("the command needs %s/%s, and no container runs", info.Resource,
 			cmp.Or(info.Subresource, info.Verb)))
 	}
-	ref := api.NewRef(kindOf(resource), info.Namespace, info.Name)
+	ref := api.NewRef(apihttp.KindOf(resource), info.Namespace, info.Name)
 	if !resource.Namespaced {
 		ref.Namespace = ""
 	}

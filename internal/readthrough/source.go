@@ -53,16 +53,12 @@ func NewSource(origin Origin) *Source {
 		for _, resource := range list.APIResources {
 			resource.Group = apihttp.VersionOf(list).Group
 			resource.Version = apihttp.VersionOf(list).Version
-			if kind := kindOf(resource).GroupKind(); !strings.Contains(resource.Name, "/") {
+			if kind := apihttp.KindOf(resource).GroupKind(); !strings.Contains(resource.Name, "/") {
 				s.served[kind] = append(s.served[kind], resource)
 			}
 		}
 	}
 	return s
-}
-
-func kindOf(r metav1.APIResource) schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
 }
 
 // resourceFor returns the cluster's resource for a kind, in that version if it has it.
@@ -89,7 +85,7 @@ func (s *Source) Read(ctx context.Context, query sim.Query) ([]*unstructured.Uns
 		return nil, nil
 	}
 	selection := dump.Selection{
-		Of:     api.NewRef(kindOf(resource), query.Namespace, query.Name),
+		Of:     api.NewRef(apihttp.KindOf(resource), query.Namespace, query.Name),
 		Labels: query.LabelSelector,
 		Fields: query.FieldSelector,
 	}
@@ -149,7 +145,7 @@ func (s *Source) Describe(ctx context.Context, kind schema.GroupKind) ([]*unstru
 	if !isServed {
 		return nil, nil
 	}
-	documents, err := s.origin.Describe(context.WithoutCancel(ctx), kindOf(resource))
+	documents, err := s.origin.Describe(context.WithoutCancel(ctx), apihttp.KindOf(resource))
 	switch {
 	case err != nil:
 		return nil, s.failToRead(err)
