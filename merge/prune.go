@@ -10,9 +10,7 @@ import (
 )
 
 // prune removes what the applier owned last time, in lastVersion, and nobody
-// owns now. It takes a server's three steps, because their side effects are
-// visible: an emptied map or list becomes null, and an unowned field goes only
-// with a pruned parent. applied is what the configuration gives values to.
+// owns now. applied is what the configuration gives values to.
 func (r *request) prune(
 	merged, config map[string]any, applied, last fieldset.Set, lastVersion string,
 ) (map[string]any, error) {
@@ -25,19 +23,30 @@ func (r *request) prune(
 			versions = append(versions, r.managers[i].APIVersion)
 		}
 	}
-	if len(versions) == 1 && !r.mayPrune {
-		givenUp := fieldset.Lacking(applied, last)
-		if givenUp == nil {
-			return merged, nil
-		}
-		if len(applied) > 0 {
-			root := scope{last: last, applied: applied, givenUp: givenUp, owners: r.managersIn(lastVersion)}
-			if fieldset.ShareAChild(givenUp, neverOwned) {
-				root.owners = r.ownersIn(lastVersion, config)
-			}
-			return r.pruneFields(r.t.Root().Map, merged, root), nil
-		}
+	if len(versions) > 1 || r.mayPrune {
+		return r.pruneInSteps(merged, config, last, versions)
 	}
+	givenUp := fieldset.Lacking(applied, last)
+	if givenUp == nil {
+		return merged, nil
+	}
+	if len(applied) == 0 {
+		return r.pruneInSteps(merged, config, last, versions)
+	}
+	root := scope{last: last, applied: applied, givenUp: givenUp, owners: r.managersIn(lastVersion)}
+	if fieldset.ShareAChild(givenUp, neverOwned) {
+		root.owners = r.ownersIn(lastVersion, config)
+	}
+	return r.pruneFields(r.t.Root().Map, merged, root), nil
+}
+
+// pruneInSteps takes a server's three steps, whose side effects are visible: an
+// emptied map or list becomes null, and an unowned field goes only with a pruned
+// parent. versions are those that managers use, and the first is that of last.
+func (r *request) pruneInSteps(
+	merged, config map[string]any, last fieldset.Set, versions []string,
+) (map[string]any, error) {
+	lastVersion := versions[0]
 	r.mayLackKeys = true
 	whole, err := r.convert(versioned{r.t, merged}, lastVersion)
 	if err != nil {
