@@ -153,6 +153,7 @@ func BenchmarkLargeDump(b *testing.B) {
 	for _, l := range []layout{yamlList, jsonList} {
 		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A", l.save(b, dump, byHand, 50_000))
 	}
+	measureProcess(b, "audit", "json-output", "prod-49999", binary, "audit", "-A", "-o", "json", dump)
 }
 
 // BenchmarkAliases is the refusal of 106 kB that would expand to 150 MB.

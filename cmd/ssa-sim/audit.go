@@ -42,7 +42,7 @@ wrong call, or if something could not be read.`,
 			return fmt.Errorf("--selector: %w", err)
 		}
 		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON(), CommandLine: settings.CommandLine}
-		auditor := audit.Auditor{Found: out.Add, Warn: warn}
+		auditor := audit.Auditor{Found: out.Add, WantsFixes: out.ShowsNext, Warn: warn}
 		var err error
 		if len(args) == 1 {
 			err = auditDump(command.Context(), auditor, args[0], many.in(settings.NamespaceFlag(), ""))

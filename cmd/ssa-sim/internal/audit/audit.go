@@ -27,7 +27,7 @@ import (
 type Finding struct {
 	Object  api.Ref
 	Finding owners.Finding
-	// Tried is false if the object's kind could not be simulated.
+	// Tried is false if there was no fix to try, or if the object's kind could not be simulated.
 	Tried bool
 	// Effects are what the next apply would change, once the fixes are made.
 	Effects []string
@@ -36,6 +36,9 @@ type Finding struct {
 // An Auditor hands on what it finds, object by object.
 type Auditor struct {
 	Found func(Finding)
+	// WantsFixes is asked before each finding, since trying its fixes takes far longer than finding it.
+	// If they are not wanted, the finding comes without them.
+	WantsFixes func(owners.Problem) bool
 	// Warn is told of what could not be checked in a dump.
 	Warn func(string)
 }
@@ -131,6 +134,9 @@ func (a Auditor) audit(
 		return serves(schema.FromAPIVersionAndKind(apiVersion, object.GetKind()))
 	}})
 	for _, finding := range findings {
+		if !a.WantsFixes(finding.Problem) {
+			finding.Fixes = nil
+		}
 		a.Found(try(ctx, simulator, object.Object, finding))
 	}
 	return err

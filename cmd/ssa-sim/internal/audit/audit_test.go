@@ -12,6 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/testplan"
+	"github.com/ssa-sim/ssa-sim/owners"
 )
 
 func TestAClusterAndItsDumpGiveTheSameTriedFindings(t *testing.T) {
@@ -23,9 +24,11 @@ func TestAClusterAndItsDumpGiveTheSameTriedFindings(t *testing.T) {
 	edited := w.Stock.Patch("kubectl-edit", fixture.Widget("example.com/v2", "b: v"), "")
 	var found []Finding
 	var warnings []string
+	wantsFixes := true
 	auditor := Auditor{
-		Found: func(f Finding) { found = append(found, f) },
-		Warn:  func(text string) { warnings = append(warnings, text) },
+		Found:      func(f Finding) { found = append(found, f) },
+		WantsFixes: func(owners.Problem) bool { return wantsFixes },
+		Warn:       func(text string) { warnings = append(warnings, text) },
 	}
 	selection := cluster.Selection{Namespace: w.Stock.Namespace}
 	auditDump := func(objects ...api.Object) {
@@ -43,4 +46,11 @@ func TestAClusterAndItsDumpGiveTheSameTriedFindings(t *testing.T) {
 	auditDump(edited)
 	assert.False(t, found[2].Tried)
 	assert.Contains(t, warnings[0], "the dump lacks its CRD")
+
+	wantsFixes = false
+	auditDump(crd, edited)
+	require.Len(t, found, 4)
+	withoutFixes := Finding{Object: found[0].Object, Finding: found[0].Finding}
+	withoutFixes.Finding.Fixes = nil
+	assert.Equal(t, withoutFixes, found[3], "a fix that was not tried must not be handed on")
 }

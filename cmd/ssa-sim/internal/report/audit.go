@@ -67,12 +67,17 @@ func (a *Audit) Add(found audit.Finding) {
 		a.counts = map[owners.Problem]int{}
 		a.examples = map[owners.Problem][]auditLine{}
 	}
-	a.counts[f.Problem]++
 	if a.AsJSON {
 		writeJSON(a.Out, line)
-	} else if a.counts[f.Problem] <= mostExamples {
+	} else if a.ShowsNext(f.Problem) {
 		a.examples[f.Problem] = append(a.examples[f.Problem], line)
 	}
+	a.counts[f.Problem]++
+}
+
+// ShowsNext reports whether the next finding of a problem will be written, and not only counted.
+func (a *Audit) ShowsNext(problem owners.Problem) bool {
+	return a.AsJSON || a.counts[problem] < mostExamples
 }
 
 // Close writes the text.

@@ -193,3 +193,25 @@ func TestOwnershipInEachFormat(t *testing.T) {
 		}))
 	}
 }
+
+func TestAnAuditAsksForTheFixesOfJustTheFindingsThatItShows(t *testing.T) {
+	for asJSON, want := range map[bool]int{false: 3, true: 5} {
+		asked := 0
+		text := printed(t, func(out *Printer) {
+			report := Audit{Out: out, AsJSON: asJSON}
+			for range 5 {
+				finding := owners.Finding{Problem: owners.EditedByHand, Manager: "only-counted"}
+				if report.ShowsNext(finding.Problem) {
+					asked++
+					finding.Manager = "asked-for"
+				}
+				report.Add(audit.Finding{Finding: finding})
+			}
+			assert.True(t, report.ShowsNext(owners.SharedByAppliers), "each problem has its own examples")
+			require.NoError(t, report.Close())
+		})
+		assert.Equal(t, want, asked)
+		assert.Equal(t, want, strings.Count(text, "asked-for"))
+		assert.NotContains(t, text, "only-counted")
+	}
+}
