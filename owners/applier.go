@@ -27,6 +27,9 @@ func hasMark(e fieldset.Entry) bool {
 // It is among those that own at least half as much as any other, since the rest only add a few fields. Of those it is
 // the last to have written, unless another has the mark of a tool, which would go on applying.
 func currentApplier(object api.Object, appliers []fieldset.Entry) *fieldset.Entry {
+	if len(appliers) == 1 {
+		return &appliers[0]
+	}
 	most := 0
 	for _, e := range appliers {
 		most = max(most, countValues(e.Fields))
@@ -62,12 +65,14 @@ func succeeds(e, other fieldset.Entry, created int64) bool {
 	return e.Seconds() > other.Seconds()
 }
 
-// values leaves out the keys of list items, which every manager of an item must share.
-func values(fields fieldset.Set) fieldset.Set {
-	return fieldset.OfPaths(slices.DeleteFunc(fieldset.Leaves(fields).Paths(), fieldset.IsListKey))
+// valuePaths leaves out the keys of list items, which every manager of an item must share.
+func valuePaths(fields fieldset.Set) []fieldpath.Path {
+	return slices.DeleteFunc(fieldset.Leaves(fields).Paths(), fieldset.IsListKey)
 }
 
-func countValues(fields fieldset.Set) int { return len(values(fields).Paths()) }
+func values(fields fieldset.Set) fieldset.Set { return fieldset.OfPaths(valuePaths(fields)) }
+
+func countValues(fields fieldset.Set) int { return len(valuePaths(fields)) }
 
 func sharedValues(a, b fieldset.Set) fieldset.Set {
 	return fieldset.Intersection(values(a), fieldset.Leaves(b))

@@ -116,14 +116,12 @@ func (a audit) updater(e fieldset.Entry, updaters []fieldset.Entry) []Finding {
 	extra := fieldset.Untouched(movable, fieldset.OwnedByAny(manifests))
 	shared := sharedValues(movable, fieldset.OwnedByAny(a.appliers))
 	present := fieldset.Present(extra, a.object)
-	wroteManifest := managers.WritesManifests(e.Manager) || e.Manager == "before-first-apply" ||
-		a.current != nil && 2*len(shared.Paths()) >= countValues(a.current.Fields)
 	switch {
 	case len(manifests) == 0:
 	case managers.EditsByHand(e.Manager) && present != nil:
 		return []Finding{{Problem: EditedByHand, Manager: e.Manager, Fields: topmost(present), Fixes: a.transfer(e)}}
 	case a.appliers == nil || e.Subresource != "":
-	case wroteManifest && (shared != nil || present != nil):
+	case (shared != nil || present != nil) && a.wroteManifest(e, shared):
 		return []Finding{{Problem: ClientSideLeftover, Manager: e.Manager, Fields: topmost(extra),
 			Fixes: a.transfer(e)}}
 	case shared != nil:
@@ -133,15 +131,26 @@ func (a audit) updater(e fieldset.Entry, updaters []fieldset.Entry) []Finding {
 	return nil
 }
 
+// wroteManifest tells an updater that once deployed the object, by its name or by how much it shares with the appliers.
+func (a audit) wroteManifest(e fieldset.Entry, shared fieldset.Set) bool {
+	if managers.WritesManifests(e.Manager) || e.Manager == "before-first-apply" {
+		return true
+	}
+	return a.current != nil && 2*len(shared.Paths()) >= countValues(a.current.Fields)
+}
+
 // sharing finds the appliers that share values with the current one, or else with any before them.
 func (a audit) sharing() (findings []Finding) {
 	for i, e := range a.appliers {
+		if a.current != nil && a.current.Manager == e.Manager {
+			continue
+		}
 		others := fieldset.OwnedByAny(a.appliers[:i])
 		if a.current != nil {
 			others = a.current.Fields
 		}
 		shared := sharedValues(e.Fields, others)
-		if shared == nil || a.current != nil && a.current.Manager == e.Manager {
+		if shared == nil {
 			continue
 		}
 		finding := Finding{Problem: SharedByAppliers, Manager: e.Manager, Fields: topmost(shared)}
