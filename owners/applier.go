@@ -28,15 +28,20 @@ func hasMark(e fieldset.Entry) bool {
 // the last to have written, unless another has the mark of a tool, which would go on applying.
 func currentApplier(object api.Object, appliers []fieldset.Entry) *fieldset.Entry {
 	if len(appliers) == 1 {
-		return &appliers[0]
+		return &appliers[0] // It has no rival, and counting its values is slow.
 	}
+	counts := make([]int, len(appliers))
 	most := 0
-	for _, e := range appliers {
-		most = max(most, countValues(e.Fields))
+	for i, e := range appliers {
+		counts[i] = countValues(e.Fields)
+		most = max(most, counts[i])
 	}
-	candidates := slices.DeleteFunc(slices.Clone(appliers), func(e fieldset.Entry) bool {
-		return 2*countValues(e.Fields) < most && !hasMark(e)
-	})
+	var candidates []fieldset.Entry
+	for i, e := range appliers {
+		if 2*counts[i] >= most || hasMark(e) {
+			candidates = append(candidates, e)
+		}
+	}
 	created := api.Wrap(object).GetCreationTimestamp().Unix()
 	for _, candidate := range candidates {
 		isRival := func(other fieldset.Entry) bool {

@@ -145,9 +145,11 @@ func (a audit) sharing() (findings []Finding) {
 		if a.current != nil && a.current.Manager == e.Manager {
 			continue
 		}
-		others := fieldset.OwnedByAny(a.appliers[:i])
+		var others fieldset.Set
 		if a.current != nil {
 			others = a.current.Fields
+		} else {
+			others = fieldset.OwnedByAny(a.appliers[:i])
 		}
 		shared := sharedValues(e.Fields, others)
 		if shared == nil {

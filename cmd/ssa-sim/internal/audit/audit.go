@@ -144,7 +144,10 @@ func (a Auditor) audit(
 
 func try(ctx context.Context, simulator *sim.Simulator, object api.Object, found owners.Finding) Finding {
 	f := Finding{Object: api.RefTo(object), Finding: found}
-	if _, err := simulator.Type(f.Object.GVK()); err != nil || found.Fixes == nil {
+	if found.Fixes == nil {
+		return f
+	}
+	if _, err := simulator.Type(f.Object.GVK()); err != nil {
 		return f
 	}
 	var err error
