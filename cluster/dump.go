@@ -3,19 +3,14 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"iter"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -26,15 +21,20 @@ type DumpOptions struct {
 	HelmRelease string
 	// HelmDriver is the value of HELM_DRIVER, which says where Helm keeps its records. The default is in Secrets.
 	HelmDriver string
-	// Redact replaces the values of Secrets, those in the release too.
-	Redact bool
+	// Cluster is what the dump says that it is of.
+	Cluster Identity
+	// ShowSecrets keeps the values of Secrets, those in the release too. Otherwise they are redacted.
+	ShowSecrets bool
 }
+
+// An Identity has the Context and the Server of a cluster, and no credentials.
+type Identity = dump.Cluster
 
 // Dump reads all that [plan.Run] needs to plan a batch: the live objects, their CRDs, what admission
 // reads, and the cluster's version. It never writes. A read that the server refuses is no error: the first
 // document says what was looked for and what failed, so that the plan can say what it does not know.
 func (c *Client) Dump(ctx context.Context, batch Batch, options DumpOptions) ([]plan.Document, error) {
-	reader, manifests, err := c.readBatch(ctx, batch, options.Redact)
+	reader, manifests, err := c.readBatch(ctx, batch, options.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -46,11 +46,11 @@ func (c *Client) Dump(ctx context.Context, batch Batch, options DumpOptions) ([]
 			return nil, err
 		}
 	}
-	return documentsOf(reader)
+	return documentsOf(reader, options.ShowSecrets)
 }
 
-func documentsOf(reader *dump.Reader) (documents []plan.Document, err error) {
-	encoded, err := reader.Documents()
+func documentsOf(reader *dump.Reader, showSecrets bool) (documents []plan.Document, err error) {
+	encoded, err := reader.Documents(showSecrets)
 	if err != nil {
 		return nil, err
 	}
@@ -82,12 +82,12 @@ func (c *Client) newReader(ctx context.Context, survey dump.Survey) (*dump.Reade
 }
 
 // readBatch returns a reader that has read the batch's ApplySet, if it has one, and the objects with their namespaces.
-func (c *Client) readBatch(ctx context.Context, batch Batch, redact bool) (*dump.Reader, []api.Object, error) {
+func (c *Client) readBatch(ctx context.Context, batch Batch, of Identity) (*dump.Reader, []api.Object, error) {
 	run, d, err := c.begin(ctx, batch)
 	if err != nil {
 		return nil, nil, err
 	}
-	survey := dump.Survey{Namespace: cmp.Or(batch.Namespace, metav1.NamespaceDefault), Redacted: redact}
+	survey := dump.Survey{Namespace: cmp.Or(batch.Namespace, metav1.NamespaceDefault), Cluster: of}
 	reader, err := c.newReader(ctx, survey)
 	if err != nil {
 		return nil, nil, err
@@ -115,36 +115,4 @@ func (r recording) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
 
 func (r recording) List(ctx context.Context, collection api.Ref, selector string) iter.Seq2[api.Object, error] {
 	return r.reader.List(ctx, collection, selector)
-}
-
-// Snapshot reads the live objects of a batch, with the parent and members of its ApplySet, and the schemas of the
-// kinds that are not built in. It never writes, and fails if a read does.
-//
-// Deprecated: Use [Client.Dump], which also reads what admission and Helm need, and says what it could not read.
-func (c *Client) Snapshot(ctx context.Context, batch Batch) (live []plan.Document, schemas [][]byte, err error) {
-	reader, manifests, err := c.readBatch(ctx, batch, false)
-	if err != nil {
-		return nil, nil, err
-	}
-	asked := sets.New[api.Ref]()
-	for _, config := range manifests {
-		ref := api.RefTo(config)
-		asked.Insert(ref)
-		_, err := reader.Get(ctx, ref)
-		if err := cmp.Or(ref.Validate(), err); err != nil && !api.IsNotServed(err) { // The manifests may bring its CRD.
-			return nil, nil, fmt.Errorf("%s %q: %w", ref.Kind, ref.Name, err)
-		}
-	}
-	described := slices.Clone(reader.Survey().Schemas)
-	for _, object := range reader.Objects() {
-		if mergeschema.IsCRD(object) {
-			described = append(described, object)
-		}
-		if !mergeschema.IsCRD(object) || asked.Has(api.RefTo(object)) {
-			encoded, _ := json.Marshal(object) // It came as JSON.
-			live = append(live, plan.Document{Place: "the cluster", JSON: encoded})
-		}
-	}
-	schemas, err = encodeAll(described)
-	return live, schemas, err
 }

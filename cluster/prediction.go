@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/journal"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
@@ -28,6 +29,8 @@ type PredictionOptions struct {
 	ShowSecrets bool
 	// Tool names the client in notes.
 	Tool string
+	// HelmValues says where a Helm upgrade takes its values from, which matters if the dump is redacted.
+	HelmValues helmrelease.Values
 	// Shell writes the commands of fixes.
 	Shell plan.Shell
 }
@@ -44,10 +47,11 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 	if !s.front.Contacted() {
 		return Prediction{}, ErrNotContacted
 	}
-	unknown := s.source.Unknown() // What the experiments on forks cannot read does not touch the run.
+	unknown := s.source.Unknown(options.Failed) // What the experiments on forks cannot read does not touch the run.
 	summary, err := s.journal.Summarize(ctx, journal.Options{
 		Failed:      options.Failed,
 		ShowSecrets: options.ShowSecrets,
+		HelmValues:  options.HelmValues,
 		Examiner: plan.Examiner{
 			Syntax:      s.options.Syntax,
 			Tool:        cmp.Or(options.Tool, "the client"),
@@ -55,7 +59,7 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 			WithoutExec: !s.options.UnderExec,
 		},
 	})
-	if unknown != nil {
+	if unknown = append(unknown, summary.Unknown...); unknown != nil {
 		err = fmt.Errorf("%w: %w", plan.ErrUnknown, errors.Join(append(unknown, err)...))
 	}
 	return Prediction{Changes: summary.Changes, Asides: summary.Asides, NotChecked: s.notChecked()}, err

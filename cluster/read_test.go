@@ -82,7 +82,7 @@ func TestADumpOnlyReadsAndCanBeRedacted(t *testing.T) {
 			return next.RoundTrip(r)
 		})
 		for _, redact := range []bool{false, true} {
-			options := cluster.DumpOptions{Redact: redact, HelmRelease: "shop"}
+			options := cluster.DumpOptions{ShowSecrets: !redact, HelmRelease: "shop"}
 			documents, err := w.client.Dump(t.Context(), w.batch(asCI, fixture.Secret("")), options)
 			require.NoError(t, err)
 			assert.Contains(t, textOf(documents), `"name":"login"`)
@@ -91,7 +91,7 @@ func TestADumpOnlyReadsAndCanBeRedacted(t *testing.T) {
 	})
 }
 
-func TestASnapshotHasTheMembersOfAnApplySetAndTheSchemas(t *testing.T) {
+func TestADumpHasTheMembersOfAnApplySetAndTheSchemas(t *testing.T) {
 	w := newWorld(t, testcluster.Stock(t).Config())
 	w.stock.Install(fixture.CRD("example.com", fixture.Version("v1", "")))
 	batch := w.batch(asCI, configMap("member", ""), fixture.Widget("example.com/v1", ""))
@@ -99,11 +99,10 @@ func TestASnapshotHasTheMembersOfAnApplySetAndTheSchemas(t *testing.T) {
 	_, err := w.applyAll(batch)
 	require.NoError(t, err)
 	batch.Objects = batch.Objects[1:]
-	live, schemas, err := w.client.Snapshot(t.Context(), batch) //nolint:staticcheck // It is released.
+	live, err := w.client.Dump(t.Context(), batch, cluster.DumpOptions{})
 	require.NoError(t, err)
-	assert.Len(t, live, 3)
 	assert.Contains(t, textOf(live), `"name":"member"`)
-	assert.Len(t, schemas, 1)
+	assert.Contains(t, textOf(live), `"name":"widgets.example.com"`)
 }
 
 func TestReassignMovesOwnershipAndNoValue(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/inprocess"
 	"github.com/ssa-sim/ssa-sim/internal/journal"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/internal/readthrough"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -43,8 +43,10 @@ type SimulationOptions struct {
 	KubernetesVersion string
 	// Namespace is the client's default one, which a dump records.
 	Namespace string
-	// Redact replaces the values of Secrets in a dump.
-	Redact bool
+	// Cluster is what a dump says that it is of.
+	Cluster Identity
+	// DumpSecrets keeps the values of Secrets in a dump, which is otherwise redacted.
+	DumpSecrets bool
 }
 
 // Simulate reads the cluster's version and discovery, and returns a simulation of it. The client that it uses for the
@@ -61,7 +63,8 @@ func Simulate(ctx context.Context, config *rest.Config, options SimulationOption
 	if err != nil {
 		return nil, err
 	}
-	reader, err := client.newReader(ctx, dump.Survey{Namespace: options.Namespace, Redacted: options.Redact})
+	survey := dump.Survey{Cluster: options.Cluster, Namespace: options.Namespace}
+	reader, err := client.newReader(ctx, survey)
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +72,12 @@ func Simulate(ctx context.Context, config *rest.Config, options SimulationOption
 		return nil, err
 	}
 	s := &Simulation{options: options, origin: reader, reader: reader}
-	return s, s.start(config)
+	return s, s.start(client.cluster)
 }
 
 // SimulateDump returns a simulation of the cluster that a dump was taken from. What the dump lacks is unknown.
 func SimulateDump(live []plan.Document, options SimulationOptions) (*Simulation, error) {
-	documents := make([]manifest.Document, len(live))
-	for i, document := range live {
-		documents[i] = manifest.Document{Place: document.Place, JSON: document.JSON}
-	}
-	indexed, err := dump.New(documents)
+	indexed, err := dump.New(live)
 	if err == nil {
 		err = indexed.CheckOwners()
 	}
@@ -93,7 +92,7 @@ func SimulateDump(live []plan.Document, options SimulationOptions) (*Simulation,
 	return s, s.start(nil)
 }
 
-func (s *Simulation) start(live *rest.Config) error {
+func (s *Simulation) start(live *kubeapi.Cluster) error {
 	if !s.options.UnderExec {
 		s.options.Syntax.Mode = escape.Off
 	}
@@ -115,8 +114,8 @@ func (s *Simulation) start(live *rest.Config) error {
 	backend := deploy.Simulated{Simulator: simulator, Syntax: s.options.Syntax, UsesProtocol: s.options.UnderExec}
 	s.simulator = simulator
 	s.journal = journal.New(backend, s.source)
-	s.front, err = readthrough.NewFront(s.source, simulator, s.journal.Write, live)
-	return err
+	s.front = readthrough.NewFront(s.source, simulator, s.journal.Write, live)
+	return nil
 }
 
 // Handler serves the simulated cluster to anybody, as an administrator.
@@ -137,7 +136,7 @@ func (s *Simulation) Dump() ([]plan.Document, error) {
 	if s.reader == nil {
 		return nil, errors.New("the simulation reads a dump already")
 	}
-	return documentsOf(s.reader)
+	return documentsOf(s.reader, s.options.DumpSecrets)
 }
 
 // Mask hides, in some text, the values of the Secrets that have been read or written.

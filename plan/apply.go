@@ -10,15 +10,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/marker"
@@ -34,8 +31,10 @@ type attempt struct {
 	// live is the object that the step meets, or nil.
 	live api.Object
 	// assumed has the paths at which a redacted Secret is taken to have the manifest's values.
-	assumed  fieldset.Set
-	warnings []string
+	assumed fieldset.Set
+	// hasStandIns is set if a redacted dump has replaced values of the live object.
+	hasStandIns bool
+	warnings    []string
 }
 
 // plan runs a tool's step for one manifest, and explains what came of it.
@@ -60,7 +59,7 @@ func (r *run) plan(ctx context.Context, b *backend, m *deploy.Manifest, step dep
 	}
 	change.Notes = r.takeWebhookNotes(change)
 	if !r.options.ShowSecrets {
-		change = r.mask(change, report.Request.Object)
+		change = change.Masked(report.Request.Object, r.secrets)
 	}
 	change.Warnings = slices.Concat(a.warnings, change.Warnings)
 	return planned{change, report.Role}, nil
@@ -103,6 +102,11 @@ func (a *attempt) load(found *dump.Entry) error {
 		a.warnings = append(a.warnings, "the live object has no managedFields, so all its fields count as owned by "+
 			"before-first-apply; was it dumped without --show-managed-fields?")
 	}
+	a.hasStandIns = a.run.inputs.Has(a.manifest) && a.run.dump.HasStandIns(a.live)
+	if a.hasStandIns && !a.isRedacted() {
+		a.warnings = append(a.warnings, "its copies of secret values are redacted in the dump, so they seem to change")
+		a.run.NotChecked("the redacted copies of secret values in", found.Ref.String())
+	}
 	if a.isRedacted() {
 		a.live, a.assumed = secret.AssumeValues(a.live, a.manifest.Decode())
 		a.warnings = append(a.warnings,
@@ -119,8 +123,7 @@ func (a *attempt) load(found *dump.Entry) error {
 }
 
 func (a *attempt) isRedacted() bool {
-	survey := a.run.dump.Survey
-	return survey != nil && survey.Redacted && a.run.inputs.Has(a.manifest) && secret.Is(a.live)
+	return a.hasStandIns && secret.Is(a.live)
 }
 
 // changeWithoutObjects is for a deletion, and for an object that the tool does not get as far as.
@@ -212,10 +215,6 @@ func (a *attempt) warnOfOtherTools(ctx context.Context, report deploy.Report) {
 	if a.backend.UsesProtocol {
 		return
 	}
-	if protocol.HasMarkers(report.Request.Object.Object, escape.Syntax{Prefix: a.run.options.Syntax.Prefix}) {
-		a.warnings = append(a.warnings, tool+" does not read markers, and sends them as they are: "+
-			"run it under ssa-sim exec, and plan with --markers both")
-	}
 	if report.Request.Verb == sim.Apply && deploy.WasInterrupted(report.Request, a.live) {
 		a.warnings = append(a.warnings, "an apply with markers by this manager was cut short, and "+tool+
 			" deletes the fields that it had taken: run it under ssa-sim exec, which gives them back first")
@@ -245,18 +244,4 @@ func (a *attempt) warnOfKubectl(ctx context.Context, report deploy.Report) {
 			"kubectl apply --server-side would also adopt the fields of %s, and delete %s: plan with --tool kubectl",
 			strings.Join(from, " and "), unchecked.Few(paths)))
 	}
-}
-
-// mask also hides the Secrets that policies take as parameters, which a policy may quote about any object.
-func (r *run) mask(change Change, config *unstructured.Unstructured) Change {
-	change = change.Masked(config)
-	secrets := api.Ref{APIVersion: "v1", Kind: "Secret"}
-	if !r.parameters.Has(secrets.GroupKind()) || change.Err == nil && change.Warnings == nil {
-		return change
-	}
-	quotable := []api.Object{nil}
-	for e := range r.dump.Select(secrets, labels.Everything()) {
-		quotable = append(quotable, e.Object())
-	}
-	return change.withoutQuotes(quotable...)
 }

@@ -69,6 +69,8 @@ type Findings struct {
 	// Causes are the fields that are in the way, and Fixes the ways out, least harmful first. An [Examiner] finds them.
 	Causes []Cause `json:"causes,omitempty"`
 	Fixes  []Fix   `json:"fixes,omitempty"`
+	// UnreadMarkers is set if the request has markers that nothing reads, so that they are stored as data or refused.
+	UnreadMarkers bool `json:"unreadMarkers,omitempty"`
 	// Disagreements are where a server's dry run differs from the plan.
 	Disagreements []string `json:"disagreements,omitempty"`
 }

@@ -1,8 +1,9 @@
 package plan
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -36,8 +37,10 @@ func (a *attempt) askServer(report deploy.Report, change *Change) {
 	switch {
 	case apierrors.IsNotFound(err) && change.Err == nil:
 		notChecked("which needs a namespace or CRD that is yet to be created")
-	case api.Unanswered(err) || lacksPermission(err):
-		notChecked("which was forbidden or not answered")
+	case lacksPermission(err):
+		notChecked("which was forbidden")
+	case api.Unanswered(err) || apierrors.IsTooManyRequests(err) || apierrors.IsUnexpectedServerError(err):
+		*change = change.asUnknown(fmt.Errorf("the server's dry run got no answer: %w", err))
 	case err != nil && change.Err == nil:
 		change.Disagreements = []string{"the server refuses what the simulator accepts"}
 		change.Outcome = answer.Outcome
@@ -51,9 +54,12 @@ func (a *attempt) askServer(report deploy.Report, change *Change) {
 	}
 }
 
-// lacksPermission tells the words of a server's authorizer from a refusal by admission, which is a 403 too.
+// authorizerRefusal is the whole form of a refusal by a server's authorizer, as in its responsewriters.Forbidden.
+var authorizerRefusal = regexp.MustCompile(`^(?:\S+(?: "[^"]*")? is )?forbidden: User "[^"]*" cannot \w+ resource "`)
+
+// lacksPermission tells that from a refusal by admission, which is a 403 too.
 func lacksPermission(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ")
+	return apierrors.IsForbidden(err) && authorizerRefusal.MatchString(api.StatusOf(err).Message)
 }
 
 func disagreements(change Change, answer api.Object) (found []string) {

@@ -21,6 +21,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
@@ -53,6 +54,7 @@ func (e Examiner) Examine(ctx context.Context, request sim.Request, result sim.R
 	} else {
 		change.Drift = drift(api.Unwrap(change.Object), request.Manager)
 	}
+	e.noteUnreadMarkers(request, &change)
 	switch {
 	case e.WithoutFixes || request.Subresource != "":
 	case change.Attempted != nil || change.LeftBehind != nil:
@@ -61,6 +63,29 @@ func (e Examiner) Examine(ctx context.Context, request sim.Request, result sim.R
 		change.Fixes = change.helmFixes(e.Shell)
 	}
 	return change
+}
+
+// noteUnreadMarkers leaves out a CRD, whose schema may have a place for markers under their names.
+func (e Examiner) noteUnreadMarkers(request sim.Request, change *Change) {
+	areRead := request.Verb == sim.Apply && e.Syntax.Mode != escape.Off
+	if areRead || request.Verb == sim.Delete || api.Ref(change.Target).IsCRD() {
+		return
+	}
+	hasMarkers := func(object *unstructured.Unstructured) bool {
+		return protocol.HasMarkers(api.Unwrap(object), escape.Syntax{Prefix: e.Syntax.Prefix})
+	}
+	if !hasMarkers(request.Object) && (request.Verb != sim.Patch || !hasMarkers(change.Object)) {
+		return
+	}
+	tool := cmp.Or(e.Tool, "the apply")
+	advice := tool + " does not read markers, and sends them as they are: " +
+		"run it under ssa-sim exec, and plan with --markers both"
+	if request.Verb != sim.Apply {
+		advice = "only a server-side apply reads markers, and this write is client-side: " +
+			"have " + tool + " apply server-side under ssa-sim exec, and plan with --markers both"
+	}
+	change.UnreadMarkers = true
+	change.Warnings = append(slices.Clip(change.Warnings), advice)
 }
 
 func (e Examiner) diagnose(ctx context.Context, request sim.Request, change *Change) {

@@ -88,6 +88,8 @@ const (
 type Shell struct {
 	// Line, if set, makes a line from the words of a call of ssa-sim or kubectl.
 	Line func(words ...string) string
+	// HelmLine, if set, does that for a call of Helm, which needs a value of HELM_DRIVER unless that is empty.
+	HelmLine func(driver string, words ...string) string
 	// ForcedApply is the user's own apply with force, if that is a command.
 	ForcedApply string
 }
@@ -97,6 +99,16 @@ func (s Shell) line(words ...string) string {
 		return shellescape.QuoteCommand(words)
 	}
 	return s.Line(words...)
+}
+
+func (s Shell) helmLine(driver string, words ...string) string {
+	if s.HelmLine != nil {
+		return s.HelmLine(driver, words...)
+	}
+	if driver != "" {
+		words = append([]string{"HELM_DRIVER=" + driver}, words...)
+	}
+	return shellescape.QuoteCommand(words)
 }
 
 func causeOf(found remedy.Cause) Cause {
@@ -165,7 +177,8 @@ func (c Change) helmFixes(shell Shell) []Fix {
 	var stuck *helmrelease.DeadEnd
 	switch {
 	case errors.As(c.Err, &stuck):
-		return []Fix{{Kind: HelmFix, Description: stuck.WayOut}}
+		command := shell.helmLine(stuck.Driver, stuck.Command...)
+		return []Fix{{Kind: HelmFix, Description: stuck.WayOut, Commands: []string{command}}}
 	case c.Outcome == sim.Deleted && api.Ref(c.Target).IsCRD():
 		words := slices.Concat([]string{"kubectl", "annotate"}, api.Ref(c.Target).Words())
 		return []Fix{{

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -20,47 +21,60 @@ func Mask(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return api.Wrap(secret.Mask(object.Object))
 }
 
-// Masked returns the change with a Secret's values masked: in its objects, its conflicts, its warnings and its
-// error. config is the object of the request.
-func (c Change) Masked(config *unstructured.Unstructured) Change {
+// Masked returns the change without a Secret's values, and without copies of the known ones: in its objects, its
+// findings and what the server has said. config is the object of the request.
+func (c Change) Masked(config *unstructured.Unstructured, known *secret.Known) Change {
 	before := api.Unwrap(c.Previous)
 	after := api.Unwrap(cmp.Or(c.Object, c.Attempted, c.Response))
-	objects := []map[string]any{api.Unwrap(config), before, after}
-	if !secret.IsKind(c.Target.APIVersion, c.Target.Kind) && !slices.ContainsFunc(objects, secret.Holds) {
-		return c
-	}
-	c = c.withoutQuotes(objects...)
-	for _, object := range []**unstructured.Unstructured{&c.Object, &c.Attempted, &c.Response} {
-		if *object != nil {
-			*object = api.Wrap(secret.MaskAgainst((*object).Object, before, " (after)"))
+	objects := []api.Object{api.Unwrap(config), before, after}
+	holds := secret.IsKind(c.Target.APIVersion, c.Target.Kind) || slices.ContainsFunc(objects, secret.Holds)
+	mask := func(object *unstructured.Unstructured, other api.Object, remark string) *unstructured.Unstructured {
+		if object == nil {
+			return nil
 		}
-	}
-	if before != nil {
-		c.Previous = api.Wrap(secret.MaskAgainst(before, after, " (before)"))
-	}
-	c.Fixes = slices.Clone(c.Fixes)
-	for i := range c.Fixes {
-		c.Fixes[i].Manifest = nil // A masked one would store the masks.
-	}
-	c.Conflicts = slices.Clone(c.Conflicts)
-	for i, conflict := range c.Conflicts {
-		if secret.MayHoldValue(conflict.Path) {
-			c.Conflicts[i].Live = secret.MaskValue(conflict.Live)
-			c.Conflicts[i].Wanted = secret.MaskValue(conflict.Wanted)
+		content := object.Object
+		if holds {
+			content = secret.MaskAgainst(content, other, remark)
 		}
+		return api.Wrap(jsonvalue.MapAt(known.MaskCopies(content, other, remark)))
 	}
+	c.Previous = mask(c.Previous, after, " (before)")
+	c.Object = mask(c.Object, before, " (after)")
+	c.Attempted = mask(c.Attempted, before, " (after)")
+	c.Response = mask(c.Response, before, " (after)")
+
+	if c.Outcome == sim.Rejected || c.Outcome == Unknown {
+		c.Err = known.MaskRefusal(c.Err, objects...)
+	}
+	c.Warnings = mapped(c.Warnings, func(warning string) string { return known.MaskWarning(warning, objects...) })
+	c.Notes = mapped(c.Notes, known.MaskCopiesInText)
+	c.Conflicts = mapped(c.Conflicts, func(conflict Conflict) Conflict { return conflict.masked(holds, known) })
+	c.Fixes = mapped(c.Fixes, func(fix Fix) Fix { return fix.masked(holds, known) })
 	return c
 }
 
-// withoutQuotes masks the values of some Secrets in what a server, a policy or a webhook has said. The first of
-// them is the request's.
-func (c Change) withoutQuotes(secrets ...map[string]any) Change {
-	if c.Outcome == sim.Rejected {
-		c.Err = secret.MaskError(c.Err, secrets[0], secrets[1:]...)
+func (c Conflict) masked(ofSecret bool, known *secret.Known) Conflict {
+	live, wanted := c.Live, c.Wanted
+	if ofSecret && secret.MayHoldValue(c.Path) {
+		live, wanted = secret.MaskValue(live), secret.MaskValue(wanted)
 	}
-	c.Warnings = slices.Clone(c.Warnings)
-	for i, warning := range c.Warnings {
-		c.Warnings[i] = secret.MaskText(warning, secrets...)
-	}
+	c.Live = known.MaskCopies(live, wanted, " (before)")
+	c.Wanted = known.MaskCopies(wanted, live, " (after)")
 	return c
+}
+
+// masked leaves out a manifest that has a value, since applying it would store the mask.
+func (f Fix) masked(ofSecret bool, known *secret.Known) Fix {
+	if ofSecret || !jsonvalue.Same(known.MaskCopies(f.Manifest, nil, ""), f.Manifest) {
+		f.Manifest = nil
+	}
+	f.Effects = mapped(f.Effects, known.MaskCopiesInText)
+	return f
+}
+
+func mapped[T any](items []T, change func(T) T) (changed []T) {
+	for _, item := range items {
+		changed = append(changed, change(item))
+	}
+	return changed
 }

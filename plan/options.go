@@ -6,25 +6,9 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
-// Document is one object. It stays JSON until it is needed, because decoded
-// objects take ten times the memory.
-type Document struct {
-	// Place says, for errors, where the object came from.
-	Place string
-	JSON  []byte
-	// Source is the file of a chart that helm template named before the object, if any. It tells the crds folder.
-	Source string
-	// InList is set for an item of a List, on which Helm does not look for the annotation of a hook.
-	InList bool
-}
-
-func internalDocuments(documents []Document) []manifest.Document {
-	converted := make([]manifest.Document, len(documents))
-	for i, d := range documents {
-		converted[i] = manifest.Document{Place: d.Place, JSON: d.JSON, Source: d.Source, InList: d.InList}
-	}
-	return converted
-}
+// Document is one object, as JSON, with the Place that errors name. It is decoded only when it is needed, because
+// decoded objects take ten times the memory.
+type Document = manifest.Document
 
 // Options describe the apply to plan.
 type Options struct {

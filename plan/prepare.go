@@ -13,8 +13,10 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -39,7 +41,28 @@ func newRun(ctx context.Context, manifests, live []Document, options Options) (*
 	}
 	r.misplaced = r.findMisplaced()
 	r.findInTurn()
+	r.secrets = r.knowSecrets(inputs)
 	return r, errors.Join(r.assumeNamespaces(), r.loadContestedServices())
+}
+
+// knowSecrets decodes only the objects that say what is secret, those of hooks too.
+func (r *run) knowSecrets(inputs []*deploy.Manifest) *secret.Known {
+	matters := func(ref api.Ref) bool {
+		return secret.IsKind(ref.APIVersion, ref.Kind) && !helmrelease.IsRecordName(ref.Kind, ref.Name) ||
+			dump.IsPolicy(ref)
+	}
+	var objects []api.Object
+	for _, m := range inputs {
+		if matters(m.Ref) {
+			objects = append(objects, m.Decode())
+		}
+	}
+	for _, e := range r.dump.Entries {
+		if matters(e.Ref) {
+			objects = append(objects, e.Object())
+		}
+	}
+	return secret.Know(objects...)
 }
 
 func (r *run) readManifests(documents []Document) (inputs []*deploy.Manifest, err error) {
@@ -47,15 +70,15 @@ func (r *run) readManifests(documents []Document) (inputs []*deploy.Manifest, er
 	if r.options.HelmRelease != "" {
 		crdsFolder = r.options.Helm.CRDs
 	}
-	entries, err := parallel.Map(internalDocuments(slices.Concat(crdsFolder, documents)), dump.ReadEntry)
+	entries, err := parallel.Map(slices.Concat(crdsFolder, documents), dump.ReadEntry)
 	for i, e := range entries {
 		inputs = append(inputs, &deploy.Manifest{
-			Ref:         e.Ref,
-			Place:       e.Document.Place,
-			Source:      e.Document.Source,
-			InList:      e.Document.InList,
-			Undecorated: i < len(crdsFolder),
-			Decode:      e.Object,
+			Ref:             e.Ref,
+			Place:           e.Document.Place,
+			Source:          e.Document.Source,
+			ListAnnotations: e.Document.ListAnnotations,
+			Undecorated:     i < len(crdsFolder),
+			Decode:          e.Object,
 		})
 	}
 	return inputs, err
@@ -63,7 +86,7 @@ func (r *run) readManifests(documents []Document) (inputs []*deploy.Manifest, er
 
 // readDump also makes the options those of the cluster that the dump was taken from.
 func (r *run) readDump(live []Document) (err error) {
-	r.dump, err = dump.New(internalDocuments(live))
+	r.dump, err = dump.New(live)
 	if err == nil && !r.options.Untracked {
 		err = r.dump.CheckOwners()
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/internal/served"
 	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -38,6 +40,8 @@ type run struct {
 	servedBefore, kinds served.Kinds
 	// parameters has the kinds that policies read.
 	parameters sets.Set[schema.GroupKind]
+	// secrets has the values that no change may show.
+	secrets *secret.Known
 	// inTurn has the objects that are planned one after the other, and limited the namespaces with a quota.
 	inTurn  sets.Set[api.Key]
 	limited sets.Set[string]
@@ -74,6 +78,9 @@ func RunContext(ctx context.Context, manifests, live []Document, options Options
 		for _, what := range r.unchecked.Lines() {
 			options.NotChecked(what)
 		}
+	}
+	if survey := r.dump.Survey; survey != nil && survey.Failures() != nil {
+		return fmt.Errorf("%w: %w", ErrUnknown, errors.Join(survey.Failures()...))
 	}
 	return r.output.unjudged
 }

@@ -12,7 +12,7 @@ func (r *run) takeWebhookNotes(change Change) []string {
 	if r.options.NotChecked == nil {
 		return change.Notes
 	}
-	return r.unchecked.TakeWebhooks(change.Result)
+	return r.unchecked.TakeNotes(change.Result)
 }
 
 func (r *run) noteWhatTheDumpLacks() {

@@ -17,7 +17,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -46,14 +45,14 @@ func (a *attempt) whyUnknown(report deploy.Report, change Change) error {
 	if change.Err == nil && a.dependsOnRedactedValues(report.Request) {
 		return errors.New("whether the apply succeeds depends on the Secret's values, which are redacted")
 	}
+	if change.Err != nil && a.hasStandIns && !a.isRedacted() && !report.Skipped {
+		return errors.New("the apply fails, perhaps only because values of the object are redacted in the dump")
+	}
 	if change.Outcome != sim.Rejected || report.Skipped {
 		return nil
 	}
 	config := api.Unwrap(report.Request.Object)
 	refusal := change.Err
-	if secret.Holds(config) {
-		refusal = secret.MaskError(refusal, config, a.live)
-	}
 	code := sim.StatusOf(change.Err).Code
 	if code == http.StatusInternalServerError && a.run.needsConversion(report.Ref) {
 		return refusal

@@ -40,10 +40,10 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 		return Result{Outcome: Rejected}, err
 	}
 	answer, err := s.server.Do(ctx, internal)
-	caused := s.controllers.Settle(ctx, answer.Commits)
+	caused, notes := s.controllers.Settle(ctx, internal, answer)
 	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings}
 	result.Affected = s.affected(answer.Commits, caused)
-	for _, note := range answer.Notes {
+	for _, note := range append(answer.Notes, notes...) {
 		result.add(note)
 	}
 	switch {

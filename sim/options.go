@@ -64,7 +64,8 @@ type Options struct {
 	// Bootstrap starts as a new cluster does, with its namespaces, the kubernetes
 	// Service and the default roles. It implies RequireNamespaces.
 	Bootstrap bool
-	// Source, if set, is a cluster whose objects the simulator reads when it first needs them.
+	// Source, if set, is a cluster whose objects the simulator reads when it first needs them. With
+	// GarbageCollection, a deletion also removes the finalizers of that cluster's other controllers.
 	Source Source
 	// GarbageCollection deletes what has lost its owners, and what is in a deleted namespace.
 	// It also lets a deleted volume, or its PersistentVolumeClaim, go once it is not in use.

@@ -125,4 +125,6 @@ const (
 	AdmissionRefused = api.AdmissionRefused
 	// WebhookNotCalled names a webhook that matches the request, and was not called.
 	WebhookNotCalled = api.WebhookNotCalled
+	// FinalizerRemoved names a finalizer that was removed in place of its controller. See [Options.Source].
+	FinalizerRemoved = api.FinalizerRemoved
 )

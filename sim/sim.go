@@ -45,6 +45,7 @@ func New(options Options) (*Simulator, error) {
 		Server:            s.server,
 		GarbageCollection: options.GarbageCollection,
 		ReadyWorkloads:    options.ReadyWorkloads,
+		OtherFinalizers:   options.GarbageCollection && options.Source != nil,
 	}
 	if options.Bootstrap {
 		return s, s.controllers.Bootstrap()

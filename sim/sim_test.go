@@ -319,3 +319,14 @@ func FuzzRequests(f *testing.F) {
 		require.Equal(t, err != nil, result.Object == nil)
 	})
 }
+
+func TestAQuotasRequestAboveItsLimitIsWarnedOfSince135(t *testing.T) {
+	quota := api.Wrap(fixture.Named("v1", "ResourceQuota", "q", `spec: {hard: {requests.cpu: "2", limits.cpu: "1"}}`))
+	for version, warnings := range map[string]int{"1.34": 0, "1.35": 1} {
+		simulator, err := sim.New(sim.Options{KubernetesVersion: version})
+		require.NoError(t, err)
+		result, err := simulator.Do(sim.Request{Verb: sim.Create, Object: quota})
+		require.NoError(t, err)
+		assert.Len(t, result.Warnings, warnings, version)
+	}
+}

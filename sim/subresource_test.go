@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,4 +60,16 @@ func TestAWebhookMayUseASimulatorOfAnotherVersion(t *testing.T) {
 	service := fixture.Map("{service: {name: guard, namespace: guard}}")
 	h.Create(testcluster.WebhookConfiguration("Validating", "guard", "default", rules, service), fixture.Settings(""))
 	assert.NotNil(t, other.Get(fixture.Secret("")))
+}
+
+func TestAnEvictionIsAnsweredWithItsCode(t *testing.T) {
+	simulator, err := sim.New(sim.Options{})
+	require.NoError(t, err)
+	pod := api.Wrap(fixture.Pod("p", ""))
+	_, err = simulator.Do(sim.Request{Verb: sim.Create, Object: pod})
+	require.NoError(t, err)
+	body := []byte(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}}`)
+	result, err := simulator.Do(sim.Request{Verb: sim.Create, Object: pod, Subresource: "eviction", Body: body})
+	require.NoError(t, err)
+	assert.EqualValues(t, http.StatusCreated, result.Response.Object["code"])
 }

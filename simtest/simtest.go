@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -23,6 +24,9 @@ import (
 type Options struct {
 	// CRDs are files or folders. What else is in them is ignored, as in envtest.
 	CRDs []string
+	// Markers makes the cluster read markers, as no real one does. So does a Simulator.Syntax other than the zero
+	// value. Otherwise the cluster is stock, and a client needs package transport, as it does in production.
+	Markers bool
 	// Simulator has the version, the controllers and the webhooks. Bootstrap is always set. If
 	// AdmissionPlugins is nil, all run but ServiceAccount. With a Clock, a WebhookHandler or a Source,
 	// each cluster is made afresh, not forked from an earlier one.
@@ -66,6 +70,9 @@ func prepare(options Options) (*sim.Simulator, error) {
 	var documents []manifest.Document
 	o := options.Simulator
 	o.Bootstrap = true
+	if !options.Markers && o.Syntax == (escape.Syntax{}) {
+		o.Syntax.Mode = escape.Off
+	}
 	if o.AdmissionPlugins == nil {
 		o.AdmissionPlugins = slices.DeleteFunc(sim.OptionalAdmissionPlugins(), func(name string) bool {
 			return name == "ServiceAccount"
@@ -74,7 +81,7 @@ func prepare(options Options) (*sim.Simulator, error) {
 	identity := sha256.New()
 	_, _ = fmt.Fprintf(identity, "%v", o) // A hash does not fail.
 	for _, path := range options.CRDs {
-		found, err := manifest.Reader{}.ReadPath(path)
+		found, err := manifest.Reader{SkipKustomizations: true}.ReadPath(path)
 		if err != nil {
 			return nil, err
 		}

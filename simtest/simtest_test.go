@@ -2,7 +2,9 @@ package simtest_test
 
 import (
 	"fmt"
+	"os"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/simtest"
 )
@@ -119,4 +123,24 @@ func BenchmarkStart(b *testing.B) {
 	for b.Loop() {
 		simtest.Start(b, "testdata")
 	}
+}
+
+func TestAClusterIsStockUnlessMarkersAreAskedFor(t *testing.T) {
+	marked := api.Wrap(fixture.Settings("debug: {k8s_io__value: unset}"))
+	for _, markers := range []bool{false, true} {
+		simulator := simtest.New(t, simtest.Options{Markers: markers}).Simulator()
+		_, err := simulator.Do(sim.Request{Verb: sim.Apply, Manager: "ci", Object: marked})
+		assert.Equal(t, markers, err == nil)
+	}
+}
+
+func TestAKustomizationAmongCRDsIsIgnored(t *testing.T) {
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, fstest.MapFS{
+		"kustomization.yaml": {Data: []byte("resources: [crd.yaml]")},
+		"crd.yaml":           {Data: []byte(fixture.JSON(fixture.CRD("example.com", fixture.Version("v1", ""))))},
+	}))
+	simulator := simtest.New(t, simtest.Options{CRDs: []string{folder}}).Simulator()
+	_, err := simulator.Type(api.RefTo(fixture.Widget("example.com/v1", "")).GVK())
+	assert.NoError(t, err)
 }

@@ -28,7 +28,7 @@ func newAPIServer() *cobra.Command {
 	command := &cobra.Command{Use: "as-kube-apiserver", Hidden: true, DisableFlagParsing: true}
 	flags := command.Flags()
 	a := &apiServerCommand{
-		simulator: addSimulatorFlags(command).withControllers(command),
+		simulator: addServingFlags(command),
 		behaviour: standin.AddFlags(flags),
 	}
 	flags.StringVar(&a.host, "bind-address", "", "")
@@ -87,6 +87,6 @@ func (a *apiServerCommand) handler(args []string) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	serving := server.Options{ClientCAs: authorities, Write: standin.WarnOfMarkers(simulator, options.Syntax)}
+	serving := server.Options{ClientCAs: authorities}
 	return standin.WarnEachClient(server.New(simulator, serving), warnings), nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/namespace"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 )
 
 // An applyCommand is the flags of ssa-sim apply.
@@ -79,6 +80,11 @@ func (a *applyCommand) run(command *cobra.Command, _ []string) error {
 		Syntax:      batch.Syntax,
 		DryRun:      batch.DryRun,
 	}
+	var objects []api.Object
+	for _, object := range batch.Objects {
+		objects = append(objects, object.Object)
+	}
+	out.Secrets = secret.Know(objects...)
 	out.Diagnose = a.diagnoser(ctx, command, batch.Options)
 	err = client.ApplyAll(ctx, batch, out.Add)
 	if errors.Is(err, namespace.ErrRefused) {

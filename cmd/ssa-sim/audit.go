@@ -45,7 +45,7 @@ wrong call, or if something could not be read.`,
 		auditor := audit.Auditor{Found: out.Add, WantsFixes: out.ShowsNext, Warn: warn}
 		var err error
 		if len(args) == 1 {
-			err = auditDump(command.Context(), auditor, args[0], many.in(settings.NamespaceFlag(), ""))
+			err = auditDump(command.Context(), auditor, args[0], settings, many)
 		} else {
 			err = auditCluster(command.Context(), auditor, settings, many)
 		}
@@ -71,11 +71,16 @@ func auditCluster(
 	return auditor.Cluster(ctx, client, simulation.Fork(), many.in(in, ""))
 }
 
-func auditDump(ctx context.Context, auditor audit.Auditor, file string, selection cluster.Selection) error {
+func auditDump(
+	ctx context.Context, auditor audit.Auditor, file string, settings *connection.Settings, many *selectionFlags,
+) error {
 	heap.Limit(390 << 20) // With the program itself, that is under 500 MiB.
 	documents, err := (&inputFlags{}).read(file)
 	if err != nil {
 		return err
 	}
-	return auditor.Dump(ctx, documents, selection)
+	if _, err := useDump(settings, documents); err != nil {
+		return err
+	}
+	return auditor.Dump(ctx, documents, many.in(settings.NamespaceFlag(), ""))
 }

@@ -24,7 +24,7 @@ the path from a known kind first: give it once for all paths, or once for each.`
 	command.Flags().StringArrayVar(&paths, "at", nil, "the path of a template, or of a list of them")
 	command.Flags().StringArrayVar(&sources, "from", nil, "APIVERSION/KIND[:PATH], whose schema the template takes")
 	input := addInputFlags(command).withSchemas(command)
-	flags := addSimulatorFlags(command)
+	flags := addSimulatorFlags(command, "both")
 	requireFlags(command, "at")
 	command.RunE = func(*cobra.Command, []string) error {
 		templates, err := readTemplates(paths, sources, input, flags)

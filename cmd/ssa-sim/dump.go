@@ -9,7 +9,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
@@ -20,57 +20,71 @@ func newDump() *cobra.Command {
 		Long: `Print all that the plan of a command, or of some manifests, reads: the live objects,
 their CRDs, the policies and namespaces that admission reads, the Helm release, and the
 cluster's version. The first document lists what was looked for and what could not be
-read. Without --redact the output holds the values of Secrets. With it, the plan of a
-command that reads a Secret, as Helm does, is unknown.`,
+read, and names the cluster. The values of Secrets are redacted, and so are those of a
+Helm release. A plan that needs them is unknown, unless you give --show-secrets.`,
 		Example: `  ssa-sim dump -- helm upgrade --install shop ./chart -n shop > dump.yaml
-  ssa-sim dump -f rendered.yaml -n shop --helm-release shop --redact > dump.yaml`,
+  ssa-sim dump -f rendered.yaml -n shop --helm-release shop > dump.yaml`,
 		Args: wordsAfterDash("filename", "kustomize", "selector", "helm-release", "applyset"),
 	}
 	source := addManifestFlags(command)
-	redact := command.Flags().Bool("redact", false, "replace the values of Secrets, those in the release too")
+	redact := command.Flags().Bool("redact", true, "replace the values of Secrets, those in the release too")
+	var showSecrets bool
+	addShowSecrets(command, &showSecrets)
+	command.MarkFlagsMutuallyExclusive("redact", "show-secrets")
 	applySet := command.Flags().String("applyset", "",
 		"also read this [RESOURCE/]NAME of an ApplySet parent, and its members")
 	running := addCommandFlags(command)
 	must(complete.Flags(command, source.connection))
-	command.RunE = func(command *cobra.Command, words []string) error {
+	command.RunE = endingAtSignal(func(command *cobra.Command, words []string) error {
+		showSecrets = showSecrets || !*redact
 		if len(words) > 0 {
-			return dumpRun(command.Context(), running, words, source.connection, *redact)
+			return dumpRun(command.Context(), running, words, source.connection, showSecrets)
 		}
 		documents, err := source.documents()
 		if err != nil {
 			return err
 		}
-		live, err := source.dump(command.Context(), documents, *applySet, *redact)
+		live, err := source.dump(command.Context(), documents, *applySet, showSecrets)
 		if err != nil {
 			return err
 		}
-		return printDump(live)
-	}
+		return errors.Join(printDump(live), failedReads(live))
+	})
 	return command
 }
 
 // dumpRun prints the dump of a command that fails too, since that is a plan worth making again.
-func dumpRun(ctx context.Context, flags *commandFlags, words []string, from *connection.Settings, redact bool) error {
-	run, err := flags.run(ctx, words, from, nil, cluster.SimulationOptions{Redact: redact})
+func dumpRun(
+	ctx context.Context, flags *commandFlags, words []string, from *connection.Settings, showSecrets bool,
+) error {
+	run, err := flags.run(ctx, words, from, nil, cluster.SimulationOptions{DumpSecrets: showSecrets})
 	if err != nil {
 		return err
 	}
-	_, failure, unknown := run.predict(ctx, false)
+	_, unknown := run.predict(ctx, false)
 	if unknown != nil && !errors.Is(unknown, plan.ErrUnknown) {
-		return withFailure(unknown, failure)
+		return run.withOutput(unknown, showSecrets)
 	}
 	live, err := run.simulation.Dump()
 	if err != nil {
 		return err
 	}
-	warn(failure)
+	if run.exit.Status != 0 {
+		warn(run.ending() + ":\n" + run.lastOutput(showSecrets))
+	}
 	return errors.Join(printDump(live), unknown)
+}
+
+// failedReads returns why no plan can be made from a dump, or nil.
+func failedReads(live []plan.Document) error {
+	survey, err := dump.SurveyOf(live)
+	return errors.Join(append(survey.Failures(), err)...)
 }
 
 func printDump(live []plan.Document) (err error) {
 	objects := make([]map[string]any, len(live))
 	for i, document := range live {
-		objects[i], err = manifest.Document{JSON: document.JSON}.Object()
+		objects[i], err = document.Object()
 		if err != nil {
 			return err
 		}

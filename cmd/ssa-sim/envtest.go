@@ -38,7 +38,7 @@ then starts the simulator in their place. kubectl is linked there if it is on th
 		Example: "  export KUBEBUILDER_ASSETS=$(ssa-sim envtest bin/ssa-sim)\n  go test ./...",
 		Args:    cobra.ExactArgs(1),
 	}
-	addSimulatorFlags(command).withControllers(command)
+	addServingFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		folder, err := filepath.Abs(args[0])
 		self, unknown := os.Executable()

@@ -23,9 +23,8 @@ func newExec() *cobra.Command {
 proxy on loopback. The proxy carries out server-side applies that have markers, and
 passes everything else on. The command does not get the real credentials.
 
-The connection flags of helm and kubectl, and Helm's variables, are obeyed as if they
-stood before the --. For any other program, choose the cluster with the flags before
-the --. The exit status is the command's.`,
+Choose the cluster with the flags before the --, or with those of helm or kubectl. The
+exit status is the command's, or 2 if the command would have gone to another cluster.`,
 		Example: `  ssa-sim exec -- helm upgrade shop ./chart --force-conflicts
   ssa-sim exec --context staging -- kubectl apply --server-side -f web.yaml`,
 		Args: cobra.MinimumNArgs(1),
@@ -45,7 +44,7 @@ the --. The exit status is the command's.`,
 }
 
 func runThroughProxy(ctx context.Context, settings *connection.Settings, syntax escape.Syntax, words []string) error {
-	words, err := settings.TakeFrom(words)
+	call, err := settings.TakeFrom(connection.ParseCall(words))
 	if err != nil {
 		return err
 	}
@@ -62,17 +61,24 @@ func runThroughProxy(ctx context.Context, settings *connection.Settings, syntax 
 	if err != nil {
 		return err
 	}
-	status, err := child.Command{
-		Words:     words,
-		Context:   settings.ContextName(),
-		Namespace: namespace,
-		Handler:   handler,
-		Stdin:     os.Stdin,
-		Stdout:    os.Stdout,
-		Stderr:    os.Stderr,
+	exit, err := child.Command{
+		Call:          call,
+		OtherContexts: settings.ContextNames(),
+		Context:       settings.ContextName(),
+		Namespace:     namespace,
+		Handler:       handler,
+		Stdin:         os.Stdin,
+		Stdout:        os.Stdout,
+		Stderr:        os.Stderr,
 	}.Run(ctx)
-	if err != nil || status == 0 {
+	if err != nil {
 		return err
 	}
-	return exitStatus(status)
+	if !exit.Contacted && !exit.Probed && exit.Refusal == nil {
+		warn(call.Name() + " never contacted ssa-sim. It may have reached a real cluster, past the flags before the --")
+	}
+	if exit.Refusal != nil || exit.Status == 0 {
+		return exit.Refusal
+	}
+	return exitStatus(exit.Status)
 }

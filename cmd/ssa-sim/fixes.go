@@ -1,18 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -59,19 +62,43 @@ func (a *applyCommand) diagnoser(
 	}
 }
 
-func (p *planCommand) shell(command *cobra.Command, options plan.Options) plan.Shell {
-	settings := p.source.connection
-	shell := plan.Shell{Line: settings.CommandLine}
-	if options.HelmRelease == "" && options.Tool == "" && p.source.selector == "" {
-		shell.ForcedApply = forcedApply(command, settings, p.source.input, "ssa-sim", "apply", "--field-manager",
-			options.Manager)
+// shellFor returns a shell whose commands go to the cluster of some settings. syntax is that of the tool's markers.
+func shellFor(settings *connection.Settings, syntax escape.Syntax) plan.Shell {
+	return plan.Shell{
+		Line:     settings.CommandLine,
+		HelmLine: func(driver string, words ...string) string { return settings.HelmLine(driver, syntax, words...) },
 	}
+}
+
+func (p *planCommand) shell(command *cobra.Command, options plan.Options) plan.Shell {
+	source := p.source
+	shell := shellFor(source.connection, options.MarkerSyntax())
+	if options.HelmRelease != "" || options.Tool != "" || source.selector != "" {
+		return shell
+	}
+	words := []string{"ssa-sim", "apply", "--field-manager", options.Manager}
+	if source.dumps != nil && source.connection.NamespaceFlag() == "" {
+		// The context may have another namespace than the dump. With -n, though, apply refuses any other.
+		namespace := cmp.Or(source.dumpNamespace, metav1.NamespaceDefault)
+		if namesOtherNamespace(source.manifests, namespace) {
+			return shell
+		}
+		words = append(words, "-n", namespace)
+	}
+	shell.ForcedApply = forcedApply(command, source.connection, source.input, words...)
 	return shell
+}
+
+func namesOtherNamespace(manifests []manifest.Document, namespace string) bool {
+	return slices.ContainsFunc(manifests, func(document manifest.Document) bool {
+		entry, err := dump.ReadEntry(document)
+		return err != nil || cmp.Or(entry.Ref.Namespace, namespace) != namespace
+	})
 }
 
 // forcedApply returns the command line that applies the input with force, or "" if the input is in no file.
 func forcedApply(command *cobra.Command, settings *connection.Settings, input *inputFlags, words ...string) string {
-	if input.files == nil || slices.Contains(input.files, "-") {
+	if input.files == nil || slices.ContainsFunc(input.files, connection.IsStream) {
 		return ""
 	}
 	for _, file := range input.files {
@@ -84,22 +111,4 @@ func forcedApply(command *cobra.Command, settings *connection.Settings, input *i
 		}
 	}
 	return settings.CommandLine(append(words, "--force-conflicts")...)
-}
-
-// forcedCommand returns a user's own command with force, or "" if it may have no such flag or holds a value that may
-// be secret. It runs under exec, which gives it the plan's cluster and user.
-func forcedCommand(settings *connection.Settings, words []string, options cluster.SimulationOptions) string {
-	setsValue := func(word string) bool { return strings.HasPrefix(word, "--set") || strings.HasPrefix(word, "--pass") }
-	if connection.ProgramOf(words) == connection.Other || slices.ContainsFunc(words, setsValue) ||
-		slices.Contains(words, "-") || slices.Contains(words, "--") {
-		return ""
-	}
-	exec := []string{"ssa-sim", "exec"}
-	if !options.UnderExec {
-		exec = append(exec, "--markers=off")
-	}
-	if namespace := settings.NamespaceFlag(); namespace != "" {
-		exec = append(exec, "-n", namespace)
-	}
-	return settings.CommandLine(exec...) + " -- " + shellescape.QuoteCommand(append(words, "--force-conflicts"))
 }

@@ -57,10 +57,13 @@ type syntaxFlags struct {
 }
 
 func addSyntaxFlags(command *cobra.Command) *syntaxFlags {
-	f := &syntaxFlags{
-		mode: addChoice(command, "markers", "", "which markers are read (default both)", "", "both", "value", "prefix",
-			"off"),
-	}
+	return addSyntaxFlagsWithDefault(command, "both")
+}
+
+// addSyntaxFlagsWithDefault takes the words in which the help gives the default.
+func addSyntaxFlagsWithDefault(command *cobra.Command, initial string) *syntaxFlags {
+	usage := "which markers are read (default " + initial + ")"
+	f := &syntaxFlags{mode: addChoice(command, "markers", "", usage, "", "both", "value", "prefix", "off")}
 	command.Flags().StringVar(&f.prefix, "escape-prefix", "", `what escapes a marker's key (default "__")`)
 	return f
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -49,8 +48,9 @@ func (f *inputFlags) read(files ...string) (documents []manifest.Document, err e
 	for _, name := range files {
 		bar := newProgress("reading " + name)
 		reader := manifest.Reader{
-			Recursive:     f.recursive,
-			KeepOriginals: f.keepOriginals && slices.Contains(f.files, name),
+			Recursive:          f.recursive,
+			SkipKustomizations: slices.Contains(f.schemaFiles, name) && !slices.Contains(f.files, name),
+			KeepOriginals:      f.keepOriginals && slices.Contains(f.files, name),
 			Progress: func(objects int) {
 				bar.show(strconv.Itoa(objects))
 			},
@@ -94,14 +94,6 @@ func (f *inputFlags) schemas() ([][]byte, error) {
 		return nil, err
 	}
 	return manifest.Schemas(documents)
-}
-
-func forPlan(documents []manifest.Document) []plan.Document {
-	converted := make([]plan.Document, len(documents))
-	for i, d := range documents {
-		converted[i] = plan.Document{Place: d.Place, JSON: d.JSON, Source: d.Source, InList: d.InList}
-	}
-	return converted
 }
 
 func objectsOf(documents []manifest.Document) ([]*unstructured.Unstructured, error) {

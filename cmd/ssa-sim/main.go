@@ -9,12 +9,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // OIDC, as in kubectl.
 	klog "k8s.io/klog/v2"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/internal/printable"
 )
@@ -91,6 +93,36 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	}
 	parent.AddCommand(commands...)
 	return parent
+}
+
+// cleanUpTime is how long a command that only reads gets to clean up after a signal.
+const cleanUpTime = 2 * time.Second
+
+var errInterrupted = errors.New("interrupted, so there is no result")
+
+type runFunc = func(*cobra.Command, []string) error
+
+// endingAtSignal makes a command that only reads end soon after a signal, whatever it waits for, and with no verdict.
+func endingAtSignal(run runFunc) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(command.Context(), child.Signals()...)
+		defer stop()
+		command.SetContext(ctx)
+		done := make(chan error, 1)
+		go func() { done <- run(command, args) }()
+		select {
+		case err := <-done:
+			if ctx.Err() == nil {
+				return err
+			}
+		case <-ctx.Done():
+			select {
+			case <-done:
+			case <-time.After(cleanUpTime):
+			}
+		}
+		return errInterrupted
+	}
 }
 
 func untilSignal(command *cobra.Command) (context.Context, context.CancelFunc) {

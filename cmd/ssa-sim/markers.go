@@ -55,7 +55,7 @@ func newRewrite(name, short, example string, edit func(marker.Editor, api.Object
 		Args:    cobra.NoArgs,
 	}
 	input := addInputFlags(command).withSchemas(command)
-	flags := addSimulatorFlags(command)
+	flags := addSimulatorFlags(command, "both")
 	input.keepOriginals = true
 	command.RunE = func(*cobra.Command, []string) error {
 		documents, err := input.read(input.files...)
@@ -85,7 +85,7 @@ func newCheck() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	input := addInputFlags(command).withSchemas(command)
-	flags := addSimulatorFlags(command)
+	flags := addSimulatorFlags(command, "both")
 	command.RunE = func(command *cobra.Command, _ []string) (outcome error) {
 		objects, documents, err := input.objects()
 		if err != nil {
@@ -133,7 +133,7 @@ fields of --keep-manager managers are left alone.`,
 	command.Flags().StringVar(&options.Manager, "field-manager", "", "the manager that applies the manifests")
 	command.Flags().StringVar(&options.Under, "under", "", "add markers only beneath this path")
 	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
-	source := addPlanFlags(command)
+	source := addPlanFlags(command, "both")
 	source.input.keepOriginals = true
 	must(complete.Flags(command, source.connection))
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/plan"
@@ -40,6 +41,11 @@ var planManifestFlags = []string{
 }
 
 func newPlan() *cobra.Command {
+	command, _ := newPlanWithSettings()
+	return command
+}
+
+func newPlanWithSettings() (*cobra.Command, *connection.Settings) {
 	command := &cobra.Command{
 		Use:   "plan [flags] (-- COMMAND | -f FILE)",
 		Short: "Show what a deploy would do, without doing it",
@@ -61,7 +67,11 @@ told; with --exit-code, 3 when all would apply and something changes.`,
   ssa-sim plan -f manifests/ --live dump.yaml --field-manager ci`,
 		Args: wordsAfterDash(planManifestFlags...),
 	}
-	p := &planCommand{source: addPlanFlags(command), apply: addApplyFlags(command), command: addCommandFlags(command)}
+	p := &planCommand{
+		source:  addPlanFlags(command, "off, or both with --field-manager alone"),
+		apply:   addApplyFlags(command),
+		command: addCommandFlags(command),
+	}
 	p.format = addChoice(command, "output", "o", "the format", "text", "text", "json", "markdown")
 	p.tool = addChoice(command, "tool", "", "add what this tool does around an apply", "", "kubectl", "flux", "argocd")
 	p.serverSide = addChoice(command, "server-side", "", "as in helm upgrade, or Argo CD's ServerSideApply",
@@ -82,8 +92,8 @@ told; with --exit-code, 3 when all would apply and something changes.`,
 	command.MarkFlagsMutuallyExclusive("server-dry-run", "live")
 	command.MarkFlagsMutuallyExclusive("selector", "applyset")
 	must(complete.Flags(command, p.source.connection))
-	command.RunE = p.run
-	return command
+	command.RunE = endingAtSignal(p.run)
+	return command, p.source.connection
 }
 
 func (p *planCommand) run(command *cobra.Command, words []string) error {
@@ -143,6 +153,9 @@ func dryRunOn(ctx context.Context, client *cluster.Client, syntax escape.Syntax)
 
 // close ends the report, unless the plan was cut short, and chooses the exit status.
 func (p *planCommand) close(err error) error {
+	if errors.Is(err, plan.ErrUnknown) {
+		p.out.Unknown = err
+	}
 	if err == nil || errors.Is(err, plan.ErrUnknown) || errors.Is(err, typed.ErrUnknownKind) {
 		p.out.Close(os.Stderr)
 	}

@@ -1,28 +1,30 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // A commandRun is a user's command, and the simulated cluster that it has run against.
 type commandRun struct {
-	words      []string
+	call       connection.Call
 	simulation *cluster.Simulation
 	shell      plan.Shell
-	status     int
+	exit       child.Exit
 	output     child.Tail
 }
 
@@ -70,40 +72,75 @@ func (f *commandFlags) run(
 	options cluster.SimulationOptions,
 ) (run *commandRun, err error) {
 	run = &commandRun{}
-	run.words, err = settings.TakeFrom(words)
+	run.call, err = f.accept(words, settings)
 	if err != nil {
-		return nil, err
-	}
-	if err := settings.CheckPlannable(run.words); err != nil &&
-		(!f.trust || !errors.Is(err, connection.ErrUnknownProgram)) {
 		return nil, err
 	}
 	run.simulation, err = simulate(ctx, settings, live, options)
 	if err != nil {
 		return nil, err
 	}
-	run.shell = plan.Shell{Line: settings.CommandLine, ForcedApply: forcedCommand(settings, run.words, options)}
-	var output io.Writer = &run.output
-	if f.showOutput {
-		output = io.MultiWriter(output, os.Stderr)
+	syntax := options.Syntax
+	if !options.UnderExec {
+		syntax = escape.Syntax{Mode: escape.Off}
 	}
-	run.status, err = child.Command{
-		Words:     run.words,
-		Context:   settings.ContextName(),
-		Namespace: run.simulation.Namespace(),
-		Handler:   run.simulation.Handler(),
-		Stdin:     os.Stdin,
-		Stdout:    output,
-		Stderr:    output,
-	}.Run(ctx)
-	return run, err
+	namespace := cmp.Or(run.simulation.Namespace(), metav1.NamespaceDefault)
+	run.shell = shellFor(settings, syntax)
+	run.shell.ForcedApply = settings.Again(run.call, syntax, namespace, "--force-conflicts")
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	command := child.Command{
+		Call:          run.call,
+		Context:       settings.ContextName(),
+		OtherContexts: settings.ContextNames(),
+		Namespace:     namespace,
+		Handler:       run.simulation.Handler(),
+		Rehearsal:     true,
+		Stdin:         os.Stdin,
+		Stdout:        f.outputOf(run, cancel),
+	}
+	command.Stderr = command.Stdout
+	if isTerminal(os.Stdin) && !f.showOutput {
+		command.Stdin = nil // It would wait in silence for an answer.
+	}
+	run.exit, err = command.Run(ctx)
+	return run, cmp.Or(err, context.Cause(ctx))
+}
+
+// accept returns a command without the settings that are obeyed for it, or refuses it.
+func (f *commandFlags) accept(words []string, settings *connection.Settings) (connection.Call, error) {
+	call, err := settings.TakeFrom(connection.ParseCall(words))
+	if err != nil {
+		return call, err
+	}
+	err = call.CheckPlannable()
+	if isTrusted := f.trust && errors.Is(err, connection.ErrUnknownProgram); err != nil && !isTrusted {
+		return call, err
+	}
+	return settings.TakeTimeoutFrom(call)
+}
+
+// outputOf returns where a command prints. If nobody sees that, a question ends the run.
+func (f *commandFlags) outputOf(run *commandRun, end context.CancelCauseFunc) io.Writer {
+	switch {
+	case f.showOutput:
+		return io.MultiWriter(&run.output, os.Stderr)
+	case !run.call.MayAsk():
+		return &run.output
+	}
+	return io.MultiWriter(&run.output, child.QuestionFinder(func(question string) {
+		end(fmt.Errorf("%s asks a question that you cannot see, so there is no plan: "+
+			"turn its questions off, or give --show-output and answer them\n%s",
+			run.call.Name(), run.simulation.Mask(question)))
+	}))
 }
 
 func simulate(
 	ctx context.Context, settings *connection.Settings, live []plan.Document, options cluster.SimulationOptions,
 ) (_ *cluster.Simulation, err error) {
 	if live != nil {
-		options.Namespace, err = settings.OfflineNamespace()
+		options.Namespace, err = useDump(settings, live)
 		if err != nil {
 			return nil, err
 		}
@@ -114,25 +151,65 @@ func simulate(
 		return nil, err
 	}
 	options.Namespace = namespace
+	options.Cluster = settings.Cluster()
 	return cluster.Simulate(ctx, config, options)
 }
 
-// predict also returns the end of a failed command's output.
-func (r *commandRun) predict(ctx context.Context, showSecrets bool) (_ cluster.Prediction, failure string, _ error) {
-	name := filepath.Base(r.words[0])
-	options := cluster.PredictionOptions{Failed: r.status != 0, ShowSecrets: showSecrets, Tool: name, Shell: r.shell}
-	prediction, err := r.simulation.Predict(ctx, options)
-	if errors.Is(err, cluster.ErrNotContacted) {
-		err = fmt.Errorf("%s never contacted the simulated cluster, so there is no plan", name)
+// useDump refuses settings that name another cluster than a dump's. It returns the namespace that the settings name, or
+// else that of the dump, or "".
+func useDump(settings *connection.Settings, live []plan.Document) (namespace string, err error) {
+	survey, err := dump.SurveyOf(live)
+	if err == nil {
+		err = settings.UseDump(survey.Cluster)
 	}
-	if r.status == 0 {
-		return prediction, "", err
+	if err != nil {
+		return "", err
 	}
-	output := r.output.String()
-	if !showSecrets {
-		output = r.simulation.Mask(output)
+	namespace, err = settings.OfflineNamespace()
+	return cmp.Or(namespace, survey.Namespace), err
+}
+
+// predict gives no prediction for a command whose end says nothing about the deploy.
+func (r *commandRun) predict(ctx context.Context, showSecrets bool) (cluster.Prediction, error) {
+	name := r.call.Name()
+	switch {
+	case r.exit.Refusal != nil:
+		return cluster.Prediction{}, r.exit.Refusal
+	case r.exit.Signaled:
+		return cluster.Prediction{}, fmt.Errorf("%s was ended by a signal, so there is no plan", name)
+	case !r.exit.Contacted:
+		return cluster.Prediction{}, fmt.Errorf("%s never contacted the simulated cluster, so there is no plan. "+
+			"It may have reached a real cluster", name)
 	}
-	return prediction, fmt.Sprintf("%s exits with %d:\n%s", name, r.status, child.LastLines(output)), err
+	prediction, err := r.simulation.Predict(ctx, cluster.PredictionOptions{
+		Failed:      r.exit.Status != 0,
+		ShowSecrets: showSecrets,
+		Tool:        name,
+		HelmValues:  r.call.HelmValues(),
+		Shell:       r.shell,
+	})
+	if r.exit.LeftJob {
+		prediction.NotChecked = append(prediction.NotChecked, "what the command's background jobs would go on to do")
+	}
+	return prediction, err
+}
+
+// ending says how the command ended.
+func (r *commandRun) ending() string {
+	return fmt.Sprintf("%s exits with %d", r.call.Name(), r.exit.Status)
+}
+
+// lastOutput returns the end of what the command printed.
+func (r *commandRun) lastOutput(showSecrets bool) string {
+	if showSecrets {
+		return child.LastLines(r.output.String())
+	}
+	return child.LastLines(r.simulation.Mask(r.output.String()))
+}
+
+// withOutput adds the command's own words to the reason why there is no plan.
+func (r *commandRun) withOutput(err error, showSecrets bool) error {
+	return fmt.Errorf("%w\n%s:\n%s", err, r.ending(), r.lastOutput(showSecrets))
 }
 
 func (p *planCommand) planRun(command *cobra.Command, words []string) (err error) {
@@ -144,33 +221,27 @@ func (p *planCommand) planRun(command *cobra.Command, words []string) (err error
 	options.UnderExec = command.Flags().Changed("markers") && options.Syntax.Mode != escape.Off
 	var live []plan.Document
 	if p.source.dumps != nil {
-		documents, err := p.source.input.read(p.source.dumps...)
+		live, err = p.source.input.read(p.source.dumps...)
 		if err != nil {
 			return err
 		}
-		live = forPlan(documents)
 	}
 	run, err := p.command.run(command.Context(), words, p.source.connection, live, options)
 	if err != nil {
 		return err
 	}
-	prediction, failure, err := run.predict(command.Context(), p.apply.showSecrets)
+	prediction, err := run.predict(command.Context(), p.apply.showSecrets)
 	if err != nil && !errors.Is(err, plan.ErrUnknown) {
-		return withFailure(err, failure)
+		return run.withOutput(err, p.apply.showSecrets)
 	}
 	for _, change := range prediction.Changes {
 		p.out.Add(change)
 	}
 	p.out.Asides = prediction.Asides
 	p.out.NotChecked = prediction.NotChecked
-	p.out.Failure = failure
-	p.out.Unknown = err
-	return p.close(err)
-}
-
-func withFailure(err error, failure string) error {
-	if failure == "" {
-		return err
+	if run.exit.Status != 0 {
+		p.out.Failure = run.ending()
+		p.out.Output = run.lastOutput(p.apply.showSecrets)
 	}
-	return errors.Join(err, errors.New(failure))
+	return p.close(err)
 }

@@ -97,7 +97,7 @@ func kustomize(folder string) ([]manifest.Document, error) {
 
 // dump reads what the cluster has for some manifests.
 func (f *manifestFlags) dump(
-	ctx context.Context, documents []manifest.Document, applySet string, redact bool,
+	ctx context.Context, documents []manifest.Document, applySet string, showSecrets bool,
 ) (_ []plan.Document, err error) {
 	batch := cluster.Batch{ApplySet: applySet}
 	f.client, batch.Namespace, err = f.connection.Connect()
@@ -113,7 +113,12 @@ func (f *manifestFlags) dump(
 		return nil, err
 	}
 	warn(warning)
-	options := cluster.DumpOptions{HelmRelease: f.helmRelease, HelmDriver: os.Getenv("HELM_DRIVER"), Redact: redact}
+	options := cluster.DumpOptions{
+		HelmRelease: f.helmRelease,
+		HelmDriver:  os.Getenv("HELM_DRIVER"),
+		Cluster:     f.connection.Cluster(),
+		ShowSecrets: showSecrets,
+	}
 	return f.client.Dump(ctx, batch, options)
 }
 
@@ -122,12 +127,14 @@ type planFlags struct {
 	*manifestFlags
 	simulator *simulatorFlags
 	dumps     []string
+	// dumpNamespace is that of the manifests which name none, if a dump is read. It may be empty.
+	dumpNamespace string
 	// manifests are what read has read.
 	manifests []manifest.Document
 }
 
-func addPlanFlags(command *cobra.Command) *planFlags {
-	f := &planFlags{manifestFlags: addManifestFlags(command), simulator: addSimulatorFlags(command)}
+func addPlanFlags(command *cobra.Command, markers string) *planFlags {
+	f := &planFlags{manifestFlags: addManifestFlags(command), simulator: addSimulatorFlags(command, markers)}
 	f.input.withSchemas(command)
 	command.Flags().StringSliceVar(&f.dumps, "live", nil,
 		"a file or folder from ssa-sim dump, or from kubectl get -o yaml --show-managed-fields "+
@@ -154,22 +161,26 @@ func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests,
 	options.HelmRelease = f.helmRelease
 	options.EnforceNamespace = f.connection.NamespaceFlag() != ""
 	live, err = f.readLive(ctx, options)
-	return forPlan(f.manifests), live, err
+	return f.manifests, live, err
 }
 
 func (f *planFlags) readLive(ctx context.Context, options *plan.Options) (live []plan.Document, err error) {
 	if f.dumps == nil {
 		options.Namespace = f.connection.NamespaceFlag()
-		live, err = f.dump(ctx, f.manifests, options.ApplySet, false)
+		live, err = f.dump(ctx, f.manifests, options.ApplySet, true)
 		if err != nil {
 			return nil, fmt.Errorf("without --live, the cluster is read: %w", err)
 		}
 		return live, nil
 	}
-	options.Namespace, err = f.connection.OfflineNamespace()
+	live, err = f.input.read(f.dumps...)
 	if err != nil {
 		return nil, err
 	}
-	documents, err := f.input.read(f.dumps...)
-	return forPlan(documents), err
+	f.dumpNamespace, err = useDump(f.connection, live)
+	if err != nil {
+		return nil, err
+	}
+	options.Namespace, err = f.connection.OfflineNamespace()
+	return live, err
 }

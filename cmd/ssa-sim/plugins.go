@@ -12,7 +12,7 @@ import (
 
 // newHelmPlugin is what `helm plan` runs. The words before Helm's own command, such as upgrade, are flags of plan.
 func newHelmPlugin() *cobra.Command {
-	command := newPlan()
+	command, settings := newPlanWithSettings()
 	command.Use = "as-helm-plugin [plan flags] (upgrade | install | rollback | uninstall) [Helm's arguments]"
 	command.Hidden = true
 	command.Long = "Run a Helm command against a simulator that only reads the cluster, and show what it would do."
@@ -26,6 +26,9 @@ func newHelmPlugin() *cobra.Command {
 	}
 	run := command.RunE
 	command.RunE = func(command *cobra.Command, words []string) error {
+		if err := settings.CheckPluginContext(); err != nil {
+			return err
+		}
 		return run(command, append([]string{cmp.Or(os.Getenv("HELM_BIN"), "helm")}, words...))
 	}
 	return command

@@ -27,7 +27,7 @@ a step without one ended in a conflict or a refusal; 2 for a wrong call or file.
 		Args:    cobra.MinimumNArgs(1),
 	}
 	asJSON := addOutputFlag(command)
-	flags := addSimulatorFlags(command).withAdmission(command)
+	flags := addSimulatorFlags(command, "both").withAdmission(command)
 	command.RunE = func(_ *cobra.Command, files []string) (outcome error) {
 		replays := make([]replay, len(files))
 		for i, file := range files {

@@ -26,21 +26,21 @@ func newServe() *cobra.Command {
 		Short: "Serve the simulator to kubectl, Helm and client-go",
 		Long: `Serve the Kubernetes API on a free loopback port, with TLS and a random token, until
 a signal comes. The kubeconfig appears when the server is ready, and is removed
-when it stops. The state is in memory only, and no controllers run unless a flag asks.`,
+when it stops. The state is in memory only, and no controllers run unless a flag asks.
+Like a real server, it reads no markers, unless --markers asks.`,
 		Example: `  ssa-sim serve --write-kubeconfig sim.kubeconfig --load dump.yaml &
   helm --kubeconfig sim.kubeconfig upgrade shop ./chart`,
 		Args: cobra.NoArgs,
 	}
 	var kubeconfig string
 	input := (&inputFlags{}).withSchemas(command)
-	flags := addSimulatorFlags(command).withAdmission(command)
+	flags := addServingFlags(command).withAdmission(command)
 	command.Flags().StringVar(&kubeconfig, "write-kubeconfig", "",
 		"where to write the kubeconfig; only one that serve wrote is replaced")
 	command.Flags().StringSliceVar(&input.files, "load", nil,
 		"a file or folder of objects to start with, such as a dump with managedFields")
 	command.Flags().BoolVarP(&input.recursive, "recursive", "R", false, "read the folders within a folder too")
 	command.Flags().BoolVar(&flags.bootstrap, "bootstrap", false, "start as a new cluster does, and require namespaces")
-	flags.withControllers(command)
 	requireFlags(command, "write-kubeconfig")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx, stop := untilSignal(command)
@@ -85,7 +85,7 @@ func serve(
 	if err != nil {
 		return err
 	}
-	remove, err := listener.WriteKubeconfig(kubeconfig, "", "")
+	remove, err := listener.WriteKubeconfig(kubeconfig)
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -19,12 +20,14 @@ type simulatorFlags struct {
 	version                         string
 	plugins                         []string
 	requireNamespaces, callWebhooks bool
-	// Only the commands that serve have these.
+	// Only the commands that serve have these. They stand in for a cluster, so they are stock unless a flag asks.
+	isStock                                      bool
 	bootstrap, garbageCollection, readyWorkloads bool
 }
 
-func addSimulatorFlags(command *cobra.Command) *simulatorFlags {
-	f := &simulatorFlags{syntax: addSyntaxFlags(command)}
+// addSimulatorFlags takes the words in which the help gives the default of --markers.
+func addSimulatorFlags(command *cobra.Command, markers string) *simulatorFlags {
+	f := &simulatorFlags{syntax: addSyntaxFlagsWithDefault(command, markers)}
 	versions := sim.KubernetesVersions()
 	command.Flags().StringVar(&f.version, "kube-version", "", fmt.Sprintf(
 		"the version of Kubernetes, %s to %s (default %s, or the cluster's)", versions[0],
@@ -43,7 +46,9 @@ func (f *simulatorFlags) withAdmission(command *cobra.Command) *simulatorFlags {
 	return f
 }
 
-func (f *simulatorFlags) withControllers(command *cobra.Command) *simulatorFlags {
+func addServingFlags(command *cobra.Command) *simulatorFlags {
+	f := addSimulatorFlags(command, "off")
+	f.isStock = true
 	command.Flags().BoolVar(&f.garbageCollection, "garbage-collection", false,
 		"delete what has lost its owners, and what is in a deleted namespace")
 	command.Flags().BoolVar(&f.readyWorkloads, "ready-workloads", false,
@@ -61,6 +66,9 @@ func (f *simulatorFlags) apply(options *sim.Options) (err error) {
 	options.Bootstrap = f.bootstrap
 	options.GarbageCollection = f.garbageCollection
 	options.ReadyWorkloads = f.readyWorkloads
+	if f.isStock && f.syntax.prefix == "" {
+		options.Syntax.Mode = escape.Off
+	}
 	options.Syntax, err = f.syntax.over(options.Syntax)
 	return err
 }

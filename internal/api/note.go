@@ -9,6 +9,7 @@ const (
 	AdmissionChanged NoteKind = "admission-changed"
 	AdmissionRefused NoteKind = "admission-refused"
 	WebhookNotCalled NoteKind = "webhook-not-called"
+	FinalizerRemoved NoteKind = "finalizer-removed"
 )
 
 // A Note explains an answer.

@@ -143,6 +143,9 @@ func (e Unread) Error() string {
 	return "it could not be read (" + e.Reason + ")"
 }
 
+// AssumedUID is that of an object which only stands in for one that could not be read.
+const AssumedUID = "ssa-sim-assumed"
+
 // IsUnread reports whether an error is or wraps an Unread.
 func IsUnread(err error) bool { return errors.As(err, new(Unread)) }
 

@@ -47,3 +47,9 @@ func RespondWithError(w http.ResponseWriter, err error) {
 
 // CustomResourcesTitle is the title of the OpenAPI document of a group that CRDs define.
 const CustomResourcesTitle = "Kubernetes CRD Swagger"
+
+// IsWatch reports a request whose answer is a stream of changes.
+func IsWatch(r *http.Request) bool {
+	info, err := RequestInfo(r)
+	return err == nil && info.Verb == "watch"
+}

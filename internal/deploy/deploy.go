@@ -66,8 +66,8 @@ type Manifest struct {
 	Place string
 	// Source is the file of a chart that it was rendered from, if that is known.
 	Source string
-	// InList is set for an item of a List.
-	InList bool
+	// ListAnnotations are nil unless the manifest is an item of a List.
+	ListAnnotations map[string]any
 	// Undecorated is set for an object that the tool creates without its own metadata, as Helm does the CRDs
 	// of a chart's crds folder.
 	Undecorated bool

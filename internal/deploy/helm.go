@@ -119,9 +119,13 @@ func (h *helm) choose(r *Run) ([]*Manifest, error) {
 			continue
 		}
 		config := m.Decode()
-		hook, isHook := jsonvalue.At(config, "metadata", "annotations", "helm.sh/hook").(string)
+		annotations := m.ListAnnotations // Helm reads them only at the top of a document.
+		if annotations == nil {
+			annotations = jsonvalue.MapAt(config, "metadata", "annotations")
+		}
+		hook, isHook := annotations["helm.sh/hook"].(string)
 		generateName := api.Metadata(config, "generateName")
-		if isHook && !m.InList { // Helm reads the annotation only at the top of a document.
+		if isHook {
 			if !strings.HasPrefix(hook, "test") {
 				r.Driver.NotChecked("Helm's hooks", m.Ref.Kind+" "+cmp.Or(m.Ref.Name, generateName))
 			}
@@ -163,12 +167,7 @@ func (h *helm) deploy(ctx context.Context, r *Run) error {
 }
 
 func (h *helm) refuse(r *Run, cause error) error {
-	release := api.Ref{
-		APIVersion: "helm.sh/v1",
-		Kind:       "Release",
-		Namespace:  h.options.Namespace,
-		Name:       h.options.Release,
-	}
+	release := helmrelease.Ref(h.options.Namespace, h.options.Release)
 	if !errors.As(cause, new(*helmrelease.DeadEnd)) {
 		cause = apierrors.NewBadRequest(cause.Error())
 	}

@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 )
 
 // check returns each reason for which Helm would stop before it applies anything.
@@ -35,7 +34,7 @@ func (h *helm) checkPreviousVersions(ctx context.Context, r *Run) error {
 	if h.previous == nil {
 		return nil
 	}
-	return helmrelease.RemovedAPIs(h.options.History.Current, h.previous, func(ref api.Ref) bool {
+	return h.options.History.RemovedAPIs(h.previous, func(ref api.Ref) bool {
 		_, err := r.Cluster.Get(ctx, ref)
 		return !api.IsNotServed(err)
 	})

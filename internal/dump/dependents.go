@@ -101,12 +101,13 @@ func (r *Reader) collectable(namespace string) (kinds []api.Ref) {
 }
 
 func (r *Reader) scanKind(ctx context.Context, kind api.Ref) (result scanResult) {
-	at, err := r.cluster.Locate(ctx, kind)
+	at, err := r.locate(ctx, kind)
 	if err != nil {
 		return scanResult{failed: []api.Unread{unreadFor(kind, err)}}
 	}
 	for object, err := range at.Each(ctx, kubeapi.Query{OnlyMetadata: true}) {
 		if err != nil {
+			r.noteTimeout(err)
 			return scanResult{failed: []api.Unread{unreadFor(kind, err)}}
 		}
 		result.found = append(result.found, scanned{api.RefTo(object), api.Wrap(object).GetOwnerReferences()})

@@ -9,6 +9,7 @@ func (r *Reader) ReadDiscovery(ctx context.Context) error {
 	defer r.mu.Unlock()
 	r.survey.Version = found.Version
 	r.survey.Discovery = found.Lists
+	r.survey.DiscoveryInOrder = true
 	r.survey.Undiscovered = found.Failed
 	return err
 }

@@ -1,7 +1,7 @@
 package dump
 
 import (
-	"cmp"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -10,17 +10,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 )
 
 // A Dump is live objects. Of an object that is there twice, the later counts. It never changes once it is made.
 type Dump struct {
-	// Survey is nil for a dump that kubectl made.
+	// Survey is nil for a dump that kubectl made. Of several dumps, it has all that any of them was asked.
 	Survey  *Survey
 	Entries []*Entry
 
@@ -28,6 +31,8 @@ type Dump struct {
 	kinds   sets.Set[schema.GroupKind]
 	// answers has the Survey's reads, with the reason for each that failed.
 	answers map[api.Ref]string
+	// releases has the Helm releases whose records were listed.
+	releases sets.Set[types.NamespacedName]
 }
 
 // New indexes documents.
@@ -37,9 +42,10 @@ func New(documents []manifest.Document) (*Dump, error) {
 		return nil, err
 	}
 	d := &Dump{
-		objects: make(map[api.Key]*Entry, len(entries)),
-		kinds:   sets.New[schema.GroupKind](),
-		answers: map[api.Ref]string{},
+		objects:  make(map[api.Key]*Entry, len(entries)),
+		kinds:    sets.New[schema.GroupKind](),
+		answers:  map[api.Ref]string{},
+		releases: sets.New[types.NamespacedName](),
 	}
 	for _, e := range entries {
 		if err := d.add(e); err != nil {
@@ -54,6 +60,9 @@ func (d *Dump) add(e *Entry) error {
 	if e.Ref.IsSurvey() {
 		return d.addSurvey(e)
 	}
+	if e.Ref.Kind == api.SurveyRef.Kind && strings.HasPrefix(e.Ref.APIVersion, "ssa-sim/") {
+		return fmt.Errorf("%s: the dump has the format %s, of a later ssa-sim", e.Document.Place, e.Ref.APIVersion)
+	}
 	if err := e.Ref.Validate(); err != nil {
 		return fmt.Errorf("%s: %w", e.Document.Place, err)
 	}
@@ -63,17 +72,59 @@ func (d *Dump) add(e *Entry) error {
 }
 
 func (d *Dump) addSurvey(e *Entry) error {
-	d.Survey = cmp.Or(d.Survey, &Survey{})
-	if err := decode(e.Document, d.Survey); err != nil {
+	survey, err := readSurvey(e.Document)
+	if err != nil {
 		return err
 	}
-	for _, ref := range d.Survey.Searched {
-		d.answers[inAnyVersion(ref)] = ""
+	d.releases.Insert(types.NamespacedName{Namespace: survey.Namespace, Name: survey.HelmRelease})
+	if d.Survey == nil {
+		d.Survey = &survey
+	} else if err := d.Survey.join(survey); err != nil {
+		return fmt.Errorf("%s: %w", e.Document.Place, err)
 	}
 	for _, unread := range d.Survey.Unread {
 		d.answers[inAnyVersion(unread.What)] = unread.Reason
 	}
+	for _, ref := range d.Survey.Searched {
+		d.answers[inAnyVersion(ref)] = ""
+	}
 	return nil
+}
+
+// readSurvey looks at the format first, since a later one may give any other field another form.
+func readSurvey(document manifest.Document) (survey Survey, err error) {
+	var head struct {
+		Format int `json:"format"`
+	}
+	if err := decode(document, &head); err != nil {
+		return survey, err
+	}
+	if head.Format > currentFormat {
+		return survey, fmt.Errorf("%s: the dump has the format %d, and this ssa-sim reads none after %d: upgrade it",
+			document.Place, head.Format, currentFormat)
+	}
+	err = decode(document, &survey)
+	return survey, err
+}
+
+// SurveyOf returns the Survey of some documents, which is empty if they have none. It reads no other document.
+func SurveyOf(documents []manifest.Document) (Survey, error) {
+	var surveys []manifest.Document
+	for _, document := range documents {
+		if bytes.Contains(document.JSON, []byte(api.SurveyRef.APIVersion+`"`)) {
+			surveys = append(surveys, document)
+		}
+	}
+	d, err := New(surveys)
+	if err != nil {
+		return Survey{}, err
+	}
+	return ptr.Deref(d.Survey, Survey{}), nil
+}
+
+// HasStandIns reports an object of a redacted dump in which some values are not the cluster's.
+func (d *Dump) HasStandIns(object api.Object) bool {
+	return d.Survey != nil && d.Survey.Redacted && secret.HasStandIns(object)
 }
 
 func inAnyVersion(ref api.Ref) api.Ref {
@@ -163,7 +214,7 @@ func (d *Dump) HelmHistory(release, namespace string) (*helmrelease.History, err
 		}
 	}
 	history, err := helmrelease.ReadHistory(release, records)
-	wasListed := d.Survey != nil && d.Survey.HelmRelease == release && d.Survey.Namespace == namespace
+	wasListed := d.releases.Has(types.NamespacedName{Namespace: namespace, Name: release})
 	if err != nil || history.Last == nil && !wasListed {
 		return nil, err
 	}

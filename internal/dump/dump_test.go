@@ -2,6 +2,7 @@ package dump_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +16,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/internal/testplan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -27,7 +29,7 @@ func readerOf(t *testing.T, config *rest.Config, survey dump.Survey) *dump.Reade
 }
 
 func stored(t *testing.T, reader *dump.Reader) *dump.Dump {
-	texts, err := reader.Documents()
+	texts, err := reader.Documents(false)
 	require.NoError(t, err)
 	var documents []manifest.Document
 	for _, text := range texts {
@@ -74,7 +76,7 @@ func TestAReaderAddsWhatAdmissionAndHelmRead(t *testing.T) {
 	client.Apply("helm", fixture.Secret("stringData: {password: hunter2}"))
 	client.Apply("helm", testplan.Record("deployed", "ssa", fixture.Secret("")))
 
-	reader := readerOf(t, config, dump.Survey{Namespace: client.Namespace, Redacted: true})
+	reader := readerOf(t, config, dump.Survey{Namespace: client.Namespace})
 	require.NoError(t, reader.ReadFor(t.Context(), []api.Object{
 		client.In(fixture.Pod("p", "runtimeClassName: r")), client.In(fixture.VolumeClaim("")),
 	}))
@@ -125,4 +127,44 @@ func TestAClusterThatIsNotSimulatedGetsTheNearestVersion(t *testing.T) {
 		assert.Equal(t, want, nearest)
 		assert.Equal(t, want == "1.35", warning == "")
 	}
+}
+
+func dumpOf(texts ...string) (*dump.Dump, error) {
+	documents, err := manifest.Reader{}.Read("dump", strings.NewReader(strings.Join(texts, "\n---\n")))
+	if err != nil {
+		return nil, err
+	}
+	return dump.New(documents)
+}
+
+func survey(fields string) string { return "{apiVersion: ssa-sim/v1, kind: Survey, " + fields + "}" }
+
+func TestSeveralDumpsKeepTheirOwnRecords(t *testing.T) {
+	plain := fixture.Secret("data: {a: YQ==}")
+	redacted, err := secret.Know().Redact(fixture.Named("v1", "Secret", "other", "data: {a: YQ==}"))
+	require.NoError(t, err)
+	d, err := dumpOf(
+		survey(`format: 2, redacted: true, namespace: a, helmRelease: shop,
+			selected: [{of: {apiVersion: v1, kind: Pod}, labels: a=b}]`),
+		fixture.JSON(redacted),
+		survey("format: 2, namespace: b, selected: [{of: {apiVersion: v1, kind: Service}, labels: c=d}]"),
+		fixture.JSON(plain),
+	)
+	require.NoError(t, err)
+	assert.True(t, d.HasStandIns(redacted))
+	assert.False(t, d.HasStandIns(plain))
+	assert.NoError(t, d.CheckSelected(dump.Selection{Of: api.Ref{APIVersion: "v1", Kind: "Pod"}, Labels: "a=b"}))
+	assert.NoError(t, d.CheckSelected(dump.Selection{Of: dump.AllServices, Labels: "c=d"}))
+	for namespace, wasListed := range map[string]bool{"a": true, "b": false} {
+		history, err := d.HelmHistory("shop", namespace)
+		require.NoError(t, err)
+		assert.Equal(t, wasListed, history != nil, namespace)
+	}
+}
+
+func TestDumpsThatCannotBeReadTogetherAreRefused(t *testing.T) {
+	_, err := dumpOf(survey("format: 99, searched: everything"))
+	assert.ErrorContains(t, err, "the dump has the format 99")
+	_, err = dumpOf(survey("cluster: {server: 'https://a'}"), survey("cluster: {server: 'https://b'}"))
+	assert.ErrorContains(t, err, "it is a dump of the server https://b")
 }

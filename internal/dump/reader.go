@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,19 +24,25 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 )
 
-// Forbidden is the reason for a read that the user may not make.
-const Forbidden = "forbidden"
+// These reasons for an api.Unread are no failure of the cluster. Dumps store them.
+const (
+	// Forbidden is for a read that the user may not make.
+	Forbidden = "forbidden"
+	noCRD     = "no CRD to be had"
+)
 
 // A Reader reads from a cluster what it is asked for, once, and never writes. It is safe for concurrent use.
 //
-// A read that the server refuses gives an api.Unread, and is noted in the Survey. Any other error means that the
-// server cannot be reached.
+// A read that is answered with an error gives an api.Unread, and is noted in the Survey. Any other error means that
+// the server cannot be reached.
 type Reader struct {
 	cluster *kubeapi.Cluster
 	// isBuiltIn reports a kind whose schema need not be read.
 	isBuiltIn func(schema.GroupVersionKind) bool
 	// reads maps a Selection, a scan, or the GroupKind of a schema, to a function that reads it once.
 	reads sync.Map
+	// timeout is the first read that got no answer. The result is unknown by then, so no other is waited for.
+	timeout atomic.Pointer[error]
 
 	mu      sync.Mutex
 	survey  Survey
@@ -90,9 +97,23 @@ func (r *Reader) Read(ctx context.Context, selection Selection) ([]api.Object, e
 	return read.(func() ([]api.Object, error))()
 }
 
+// locate fails at once after a timeout.
+func (r *Reader) locate(ctx context.Context, ref api.Ref) (kubeapi.Address, error) {
+	if err := r.timeout.Load(); err != nil {
+		return kubeapi.Address{}, *err
+	}
+	return r.cluster.Locate(ctx, ref)
+}
+
+func (r *Reader) noteTimeout(err error) {
+	if errors.Is(err, context.DeadlineExceeded) {
+		r.timeout.CompareAndSwap(nil, new(errors.New("it was not tried, since an earlier read got no answer")))
+	}
+}
+
 func (r *Reader) fetch(ctx context.Context, selection Selection) (found []api.Object, err error) {
-	at, err := r.cluster.Locate(ctx, selection.Of)
-	if apierrors.IsBadRequest(err) {
+	at, err := r.locate(ctx, selection.Of)
+	if apierrors.IsBadRequest(err) && kubeapi.IsAnswer(err) {
 		return nil, nil // No object can have such a name.
 	}
 	if err != nil {
@@ -138,6 +159,7 @@ func (r *Reader) record(selection Selection, found []api.Object, err error) erro
 }
 
 func (r *Reader) recordFailure(ref api.Ref, err error) error {
+	r.noteTimeout(err)
 	if !errors.As(err, new(apierrors.APIStatus)) || apierrors.IsUnauthorized(err) {
 		return fmt.Errorf("reading %v: %w", ref, err)
 	}
@@ -147,10 +169,17 @@ func (r *Reader) recordFailure(ref api.Ref, err error) error {
 }
 
 func unreadFor(ref api.Ref, err error) api.Unread {
-	if apierrors.IsForbidden(err) {
-		return api.Unread{What: ref, Reason: Forbidden}
+	unread := api.Unread{What: ref, Reason: err.Error()}
+	code := api.StatusOf(err).Code
+	switch {
+	case apierrors.IsUnexpectedServerError(err):
+		unread.Reason = fmt.Sprintf("an answer with the status %d, which is not the API server's", code)
+	case apierrors.IsForbidden(err):
+		unread.Reason = Forbidden
+	case kubeapi.IsAnswer(err):
+		unread.Reason = fmt.Sprintf("status %d: %v", code, err)
 	}
-	return api.Unread{What: ref, Reason: err.Error()}
+	return unread
 }
 
 // keep holds on to the first that was read of each object.
@@ -164,7 +193,7 @@ func (r *Reader) keep(objects ...api.Object) {
 
 // Describe returns the CRD of a kind that is not built in, or else its OpenAPI documents.
 func (r *Reader) Describe(ctx context.Context, gvk schema.GroupVersionKind) ([]api.Object, error) {
-	at, err := r.cluster.Locate(ctx, api.NewRef(gvk, "", ""))
+	at, err := r.locate(ctx, api.NewRef(gvk, "", ""))
 	if err != nil {
 		return nil, err
 	}
@@ -200,7 +229,7 @@ func (r *Reader) keepSchema(at kubeapi.Address, described *kubeapi.Schema) {
 	r.schemas.Insert(described)
 	r.survey.Schemas = append(r.survey.Schemas, described.Documents...)
 	rules := api.Ref{APIVersion: at.GVK().GroupVersion().String(), Kind: "the validation rules of " + at.Resource.Group}
-	r.survey.Unread = append(r.survey.Unread, api.Unread{What: rules, Reason: "no CRD to be had"})
+	r.survey.Unread = append(r.survey.Unread, api.Unread{What: rules, Reason: noCRD})
 }
 
 // Survey returns what has been asked so far.
@@ -226,15 +255,18 @@ func (r *Reader) Objects() (objects []api.Object) {
 }
 
 // Documents returns the dump as JSON: the Survey, and then the objects.
-func (r *Reader) Documents() ([][]byte, error) {
+func (r *Reader) Documents(showSecrets bool) ([][]byte, error) {
 	survey := r.Survey()
+	survey.Redacted = !showSecrets
 	heading, err := json.Marshal(survey)
 	if err != nil {
 		return nil, err
 	}
-	documents, err := parallel.Map(r.Objects(), func(object api.Object) (_ []byte, err error) {
+	objects := r.Objects()
+	known := secret.Know(objects...)
+	documents, err := parallel.Map(objects, func(object api.Object) (_ []byte, err error) {
 		if survey.Redacted {
-			object, err = secret.Redact(object)
+			object, err = known.Redact(object)
 		}
 		if err != nil {
 			return nil, err

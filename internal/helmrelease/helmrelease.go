@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 )
@@ -27,15 +28,39 @@ const (
 	dataKey = "release"
 )
 
-// A Record is what a plan needs of one revision. Its keys are Helm's.
+// A Record is what a plan needs of one revision. Its keys are Helm's, but for the last.
 type Record struct {
-	Name    string `json:"name"`
-	Version int    `json:"version"`
-	Info    struct {
-		Status string `json:"status"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitempty"`
+	Version   int    `json:"version"`
+	Info      struct {
+		Status      string `json:"status"`
+		Description string `json:"description,omitempty"`
 	} `json:"info"`
 	Manifest    string `json:"manifest"`
 	ApplyMethod string `json:"apply_method,omitempty"`
+
+	Chart  *chart `json:"chart,omitempty"`
+	Config values `json:"config,omitempty"`
+	Hooks  []hook `json:"hooks,omitempty"`
+	// DroppedHooks is set in a stripped record that had hooks for something other than an install or an upgrade.
+	DroppedHooks bool `json:"ssa_sim_dropped_hooks,omitempty"`
+}
+
+type values map[string]json.RawMessage
+
+type chart struct {
+	Metadata struct {
+		APIVersion string `json:"apiVersion,omitempty"`
+		Name       string `json:"name,omitempty"`
+		Version    string `json:"version,omitempty"`
+		AppVersion string `json:"appVersion,omitempty"`
+	} `json:"metadata"`
+	Values values `json:"values,omitempty"`
+}
+
+type hook struct {
+	Events []string `json:"events"`
 }
 
 // ServerSide reports a revision that was applied server-side.
@@ -132,4 +157,9 @@ func WithRecord(object map[string]any, record *Record) map[string]any {
 		packed = base64.StdEncoding.EncodeToString([]byte(packed))
 	}
 	return jsonvalue.With(object, map[string]any{dataKey: packed}, "data")
+}
+
+// Ref names a release as a whole, which is no object of the cluster.
+func Ref(namespace, name string) api.Ref {
+	return api.Ref{APIVersion: "helm.sh/v1", Kind: "Release", Namespace: namespace, Name: name}
 }

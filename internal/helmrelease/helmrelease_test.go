@@ -79,3 +79,25 @@ func TestARecordIsReadFromASecretOrAConfigMap(t *testing.T) {
 	}
 	assert.False(t, helmrelease.IsRecord(fixture.ConfigMap("notes", "{release: spring}").Object))
 }
+
+func TestTheWayOutNamesTheNamespaceTheDriverAndTheRevision(t *testing.T) {
+	rollingBack := &helmrelease.Record{Name: "shop", Version: 3}
+	rollingBack.Info.Status = "pending-rollback"
+	rollingBack.Info.Description = "Rollback to 1"
+	for want, records := range map[string][]map[string]any{
+		"helm rollback shop 1 -n default ": {
+			stored("Secret", 1, "deployed", ""), stored("Secret", 2, "failed", ""), stored("Secret", 3, "pending-upgrade", ""),
+		},
+		"helm rollback shop 1 -n default configmap": {
+			stored("ConfigMap", 2, "deployed", ""),
+			helmrelease.WithRecord(stored("ConfigMap", 3, "pending-rollback", ""), rollingBack),
+		},
+		"helm uninstall shop -n default ": {stored("Secret", 1, "pending-install", "")},
+	} {
+		history, err := helmrelease.ReadHistory("shop", records)
+		require.NoError(t, err)
+		var end *helmrelease.DeadEnd
+		require.ErrorAs(t, history.Refusal, &end)
+		assert.Equal(t, want, strings.Join(end.Command, " ")+" "+end.Driver)
+	}
+}

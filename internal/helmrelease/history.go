@@ -19,7 +19,7 @@ type History struct {
 	Current *Record
 	// Refusal is why Helm does not start.
 	Refusal error
-	// Sources are the objects that hold Last and Current.
+	// Sources are the objects that hold Last and the latest revision that is deployed.
 	Sources []map[string]any
 }
 
@@ -73,20 +73,30 @@ func (h *History) add(record *Record, source map[string]any) bool {
 	if isLast {
 		h.Last = record
 	}
-	switch {
-	case status == "deployed":
-		h.Current = record
-	case isLast && strings.HasPrefix(status, "pending-"):
-		h.Refusal = pending(record)
-	default:
-		return isLast && status == "uninstalled"
+	if status == "deployed" {
+		h.withDeployed(record)
+		return true
 	}
-	return true
+	return isLast && status == "uninstalled"
+}
+
+func (h *History) isPending() bool { return strings.HasPrefix(h.Last.Info.Status, "pending-") }
+
+func (h *History) withDeployed(deployed *Record) {
+	if h.isPending() {
+		h.Refusal = h.pending(deployed.Version)
+		return
+	}
+	h.Current = deployed
 }
 
 // withoutDeployed decides what Helm does if no revision is deployed.
 func (h *History) withoutDeployed() {
 	if h.Last == nil {
+		return
+	}
+	if h.isPending() {
+		h.Refusal = h.pending(0)
 		return
 	}
 	status := h.Last.Info.Status

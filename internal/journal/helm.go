@@ -48,30 +48,37 @@ func (j *Journal) withManifest(request sim.Request) sim.Request {
 	return request
 }
 
+// histories returns what the records that were read say of each release.
+func (j *Journal) histories() map[api.Ref]helmrelease.History {
+	records := map[api.Ref][]api.Object{}
+	for _, object := range j.source.Originals() {
+		if name := jsonvalue.TextAt(object, "metadata", "labels", "name"); helmrelease.IsRecord(object) {
+			release := helmrelease.Ref(api.RefTo(object).Namespace, name)
+			records[release] = append(records[release], object)
+		}
+	}
+	histories := map[api.Ref]helmrelease.History{}
+	for release, objects := range records {
+		histories[release], _ = helmrelease.ReadHistory(release.Name, objects) // Helm has said what is wrong with them.
+	}
+	return histories
+}
+
 // deadEnds returns a change for each release that Helm has read, has not written, and would refuse to upgrade.
 func (j *Journal) deadEnds(ctx context.Context, examiner plan.Examiner) (changes []plan.Change) {
 	if j.newRecord != nil {
 		return nil
 	}
-	records := map[plan.Target][]api.Object{}
-	for _, object := range j.source.Originals() {
-		if name := jsonvalue.TextAt(object, "metadata", "labels", "name"); helmrelease.IsRecord(object) {
-			release := plan.Target{APIVersion: "helm.sh/v1", Kind: "Release", Namespace: api.RefTo(object).Namespace,
-				Name: name}
-			records[release] = append(records[release], object)
-		}
-	}
-	for release, objects := range records {
-		history, _ := helmrelease.ReadHistory(release.Name, objects) // Helm has said what is wrong with them.
+	for release, history := range j.histories() {
 		refusal := history.Refusal
-		if history.Current != nil && refusal == nil {
+		if history.Current != nil {
 			previous, _ := history.Current.Objects()
-			refusal = helmrelease.RemovedAPIs(history.Current, previous, j.source.Serves)
+			refusal = history.RemovedAPIs(previous, j.source.Serves)
 		}
 		if errors.As(refusal, new(*helmrelease.DeadEnd)) {
 			examiner.Simulator = j.backend.Simulator
 			change := examiner.Examine(ctx, sim.Request{Manager: "helm"}, sim.Result{Outcome: sim.Rejected}, refusal)
-			change.Target = release
+			change.Target = plan.Target(release)
 			changes = append(changes, change)
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/deploy"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
@@ -32,12 +31,12 @@ type Journal struct {
 
 	mu      sync.Mutex
 	entries map[api.Key]*entry
-	// order has the entries as they were first written.
-	order []*entry
-	// secrets are those that were sent, whose values an error may quote.
+	// secrets are those that were sent, and the policies that may quote them.
 	secrets []api.Object
 	// newRecord is the latest of Helm's records that the run has created, or nil.
 	newRecord api.Object
+	// reusedStandIns is set if Helm has made a record with the values of one from a redacted dump.
+	reusedStandIns bool
 }
 
 // An entry is what has been done to one object.
@@ -82,8 +81,10 @@ func (j *Journal) Write(ctx context.Context, request sim.Request) (sim.Result, e
 	defer j.mu.Unlock()
 	if secret.IsKind(whole.Object.GetAPIVersion(), whole.Object.GetKind()) {
 		j.secrets = append(j.secrets, secretsIn(whole, result)...)
+	} else if dump.IsPolicy(api.RefTo(whole.Object.Object)) {
+		j.secrets = append(j.secrets, api.Unwrap(result.Object))
 	}
-	result.Notes = j.source.Unchecked.TakeWebhooks(result)
+	result.Notes = j.source.Unchecked.TakeNotes(result)
 	switch {
 	case err != nil:
 		j.addRefusal(whole, result, err)
@@ -183,13 +184,14 @@ func (j *Journal) entryFor(ref api.Ref, previous api.Object) *entry {
 	if e := j.entries[ref.Key()]; e != nil {
 		return e
 	}
-	e := &entry{ref: ref, first: previous}
-	if previous != nil {
-		e.asStored = j.source.Original(ref)
+	if previous == nil {
+		previous = j.source.Original(ref)
+	}
+	e := &entry{ref: ref, asStored: j.source.Original(ref)}
+	if e.asStored != nil { // Otherwise previous comes from a concurrent write, which has yet to be entered.
 		e.first = withStatusOf(previous, e.asStored)
 	}
 	j.entries[ref.Key()] = e
-	j.order = append(j.order, e)
 	return e
 }
 
@@ -199,6 +201,7 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 	e.ref = ref
 	if result.Outcome == sim.Created && helmrelease.IsRecord(result.Object.Object) {
 		j.newRecord = result.Object.Object
+		j.reusedStandIns = j.reusedStandIns || j.source.HasStandIns(j.newRecord)
 	}
 	if request.Subresource == "status" {
 		e.asStored = nil
@@ -240,32 +243,7 @@ func (j *Journal) addRefusal(request sim.Request, result sim.Result, err error) 
 	if isBlind && isHelm(request) || errors.Is(err, readthrough.ErrUnknown) {
 		return
 	}
-	previous := api.Unwrap(result.Previous)
-	if previous == nil {
-		previous = j.source.Original(ref)
-	}
-	e := j.entryFor(ref, previous)
+	e := j.entryFor(ref, api.Unwrap(result.Previous))
 	result.Previous = api.Wrap(withStatusOf(api.Unwrap(result.Previous), e.asStored))
 	e.refusal = &refusal{request: j.withManifest(request), result: result, err: err, then: j.backend.Simulator.Fork()}
-}
-
-// withStatusOf undoes what the simulated controllers wrote to make a workload ready, which is only make-believe.
-func withStatusOf(object, stored api.Object) api.Object {
-	ref := api.RefTo(object)
-	isWorkloadGroup := slices.Contains([]string{"", "apps", "batch"}, ref.GVK().Group) && !ref.IsNamespace()
-	if object == nil || stored == nil || !isWorkloadGroup {
-		return object
-	}
-	isStatus := func(entry any) bool { return jsonvalue.At(entry, "subresource") == "status" }
-	entries := slices.DeleteFunc(slices.Clone(jsonvalue.ListAt(fieldset.ManagedFields(object))), isStatus)
-	for _, entry := range jsonvalue.ListAt(fieldset.ManagedFields(stored)) {
-		if isStatus(entry) {
-			entries = append(entries, entry)
-		}
-	}
-	object = jsonvalue.With(object, stored["status"], "status")
-	if len(entries) == 0 {
-		return jsonvalue.With(object, nil, "metadata", "managedFields")
-	}
-	return jsonvalue.With(object, entries, "metadata", "managedFields")
 }

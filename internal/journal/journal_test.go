@@ -1,6 +1,9 @@
 package journal_test
 
 import (
+	"fmt"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,9 +41,9 @@ func TestEachObjectHasItsNetEffect(t *testing.T) {
 	run.Client.Create("helm", testplan.Record("deployed", "ssa"))
 
 	planned := run.Predict(false)
-	assert.Equal(t, "settings configured, web unchanged, migrate replaced, owner deleted, dependent deleted",
+	assert.Equal(t, "dependent deleted, owner deleted, settings configured, web unchanged, migrate replaced",
 		planned.Outcomes())
-	assert.Equal(t, api.Object{"a": "v"}, planned.Changes[0].Previous.Object["data"])
+	assert.Equal(t, api.Object{"a": "v"}, planned.Changes[2].Previous.Object["data"])
 	assert.NotContains(t, planned.JSON(), "CompletionsReached", "the status is make-believe")
 	assert.Regexp(t, "created and deleted again: ConfigMap .*/hook\nHelm's records: .*shop.v1 created",
 		planned.NotChecked)
@@ -79,7 +82,7 @@ func TestAPendingReleaseIsADeadEnd(t *testing.T) {
 	w.Stock.Create("helm", testplan.Record("pending-install", "ssa"))
 	run := w.Simulate(cluster.SimulationOptions{})
 	run.Client.List("v1", "Secret")
-	assert.Contains(t, run.Predict(true).Changes[0].Fixes[0].Description, "helm uninstall shop")
+	assert.Contains(t, run.Predict(true).Changes[0].Fixes[0].Commands, "helm uninstall shop -n "+w.Stock.Namespace)
 }
 
 func TestANodePortOfAnotherNamespaceIsTaken(t *testing.T) {
@@ -89,4 +92,61 @@ func TestANodePortOfAnotherNamespaceIsTaken(t *testing.T) {
 	run := w.Simulate(cluster.SimulationOptions{})
 	_, err := run.Client.Send(exposed, api.Patch{Type: types.ApplyYAMLPatchType, Manager: "ci"})
 	assert.ErrorContains(t, err, "already allocated")
+}
+
+func TestCRDsThatAreCreatedAtOnceAreAllNew(t *testing.T) {
+	run := testplan.Simulated(t).Simulate(cluster.SimulationOptions{})
+	var group sync.WaitGroup
+	for i := range 40 {
+		names := fmt.Sprintf("metadata: {name: k%ds.example.com}, spec: {names: {kind: K%[1]d, plural: k%[1]ds}}", i)
+		group.Go(func() {
+			run.Client.Create("helm", fixture.Merged(fixture.CRD("example.com", fixture.Version("v1", "")), names))
+		})
+	}
+	group.Wait()
+	assert.Equal(t, 40, strings.Count(run.Predict(false).Outcomes(), " created"))
+}
+
+func TestTheFinalizersOfOtherControllersAreRemovedAndNamed(t *testing.T) {
+	const held = "metadata: {finalizers: [example.com/backup]}"
+	w := testplan.Simulated(t)
+	w.Stock.Apply("ci", fixture.Merged(named("held"), held))
+	w.Stock.Delete(w.Stock.Apply("ci", fixture.Merged(named("terminating"), held)))
+	home := api.NamespaceRef(w.Stock.Namespace).Stub()
+	for _, deleted := range []api.Object{named("held"), named("terminating"), home} {
+		run := w.Simulate(cluster.SimulationOptions{})
+		run.Client.Delete(deleted)
+		assert.Nil(t, run.Client.Get(deleted))
+		assert.Regexp(t, "finalizers, .*: example.com/backup", run.Predict(false).NotChecked)
+	}
+}
+
+func TestNoStatusIsInventedForAKindWithoutAController(t *testing.T) {
+	for kind, observed := range map[string]string{"string": `"1"`, "integer": "1"} {
+		w := testplan.Simulated(t)
+		version := fixture.Merged(fixture.Version("v1", "size: {type: string}"), `schema: {openAPIV3Schema: {properties: {
+			status: {additionalProperties: {type: `+kind+`}}}}}`)
+		w.Stock.Install(fixture.CRD("example.com", version))
+		w.Stock.Apply("ci", fixture.Widget("example.com/v1", "size: big"))
+		status := fixture.Named("example.com/v1", "Widget", "w", "status: {observedGeneration: "+observed+"}")
+		w.Stock.Patch("operator", status, "status")
+
+		run := w.Simulate(cluster.SimulationOptions{})
+		run.Client.Apply("ci", fixture.Widget("example.com/v1", "size: small"))
+		change := run.Predict(false).Changes[0]
+		assert.Equal(t, status["status"], change.Object.Object["status"], kind)
+		assert.Empty(t, change.Taken, kind)
+	}
+}
+
+func TestAMarkerThatNothingReadsIsNamed(t *testing.T) {
+	marked := fixture.Settings(`unset_k8s_io__debug: "true"`)
+	for _, underExec := range []bool{false, true} {
+		run := testplan.Simulated(t).Simulate(cluster.SimulationOptions{UnderExec: underExec})
+		run.Client.Apply("ci", marked)
+		run.Client.Create("ci", fixture.Merged(marked, "metadata: {name: created}"))
+		changes := run.Predict(false).Changes
+		assert.True(t, changes[0].UnreadMarkers, "a create reads none")
+		assert.Equal(t, !underExec, changes[1].UnreadMarkers)
+	}
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
@@ -23,6 +25,8 @@ type Summary struct {
 	Changes []plan.Change
 	// Asides are a line for each object that came and went, and one for Helm's records.
 	Asides []string
+	// Unknown has the reasons why the run may have gone otherwise without a dump's stand-ins.
+	Unknown []error
 }
 
 // Options say how to sum up.
@@ -30,6 +34,7 @@ type Options struct {
 	// Failed says that the run did not overcome its refusals, so they are reported.
 	Failed      bool
 	ShowSecrets bool
+	HelmValues  helmrelease.Values
 	// Examiner lacks only its simulator.
 	Examiner plan.Examiner
 }
@@ -38,12 +43,16 @@ type Options struct {
 func (j *Journal) Summarize(ctx context.Context, options Options) (summary Summary, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	changes, err := parallel.Map(j.order, func(e *entry) ([]plan.Change, error) { return j.changesOf(ctx, e, options) })
+	entries := j.inOrder()
+	known := j.knownSecrets()
+	changes, err := parallel.Map(entries, func(e *entry) ([]plan.Change, error) {
+		return j.changesOf(ctx, e, options, known)
+	})
 	if err != nil {
 		return summary, err
 	}
 	var records []string
-	for i, e := range j.order {
+	for i, e := range entries {
 		if changes[i] == nil && e.last.Verb == sim.Delete && e.first == nil {
 			summary.Asides = append(summary.Asides, "created and deleted again: "+e.ref.String())
 		}
@@ -62,14 +71,29 @@ func (j *Journal) Summarize(ctx context.Context, options Options) (summary Summa
 			summary.Changes = append(summary.Changes, change)
 		}
 	}
+	summary.Unknown = j.restsOnStandIns(summary.Changes, options)
 	if records != nil {
 		summary.Asides = append(summary.Asides, "Helm's records: "+unchecked.Few(records))
 	}
 	return summary, nil
 }
 
+// inOrder sorts the entries by name, since tools write several objects at once, in an order that differs each time.
+func (j *Journal) inOrder() []*entry {
+	return slices.SortedFunc(maps.Values(j.entries), func(a, b *entry) int {
+		return cmp.Or(
+			strings.Compare(a.ref.Namespace, b.ref.Namespace),
+			strings.Compare(a.ref.Kind, b.ref.Kind),
+			strings.Compare(a.ref.Name, b.ref.Name),
+			strings.Compare(a.ref.APIVersion, b.ref.APIVersion),
+		)
+	})
+}
+
 // changesOf returns two changes for an object that is refused, and changed by another request all the same.
-func (j *Journal) changesOf(ctx context.Context, e *entry, options Options) (changes []plan.Change, err error) {
+func (j *Journal) changesOf(
+	ctx context.Context, e *entry, options Options, known *secret.Known,
+) (changes []plan.Change, err error) {
 	examiner := options.Examiner
 	if r := e.refusal; r != nil && options.Failed {
 		examiner.Simulator = r.then
@@ -85,7 +109,11 @@ func (j *Journal) changesOf(ctx context.Context, e *entry, options Options) (cha
 		changes = append(changes, net)
 	}
 	for i := 0; i < len(changes) && !options.ShowSecrets; i++ {
-		changes[i] = j.mask(changes[i], e)
+		config := e.last.Object
+		if changes[i].Err != nil {
+			config = e.refusal.request.Object
+		}
+		changes[i] = changes[i].Masked(config, known)
 	}
 	return changes, nil
 }
@@ -103,6 +131,10 @@ func (j *Journal) netChange(ctx context.Context, e *entry, examiner plan.Examine
 	result := sim.Result{Outcome: outcomeOf(e.first, final), Warnings: e.warnings, Notes: e.notes}
 	if hook := jsonvalue.TextAt(final, "metadata", "annotations", "helm.sh/hook"); hook != "" {
 		result.Notes = append(slices.Clip(result.Notes), "It is a hook of Helm's: "+hook+".")
+	}
+	if result.Outcome == sim.Configured && j.source.HasStandIns(e.first) {
+		const remark = "its secret values are stand-ins in the redacted dump, so they may only seem to change"
+		result.Warnings = append(slices.Clip(result.Warnings), remark)
 	}
 	if result.Outcome == sim.Deleted || result.Outcome == "" {
 		if e.last.Verb != sim.Delete {
@@ -135,40 +167,13 @@ func outcomeOf(first, final api.Object) sim.Outcome {
 	return sim.Configured
 }
 
-// mask also hides the values of other Secrets, which a policy may have as its parameters and quote.
-func (j *Journal) mask(change plan.Change, e *entry) plan.Change {
-	config := e.last.Object
-	if change.Err != nil {
-		config = e.refusal.request.Object
-	}
-	change = change.Masked(config)
-	if change.Outcome != sim.Rejected && change.Warnings == nil {
-		return change
-	}
-	secrets := j.knownSecrets()
-	if change.Outcome == sim.Rejected && secrets != nil {
-		change.Err = secret.MaskError(change.Err, nil, secrets...)
-	}
-	change.Warnings = slices.Clone(change.Warnings)
-	for i, warning := range change.Warnings {
-		change.Warnings[i] = secret.MaskText(warning, secrets...)
-	}
-	return change
-}
-
-// knownSecrets leaves out Helm's records, whose values are compressed and which nothing quotes.
-func (j *Journal) knownSecrets() (secrets []api.Object) {
-	for _, object := range slices.Concat(j.secrets, j.source.Originals()) {
-		if secret.Is(object) && !helmrelease.IsRecord(object) {
-			secrets = append(secrets, object)
-		}
-	}
-	return secrets
+func (j *Journal) knownSecrets() *secret.Known {
+	return secret.Know(slices.Concat(j.secrets, j.source.Originals())...)
 }
 
 // Mask hides the values of every Secret that the run has read or sent.
 func (j *Journal) Mask(text string) string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return secret.MaskText(text, j.knownSecrets()...)
+	return j.knownSecrets().MaskOutput(text)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -51,8 +52,11 @@ func (a Address) Request(method, subresource string) *rest.Request {
 // Get returns nil for an object that does not exist.
 func (a Address) Get(ctx context.Context) (api.Object, error) {
 	answer, err := Send(ctx, a.Request(http.MethodGet, ""))
-	if apierrors.IsNotFound(err) {
+	switch {
+	case apierrors.IsNotFound(err) && IsAnswer(err):
 		return nil, nil
+	case err == nil && api.Metadata(answer.Object, "name") == "":
+		return nil, errNoAPIAnswer
 	}
 	return answer.Object, err
 }
@@ -97,31 +101,34 @@ type Query struct {
 	OnlyMetadata bool
 }
 
-// Each yields a collection's objects, and holds only a page of them at a time.
+// Each yields a collection's objects, and holds only a page of them at a time. If the pages expire, it reads the rest
+// in one list, as client-go's pager does.
 func (a Address) Each(ctx context.Context, query Query) iter.Seq2[api.Object, error] {
 	return func(yield func(api.Object, error) bool) {
-		token := ""
-		for {
-			page, err := a.page(ctx, query, token)
+		seen := sets.New[api.Ref]()
+		for token, more := "", true; more; more = token != "" {
+			page, err := a.page(ctx, query, token, pageSize)
+			if token != "" && apierrors.IsResourceExpired(err) {
+				page, err = a.page(ctx, query, "", 0)
+			}
 			if err != nil {
 				yield(nil, err)
 				return
 			}
 			for _, object := range a.itemsOf(page) {
-				if !yield(object, nil) {
+				ref := api.RefTo(object)
+				if !seen.Has(ref) && !yield(object, nil) {
 					return
 				}
+				seen.Insert(ref)
 			}
 			token = api.Metadata(page, "continue")
-			if token == "" {
-				return
-			}
 		}
 	}
 }
 
-func (a Address) page(ctx context.Context, query Query, token string) (api.Object, error) {
-	request := a.Request(http.MethodGet, "").Param("limit", strconv.Itoa(pageSize))
+func (a Address) page(ctx context.Context, query Query, token string, limit int) (api.Object, error) {
+	request := a.Request(http.MethodGet, "").Param("limit", strconv.Itoa(limit))
 	parameters := map[string]string{"labelSelector": query.Labels, "fieldSelector": query.Fields, "continue": token}
 	for name, value := range parameters {
 		if value != "" {
@@ -132,6 +139,9 @@ func (a Address) page(ctx context.Context, query Query, token string) (api.Objec
 		request = request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1")
 	}
 	answer, err := Send(ctx, request)
+	if _, isList := answer.Object["items"]; err == nil && !isList {
+		return nil, errNoAPIAnswer
+	}
 	return answer.Object, err
 }
 

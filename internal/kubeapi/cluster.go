@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
@@ -42,6 +44,9 @@ func NewCluster(config *rest.Config) (*Cluster, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	config.WarningHandler = rest.NoWarnings{} // Each answer has its warnings.
 	config.WarningHandlerWithContext = nil
+	if config.Timeout == 0 {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return limitedReads{next} })
+	}
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
@@ -65,6 +70,9 @@ func (c *Cluster) Version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the cluster's version: %w", err)
 	}
+	if info.GitVersion == "" {
+		return "", fmt.Errorf("reading the cluster's version: %w", errNoAPIAnswer)
+	}
 	if info.EmulationMinor != "" {
 		return info.EmulationMajor + "." + info.EmulationMinor, nil
 	}
@@ -78,9 +86,9 @@ func (c *Cluster) Resource(ctx context.Context, gvk schema.GroupVersionKind) (me
 		return resource, nil
 	}
 	var list metav1.APIResourceList
-	body, err := c.Server.Request(http.MethodGet, GroupPath(gvk.GroupVersion())).Do(ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(body, &list)
+	document, err := c.Server.Document(ctx, &url.URL{Path: GroupPath(gvk.GroupVersion())}, runtime.ContentTypeJSON)
+	if err == nil && (json.Unmarshal(document.Body, &list) != nil || list.GroupVersion == "") {
+		err = errNoAPIAnswer
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
 		return metav1.APIResource{}, err
@@ -209,18 +217,35 @@ func (c *Cluster) Discover(ctx context.Context) (found Discovery, err error) {
 	if err != nil {
 		return found, fmt.Errorf("reading the cluster's version: %w", err)
 	}
-	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	failures, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !isPartial {
 		return found, fmt.Errorf("reading what the cluster serves: %w", err)
+	}
+	if len(lists) == 0 {
+		return found, fmt.Errorf("reading what the cluster serves: %w", cmp.Or(err, errNoAPIAnswer))
 	}
 	for failed := range failures {
 		found.Failed = append(found.Failed, failed.String())
 	}
 	slices.Sort(found.Failed)
-	for _, list := range lists {
+	for _, list := range inOrderOf(groups, lists) {
 		found.Lists = append(found.Lists, *list)
 		c.served.Store(schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion(), list.APIResources)
 	}
 	return found, nil
+}
+
+// inOrderOf sorts lists as their groups are, each group's preferred version first. client-go takes them from a map.
+func inOrderOf(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) []*metav1.APIResourceList {
+	var order []string
+	for _, group := range groups {
+		order = append(order, group.PreferredVersion.GroupVersion)
+		for _, version := range group.Versions {
+			order = append(order, version.GroupVersion)
+		}
+	}
+	return slices.SortedFunc(slices.Values(lists), func(a, b *metav1.APIResourceList) int {
+		return slices.Index(order, a.GroupVersion) - slices.Index(order, b.GroupVersion)
+	})
 }

@@ -2,6 +2,8 @@ package kubeapi_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -73,4 +76,21 @@ func TestASchemaComesFromItsCRDOrElseFromOpenAPI(t *testing.T) {
 		require.NoError(t, err)
 		assert.Same(t, first.Catalog, described.Catalog())
 	}
+}
+
+func TestAListWhosePagesExpireIsReadWhole(t *testing.T) {
+	config := testcluster.Stock(t).Config()
+	client := testcluster.NewClient(t, config)
+	for i := range 502 {
+		client.Apply("ci", fixture.ConfigMap(fmt.Sprint("c", i), "{}").Object)
+	}
+	expiring := testcluster.Intercept(config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		if !r.URL.Query().Has("continue") {
+			return next.RoundTrip(r)
+		}
+		recorder := httptest.NewRecorder()
+		apihttp.RespondWithError(recorder, apierrors.NewResourceExpired("too old"))
+		return recorder.Result(), nil
+	})
+	assert.Len(t, client.On(t, expiring).List("v1", "ConfigMap"), 502)
 }

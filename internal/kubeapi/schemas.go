@@ -35,7 +35,7 @@ func (s *Schemas) Of(ctx context.Context, at Address) (*Schema, error) {
 	if strings.Contains(at.Resource.Group, ".") {
 		name := at.Resource.GroupResource().String()
 		crd, err := at.Server.CRD(name).Get(ctx)
-		if err != nil && !apierrors.IsForbidden(err) {
+		if isForbidden := apierrors.IsForbidden(err) && IsAnswer(err); err != nil && !isForbidden {
 			return nil, err
 		}
 		if crd != nil {

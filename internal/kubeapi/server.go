@@ -2,10 +2,14 @@
 package kubeapi
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -73,4 +77,31 @@ func GroupPath(gv schema.GroupVersion) string {
 		return "/api/" + gv.Version
 	}
 	return "/apis/" + gv.String()
+}
+
+// errNoAPIAnswer is for what a gateway or a proxy may send in the server's place, such as a page to sign in.
+var errNoAPIAnswer = errors.New("the answer is not that of an API server")
+
+// IsAnswer reports an error that the API server itself has sent, as a Status.
+func IsAnswer(err error) bool {
+	return errors.As(err, new(apierrors.APIStatus)) && !apierrors.IsUnexpectedServerError(err)
+}
+
+// A Document is an answer that is no object, such as discovery or OpenAPI.
+type Document struct {
+	Body        []byte
+	ContentType string
+}
+
+// Document reads one, and tries again if the server asks for that. A server's own 404 for such a path has no Status.
+func (s Server) Document(ctx context.Context, at *url.URL, accept ...string) (document Document, err error) {
+	request := s.Request(http.MethodGet, at.Path).SetHeader("Accept", accept...)
+	for name := range at.Query() {
+		request = request.Param(name, at.Query().Get(name))
+	}
+	document.Body, err = request.Do(ctx).ContentType(&document.ContentType).Raw()
+	if strings.HasPrefix(document.ContentType, "text/html") || bytes.HasPrefix(document.Body, []byte("<")) {
+		return document, errNoAPIAnswer
+	}
+	return document, err
 }

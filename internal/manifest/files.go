@@ -29,6 +29,9 @@ func (r Reader) ReadPath(path string) ([]Document, error) {
 		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			return nil
 		case strings.EqualFold(strings.TrimSuffix(entry.Name(), filepath.Ext(name)), "kustomization"):
+			if r.SkipKustomizations {
+				return nil
+			}
 			return fmt.Errorf("%s: the folder is a kustomization, whose files are not what is applied: "+
 				"pipe kubectl kustomize %s into -f -", filepath.Join(path, name),
 				filepath.Join(path, filepath.Dir(name)))

@@ -80,21 +80,35 @@ func (e envelope) flatten(documents []Document, list Document, items []view) (_ 
 		documents = []Document{}
 	}
 	kind, _ := e.itemKind()
+	annotations := list.ListAnnotations
+	if annotations == nil {
+		annotations = e.annotations()
+	}
 	for i, item := range items {
 		if kind != "" {
 			item = view(withType(json.RawMessage(item), e.APIVersion, kind))
 		}
 		documents, err = flatten(documents, Document{
-			Place:  fmt.Sprintf("%s: items[%d]", list.Place, i),
-			JSON:   item,
-			Source: list.Source,
-			InList: true,
+			Place:           fmt.Sprintf("%s: items[%d]", list.Place, i),
+			JSON:            item,
+			Source:          list.Source,
+			ListAnnotations: annotations,
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	return documents, nil
+}
+
+// annotations never returns nil.
+func (e envelope) annotations() map[string]any {
+	var metadata any
+	_ = json.Unmarshal(e.Metadata, &metadata) // A List need not have any.
+	if annotations := jsonvalue.MapAt(metadata, "annotations"); annotations != nil {
+		return annotations
+	}
+	return map[string]any{}
 }
 
 // withType completes an item of a typed list, which a server sends without

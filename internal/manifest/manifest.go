@@ -39,8 +39,8 @@ type Document struct {
 	JSON  []byte
 	// Source is the file of a chart that helm template last named before the object, if any.
 	Source string
-	// InList is set for an item of a List.
-	InList bool
+	// ListAnnotations are those of the outermost List that the object is an item of. They are nil just if it is none.
+	ListAnnotations map[string]any
 	// original is how the object was written, if a Reader was asked to keep that.
 	original *original
 }
@@ -70,6 +70,9 @@ func Parse(data []byte) ([]map[string]any, error) {
 
 // Reader reads documents. The zero value is ready to use.
 type Reader struct {
+	// SkipKustomizations passes over a folder's kustomization, for a caller that looks for schemas. Otherwise it is
+	// refused.
+	SkipKustomizations bool
 	// KeepDuplicates keeps repeated YAML keys in the JSON, for a server to
 	// judge. Otherwise the last one counts, as in kubectl.
 	KeepDuplicates bool

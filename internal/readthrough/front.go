@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httputil"
 	"path"
 	"slices"
 	"strings"
@@ -17,11 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	apirequest "k8s.io/apiserver/pkg/endpoints/request"
-	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/server"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -31,9 +30,10 @@ type Front struct {
 	source    *Source
 	simulator *sim.Simulator
 	survey    dump.Survey
-	// simulated serves the simulator itself, and openAPI the cluster's documents if there is a cluster.
-	simulated, openAPI http.Handler
-	contacted          atomic.Bool
+	// simulated serves the simulator itself. live has the OpenAPI documents, and is nil for a dump.
+	simulated http.Handler
+	live      *kubeapi.Cluster
+	contacted atomic.Bool
 
 	mu sync.Mutex
 	// redefined has the resources whose CRDs the run has written, and which are served as the simulator has them.
@@ -44,54 +44,44 @@ type Front struct {
 type WriteFunc func(context.Context, sim.Request) (sim.Result, error)
 
 // NewFront returns the handler for a simulator that reads from a source. live is nil if its origin is a dump.
-func NewFront(source *Source, simulator *sim.Simulator, write WriteFunc, live *rest.Config) (*Front, error) {
+func NewFront(source *Source, simulator *sim.Simulator, write WriteFunc, live *kubeapi.Cluster) *Front {
 	f := &Front{
 		source:    source,
 		simulator: simulator,
+		live:      live,
 		survey:    source.origin.Survey(),
 		redefined: sets.New[schema.GroupResource](),
 	}
 	f.simulated = server.New(simulator, server.Options{Write: write, OnWrite: f.noteWrite, OnFailure: f.noteFailure})
-	f.openAPI = f.simulated
-	if live == nil {
-		return f, nil
-	}
-	return f, f.passOpenAPITo(live)
+	return f
 }
 
 // Contacted reports whether any request has come.
 func (f *Front) Contacted() bool { return f.contacted.Load() }
 
-func (f *Front) passOpenAPITo(live *rest.Config) error {
-	base, _, err := rest.DefaultServerUrlFor(live)
-	if err != nil {
+// passOpenAPI passes on no header but Accept, since another might choose a user.
+func (f *Front) passOpenAPI(w http.ResponseWriter, r *http.Request) error {
+	if f.live == nil {
+		f.simulated.ServeHTTP(w, r)
+		return nil
+	}
+	document, err := f.live.Server.Document(r.Context(), r.URL, r.Header.Values("Accept")...)
+	if apierrors.IsNotFound(err) {
 		return err
 	}
-	transport, err := rest.TransportFor(live)
-	f.openAPI = &httputil.ReverseProxy{
-		Transport: transport,
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(base)
-			// Any other header might choose a user. The transport compresses, or not, as the user has set it.
-			r.Out.Header = http.Header{"Accept": r.In.Header.Values("Accept")}
-		},
-		ModifyResponse: func(response *http.Response) error {
-			if response.StatusCode >= http.StatusBadRequest && response.StatusCode != http.StatusNotFound {
-				return errors.New(response.Status)
-			}
-			return nil
-		},
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			if r.Context().Err() == nil {
-				apihttp.RespondWithError(w, f.source.refuse(fmt.Errorf("reading %s: %w", r.URL.Path, err)))
-			}
-		},
+	if err != nil {
+		return f.source.refuse(fmt.Errorf("reading %s: %w", r.URL.Path, err))
 	}
-	return err
+	w.Header().Set("Content-Type", document.ContentType)
+	_, _ = w.Write(document.Body) // A client that has gone cannot be told.
+	return nil
 }
 
 func (f *Front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.contacted.Store(true)
+	if !apihttp.IsWatch(r) {
+		defer context.AfterFunc(r.Context(), f.source.noteHangUp)()
+	}
 	info, err := apihttp.RequestInfo(r)
 	if err == nil {
 		err = f.serve(w, r, info)
@@ -112,7 +102,7 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request, info *apirequest.R
 			return f.notServed(rest)
 		}
 	case root == "openapi":
-		f.openAPI.ServeHTTP(w, r)
+		return f.passOpenAPI(w, r)
 	case root == "version" && f.survey.Version != nil:
 		apihttp.Respond(w, http.StatusOK, f.survey.Version)
 	case slices.Contains([]string{"version", "healthz", "livez", "readyz"}, root):
@@ -137,6 +127,10 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 	resource, isServed := f.resource(asked)
 	if !isServed {
 		return f.notServed(asked.GroupVersion().String())
+	}
+	if info.Subresource == "log" && strings.HasPrefix(r.UserAgent(), "Helm/") {
+		f.source.Unchecked.Add("the logs of hooks, which Helm only prints", "")
+		return nil
 	}
 	if slices.Contains(kubeletSubresources, info.Subresource) || info.Verb == "proxy" {
 		return f.source.refuse(fmt.Errorf("the command needs %s/%s, and no container runs", info.Resource,
@@ -174,7 +168,7 @@ func (f *Front) passRead(w http.ResponseWriter, r *http.Request, info *apireques
 		selection.Labels = r.URL.Query().Get("labelSelector")
 		selection.Fields = r.URL.Query().Get("fieldSelector")
 	}
-	found, err := f.source.origin.Read(context.WithoutCancel(r.Context()), selection)
+	found, err := f.source.read(r.Context(), selection)
 	switch {
 	case err != nil:
 		return f.source.failToRead(err)

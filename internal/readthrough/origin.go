@@ -11,15 +11,18 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -43,7 +46,15 @@ type offline struct {
 func Offline(d *dump.Dump, kubernetesVersion string) (Origin, error) {
 	o := offline{d, ptr.Deref(d.Survey, dump.Survey{})}
 	o.survey.KubernetesVersion = cmp.Or(kubernetesVersion, o.survey.KubernetesVersion)
+	if o.survey.DiscoveryInOrder {
+		return o, nil
+	}
 	if o.survey.Discovery != nil {
+		builtIn, err := sim.New(sim.Options{KubernetesVersion: o.survey.KubernetesVersion})
+		if err != nil {
+			return nil, err
+		}
+		o.survey.Discovery = inUsualOrder(o.survey.Discovery, builtIn.Discovery())
 		return o, nil
 	}
 	options := sim.Options{KubernetesVersion: o.survey.KubernetesVersion, Schemas: d.SchemaDocuments()}
@@ -51,8 +62,28 @@ func Offline(d *dump.Dump, kubernetesVersion string) (Origin, error) {
 		options.Schemas = append(options.Schemas, crd.Document.JSON)
 	}
 	simulator, err := sim.New(options)
+	if err != nil {
+		return nil, err
+	}
 	o.survey.Discovery = simulator.Discovery()
-	return o, err
+	return o, nil
+}
+
+// inUsualOrder sorts the discovery of an older dump as a server does: the built-in groups in their own order, then the
+// others by name, and in each group the most stable version first.
+func inUsualOrder(lists, builtIn []metav1.APIResourceList) []metav1.APIResourceList {
+	rank := func(group string) uint {
+		isOfGroup := func(list metav1.APIResourceList) bool { return apihttp.VersionOf(list).Group == group }
+		return uint(slices.IndexFunc(builtIn, isOfGroup)) // The -1 of another group comes last.
+	}
+	return slices.SortedFunc(slices.Values(lists), func(first, second metav1.APIResourceList) int {
+		a, b := apihttp.VersionOf(first), apihttp.VersionOf(second)
+		return cmp.Or(
+			cmp.Compare(rank(a.Group), rank(b.Group)),
+			strings.Compare(a.Group, b.Group),
+			version.CompareKubeAwareVersionStrings(b.Version, a.Version),
+		)
+	})
 }
 
 func (o offline) Survey() dump.Survey { return o.survey }
@@ -76,10 +107,19 @@ func (o offline) Read(_ context.Context, selection dump.Selection) (found []api.
 			found = append(found, entry.Object())
 		}
 	}
-	if i := slices.IndexFunc(found, secret.Holds); i >= 0 && o.survey.Redacted {
-		return nil, api.Unread{What: api.RefTo(found[i]), Reason: "its values are redacted in the dump"}
+	if i := slices.IndexFunc(found, o.isUselessRecord); i >= 0 {
+		const reason = "an earlier ssa-sim has redacted it beyond Helm's use: take the dump again"
+		return nil, api.Unread{What: api.RefTo(found[i]), Reason: reason}
 	}
 	return found, nil
+}
+
+func (o offline) isUselessRecord(object api.Object) bool {
+	if !o.survey.Redacted || !helmrelease.IsRecord(object) {
+		return false
+	}
+	record, err := helmrelease.Decode(object)
+	return err == nil && record.LacksChart()
 }
 
 func (o offline) Describe(_ context.Context, gvk schema.GroupVersionKind) ([]api.Object, error) {

@@ -139,7 +139,7 @@ func TestADumpAnswersOnlyWhatItWasTakenFor(t *testing.T) {
 	w := testplan.Simulated(t)
 	w.Stock.Apply("ci", fixture.Settings("a: v"))
 	w.Stock.Apply("ci", fixture.Secret("stringData: {a: v}"))
-	run := w.Simulate(cluster.SimulationOptions{Redact: true})
+	run := w.Simulate(cluster.SimulationOptions{})
 	run.Client.Get(fixture.Secret(""))
 	run.Client.List("v1", "ConfigMap")
 	run.Client.Delete(fixture.Settings(""))
@@ -149,7 +149,8 @@ func TestADumpAnswersOnlyWhatItWasTakenFor(t *testing.T) {
 	offline.Client.Delete(fixture.Settings(""))
 	require.NoError(t, offline.Predict(false).Err)
 	prefix := "/api/v1/namespaces/" + w.Stock.Namespace
-	assert.Contains(t, offline.Get(prefix+"/secrets/login"), "redacted")
+	assert.NotContains(t, offline.Get(prefix+"/secrets/login"), `"dg=="`)
+	assert.Contains(t, offline.Predict(false).NotChecked, "stand-ins")
 	assert.Contains(t, offline.Get(prefix+"/pods"), "the dump was not taken for it")
 }
 

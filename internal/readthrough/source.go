@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,6 +21,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -27,6 +29,11 @@ import (
 // A Source is a sim.Source that knows what it has failed to read. It is safe for concurrent use.
 type Source struct {
 	origin Origin
+	// isRedacted is set if the origin is a redacted dump.
+	isRedacted bool
+	// reading counts the reads that are under way. keptWaiting is set once a client has hung up during one.
+	reading     atomic.Int64
+	keptWaiting atomic.Bool
 	// served has the cluster's resources by kind, the preferred version first.
 	served map[schema.GroupKind][]metav1.APIResource
 
@@ -44,10 +51,11 @@ type Source struct {
 // NewSource returns a source for an origin whose Survey has discovery.
 func NewSource(origin Origin) *Source {
 	s := &Source{
-		origin:    origin,
-		served:    map[schema.GroupKind][]metav1.APIResource{},
-		originals: map[api.Key]api.Object{},
-		unread:    map[api.Key]api.Unread{},
+		origin:     origin,
+		isRedacted: origin.Survey().Redacted,
+		served:     map[schema.GroupKind][]metav1.APIResource{},
+		originals:  map[api.Key]api.Object{},
+		unread:     map[api.Key]api.Unread{},
 	}
 	for _, list := range origin.Survey().Discovery {
 		for _, resource := range list.APIResources {
@@ -89,8 +97,7 @@ func (s *Source) Read(ctx context.Context, query sim.Query) ([]*unstructured.Uns
 		Labels: query.LabelSelector,
 		Fields: query.FieldSelector,
 	}
-	// An answer is kept for all who ask, so it must not depend on the first of them waiting for it.
-	found, err := s.origin.Read(context.WithoutCancel(ctx), selection)
+	found, err := s.read(ctx, selection)
 	switch {
 	case query.Optional || ctx.Value(optionalKey{}) != nil:
 		return s.orAssumed(selection.Of, found, err)
@@ -98,6 +105,13 @@ func (s *Source) Read(ctx context.Context, query sim.Query) ([]*unstructured.Uns
 		return nil, s.failToRead(err)
 	}
 	return s.keep(found), nil
+}
+
+func (s *Source) read(ctx context.Context, selection dump.Selection) ([]api.Object, error) {
+	s.reading.Add(1)
+	defer s.reading.Add(-1)
+	// An answer is kept for all who ask, so it must not depend on the first of them waiting for it.
+	return s.origin.Read(context.WithoutCancel(ctx), selection)
 }
 
 // orAssumed stands in for a namespace or a service account that could not be read, since without them admission
@@ -117,7 +131,8 @@ func (s *Source) orAssumed(ref api.Ref, found []api.Object, err error) ([]*unstr
 	isAccount := ref.At("", "") == dump.ServiceAccountOf(nil).At("", "")
 	isNeeded := ref.Name != "" && (ref.IsNamespace() || isAccount)
 	if isNeeded && isUnread || isAccount && ref.Name == "default" && len(found) == 0 {
-		return []*unstructured.Unstructured{api.Wrap(ref.Stub())}, nil
+		assumed := jsonvalue.With(ref.Stub(), api.AssumedUID, "metadata", "uid")
+		return []*unstructured.Unstructured{api.Wrap(assumed)}, nil
 	}
 	return s.keep(found), err
 }
@@ -134,9 +149,20 @@ func (s *Source) keep(found []api.Object) (objects []*unstructured.Unstructured)
 			text, _ := json.Marshal(object) // It was decoded from JSON.
 			s.Unchecked.AddPolicy(ref, text)
 		}
+		if s.HasStandIns(object) {
+			s.Unchecked.Add("the values of Secrets, which are stand-ins in the redacted dump", "")
+		}
 		objects = append(objects, api.Wrap(object))
 	}
 	return objects
+}
+
+// IsRedacted reports a redacted dump.
+func (s *Source) IsRedacted() bool { return s.isRedacted }
+
+// HasStandIns reports an object that has values of a redacted dump in place of the cluster's.
+func (s *Source) HasStandIns(object api.Object) bool {
+	return s.isRedacted && secret.HasStandIns(object)
 }
 
 // Describe implements sim.Source.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -27,32 +26,60 @@ func (s *Source) Fail(reason error) {
 	}
 }
 
-// Unknown returns the reasons that Fail has been given.
-func (s *Source) Unknown() []error {
+// Unknown returns the reasons that Fail has been given, and each read that has failed, whoever wanted it.
+func (s *Source) Unknown(clientFailed bool) []error {
+	for _, failure := range s.origin.Survey().Failures() {
+		s.Fail(failure)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.unknown)
+	reasons := slices.Clone(s.unknown)
+	slices.SortFunc(reasons, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	if clientFailed && (s.keptWaiting.Load() || s.reading.Load() > 0) {
+		reasons = append(reasons, errors.New("the command gave up while the cluster had yet to answer a read"))
+	}
+	return reasons
+}
+
+func (s *Source) noteHangUp() {
+	if s.reading.Load() > 0 {
+		s.keptWaiting.Store(true)
+	}
 }
 
 // ErrUnknown is wrapped by the answer to a request that the simulator cannot answer as the cluster would.
 var ErrUnknown = errors.New("ssa-sim cannot tell what the cluster would answer")
 
-// refuse fails the run, and returns the answer to its request. That is a 403, which clients do not send again.
-func (s *Source) refuse(reason error) error {
-	s.Fail(reason)
-	return fmt.Errorf("%w: %w", ErrUnknown, &apierrors.StatusError{ErrStatus: metav1.Status{
+// A refusal is the answer to such a request. It is a 403, which clients do not send again.
+type refusal struct{ reason error }
+
+func (r refusal) Error() string { return ErrUnknown.Error() + ": " + r.reason.Error() }
+
+func (refusal) Unwrap() error { return ErrUnknown }
+
+func (r refusal) Status() metav1.Status {
+	return metav1.Status{
 		Status:  metav1.StatusFailure,
 		Code:    http.StatusForbidden,
 		Reason:  metav1.StatusReasonForbidden,
-		Message: ErrUnknown.Error() + ": " + reason.Error(),
-	}})
+		Message: r.Error(),
+	}
+}
+
+// refuse fails the run, and returns the answer to its request.
+func (s *Source) refuse(reason error) error {
+	s.Fail(reason)
+	return refusal{reason}
 }
 
 // failToRead is refuse for a failed read. It names the permission that is missing.
 func (s *Source) failToRead(err error) error {
 	var unread api.Unread
-	if !errors.As(err, &unread) || unread.Reason != dump.Forbidden {
+	if !errors.As(err, &unread) {
 		return s.refuse(err)
+	}
+	if unread.Reason != dump.Forbidden {
+		return s.refuse(fmt.Errorf("%v: %w", unread.What, unread))
 	}
 	resource, _ := s.resourceFor(unread.What.GVK())
 	permission := "get "

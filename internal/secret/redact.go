@@ -3,7 +3,9 @@ package secret
 import (
 	"encoding/base64"
 	"errors"
+	"strings"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -15,12 +17,14 @@ const redactedText = `{"redacted":true}`
 
 var redactedData = base64.StdEncoding.EncodeToString([]byte(redactedText))
 
-// Redact returns an object that a server would still accept, without its secret values. Of a Helm record it keeps
-// the redacted manifest and the status. The chart, its values, its notes and its hooks go, since any may hold a
-// password.
-func Redact(object map[string]any) (map[string]any, error) {
+// redactedCopy stands for a value in another object. It is base64, since the field may have to be.
+const redactedCopy = "RedactedBySsaSim"
+
+// Redact returns an object that a server would still accept, without its secret values and without copies of the known
+// ones. A Helm record is stripped, and keeps its redacted manifest.
+func (k *Known) Redact(object map[string]any) (map[string]any, error) {
 	if !Holds(object) {
-		return object, nil
+		return k.redactCopies(object), nil
 	}
 	redacted := replaceValues(object, func(path []string) any {
 		if path[0] == "metadata" {
@@ -38,19 +42,33 @@ func Redact(object map[string]any) (map[string]any, error) {
 	if err != nil {
 		return redacted, nil //nolint:nilerr // It only looked like a record.
 	}
-	if err := redactManifest(record); err != nil {
+	record.Strip()
+	if err := k.redactManifest(record); err != nil {
 		return nil, err
 	}
 	return helmrelease.WithRecord(redacted, record), nil
 }
 
-func redactManifest(record *helmrelease.Record) error {
+// redactCopies leaves alone what ties objects together, since a plan would go wrong without it.
+func (k *Known) redactCopies(object map[string]any) map[string]any {
+	if api.RefTo(object).IsCRD() {
+		return object
+	}
+	tiesObjects := func(key string) bool {
+		isSelection := key == "labels" || key == "selector" || key == "matchLabels"
+		return identity.Has(key) || isSelection || strings.HasSuffix(key, "Name")
+	}
+	return jsonvalue.MapAt(mapTexts(object, tiesObjects, k.standIns().inText))
+}
+
+func (k *Known) redactManifest(record *helmrelease.Record) error {
 	objects, err := record.Objects()
 	if err != nil {
 		return err
 	}
+	ofRevision := Know(objects...) // The live Secrets may have other values by now.
 	for i := range objects {
-		objects[i], err = Redact(objects[i])
+		objects[i], err = ofRevision.Redact(k.redactCopies(objects[i]))
 		if err != nil {
 			return err
 		}
@@ -58,6 +76,21 @@ func redactManifest(record *helmrelease.Record) error {
 	text, err := manifest.Marshal(objects...)
 	record.Manifest = string(text)
 	return err
+}
+
+// HasStandIns reports an object in which Redact has replaced something.
+func HasStandIns(object map[string]any) (found bool) {
+	if helmrelease.IsRecord(object) {
+		record, err := helmrelease.Decode(object)
+		return err == nil && record.HasStandIns()
+	}
+	isSecret := Is(object)
+	mapTexts(object, identity.Has, func(text string) string {
+		isValue := isSecret && (text == redactedData || text == redactedText || text == "{}")
+		found = found || isValue || strings.Contains(text, redactedCopy)
+		return text
+	})
+	return found
 }
 
 // AssumeValues returns a redacted Secret with a manifest's values in the places that both have. It also returns the

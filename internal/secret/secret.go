@@ -1,8 +1,9 @@
 // Package secret is the only code that knows where a Secret has its values. It masks them for printing, redacts
 // them for a dump, and knows what stringData means for markers.
 //
-// Values are in data and stringData. They may also be in any annotation, since tools keep copies of an object there,
-// plain or packed. Helm's records hold a release's Secrets, even when a ConfigMap stores them.
+// Values belong in data and stringData, but a slip of indentation puts one anywhere, and tools keep copies of an object
+// in annotations. So the package lists what is safe to show, and takes all the rest for values. Helm's records hold a
+// release's Secrets, even when a ConfigMap stores them.
 package secret
 
 import (
@@ -21,8 +22,15 @@ const (
 	stringData = "stringData"
 )
 
-// valueFields are the top-level fields that hold values. A ConfigMap has binaryData.
-var valueFields = []string{data, stringData, "binaryData"}
+// These are the fields of a Secret, and of its metadata, that are safe to show.
+var (
+	safeFields   = sets.New("apiVersion", "kind", "type", "immutable")
+	safeMetadata = sets.New(
+		"name", "generateName", "namespace", "uid", "selfLink", "resourceVersion", "generation", "creationTimestamp",
+		"deletionTimestamp", "deletionGracePeriodSeconds",
+	)
+	safeCollections = sets.New("labels", "finalizers", "ownerReferences", "managedFields")
+)
 
 // Is reports whether an object is a Secret.
 func Is(object map[string]any) bool {
@@ -74,13 +82,27 @@ var harmlessAnnotations = sets.New(
 
 // places returns the path of each part of an object that may hold a value, whether or not it is well formed.
 func places(object map[string]any) (paths [][]string) {
-	for _, field := range valueFields {
-		paths = append(paths, entriesOf(object, field)...)
+	for field, value := range object {
+		switch {
+		case field == "metadata" && jsonvalue.MapAt(value) != nil:
+			paths = append(paths, metadataPlaces(object)...)
+		case !safeFields.Has(field) || jsonvalue.Len(value) > 0:
+			paths = append(paths, entriesOf(object, field)...)
+		}
 	}
-	for _, path := range entriesOf(object, "metadata", "annotations") {
-		_, isText := jsonvalue.At(object, path...).(string)
-		if !isText || !harmlessAnnotations.Has(path[len(path)-1]) {
-			paths = append(paths, path)
+	return paths
+}
+
+func metadataPlaces(object map[string]any) (paths [][]string) {
+	for field, value := range jsonvalue.MapAt(object, "metadata") {
+		if safeCollections.Has(field) || safeMetadata.Has(field) && jsonvalue.Len(value) == 0 {
+			continue
+		}
+		for _, path := range entriesOf(object, "metadata", field) {
+			_, isText := jsonvalue.At(object, path...).(string)
+			if field != "annotations" || !isText || !harmlessAnnotations.Has(path[len(path)-1]) {
+				paths = append(paths, path)
+			}
 		}
 	}
 	return paths
@@ -116,6 +138,9 @@ func MayHoldValue(path string) bool {
 	if key, isAnnotation := strings.CutPrefix(path, ".metadata.annotations."); isAnnotation {
 		return !harmlessAnnotations.Has(key)
 	}
-	field, _, _ := strings.Cut(strings.TrimPrefix(path, "."), ".")
-	return slices.Contains(valueFields, field) || path == ".metadata" || path == ".metadata.annotations"
+	fields := strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' })
+	if len(fields) > 1 && fields[0] == "metadata" {
+		return !safeMetadata.Has(fields[1]) && !safeCollections.Has(fields[1])
+	}
+	return len(fields) == 0 || !safeFields.Has(fields[0])
 }

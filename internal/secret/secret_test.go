@@ -71,7 +71,7 @@ func TestMayHoldValue(t *testing.T) {
 
 func TestRedactReachesIntoHelmsRecords(t *testing.T) {
 	for _, kind := range []string{"Secret", "ConfigMap"} {
-		redacted, err := secret.Redact(record(kind))
+		redacted, err := secret.Know().Redact(record(kind))
 		require.NoError(t, err)
 		unpacked, err := helmrelease.Decode(redacted)
 		require.NoError(t, err)
@@ -84,7 +84,7 @@ func TestRedactReachesIntoHelmsRecords(t *testing.T) {
 }
 
 func TestARedactedSecretTakesTheManifestsValues(t *testing.T) {
-	redacted, err := secret.Redact(login())
+	redacted, err := secret.Know().Redact(login())
 	require.NoError(t, err)
 	config := fixture.Map(
 		"{kind: Secret, stringData: {password: new, added: x}, metadata: {annotations: {note: text}}}")
@@ -94,7 +94,7 @@ func TestARedactedSecretTakesTheManifestsValues(t *testing.T) {
 	assert.Len(t, paths.Paths(), 3)
 }
 
-func TestMaskTextFindsAValueInAnyUsualForm(t *testing.T) {
+func TestMaskWarningFindsAValueInAnyUsualForm(t *testing.T) {
 	object := fixture.Map(`{kind: Secret, data: {a: aHVudGVyMg==}, stringData: {b: "e", c: correct horse battery}}`)
 	for text, want := range map[string]string{
 		"weak: hunter2":              "weak: ***",
@@ -104,7 +104,7 @@ func TestMaskTextFindsAValueInAnyUsualForm(t *testing.T) {
 		"starts with 'correct ho'":   "starts with '***'",
 		"the letter e is too little": "the letter *** is too little",
 	} {
-		assert.Equal(t, want, secret.MaskText(text, object))
+		assert.Equal(t, want, secret.Know().MaskWarning(text, object))
 	}
 }
 
@@ -126,4 +126,63 @@ func TestMaskErrorKeepsWhatIsNoValue(t *testing.T) {
 	status := secret.MaskError(refusal, config).(apierrors.APIStatus).Status()
 	assert.Equal(t, `Secret "a" is invalid: patch: Invalid value: bad`, status.Message)
 	assert.Equal(t, status.Message, status.Details.Causes[0].Message)
+}
+
+func TestAMisplacedKeyIsMaskedAndRedacted(t *testing.T) {
+	for _, fields := range []string{
+		"password: hunter2",
+		"stringdata: {password: hunter2}",
+		"spec: {data: {password: hunter2}}",
+		"metadata: {stringData: {password: hunter2}}",
+		"type: {password: hunter2}",
+	} {
+		redacted, err := secret.Know().Redact(fixture.Secret(fields))
+		require.NoError(t, err)
+		assert.NotContains(t, fixture.JSON(secret.Mask(fixture.Secret(fields)), redacted), password, fields)
+	}
+	assert.True(t, secret.MayHoldValue(".spec.password"))
+}
+
+func TestCopiesAreMaskedIfTheyCanBeToldApart(t *testing.T) {
+	known := secret.Know(fixture.Secret(`stringData: {a: "s3cret/pass\n", user: postgres, ip: 10.0.10.100,
+		url: "amqp://app:rabbit-pw1@mq"}`))
+	for text, want := range map[string]string{
+		"--password=s3cret/pass":         "--password=***",
+		"key=s3cret%2Fpass&":             "key=***&",
+		"czNjcmV0L3Bhc3M=":               "***",
+		"rabbit-pw1":                     "***",
+		"postgres:16 at 10.0.10.100":     "postgres:16 at 10.0.10.100",
+		"https://ci:a@b@host/values":     "https://ci:***@host/values",
+		"jdbc:mysql://db/x?password=p&a": "jdbc:mysql://db/x?password=***&a",
+		"redis://:$(PASSWORD)@cache":     "redis://:$(PASSWORD)@cache",
+		"oci://host:5000/chart@sha256:1": "oci://host:5000/chart@sha256:1",
+	} {
+		assert.Equal(t, want, known.MaskCopiesInText(text))
+	}
+}
+
+func TestAMaskedCopyStillShowsThatItChanges(t *testing.T) {
+	before := fixture.Map(`{changes: "db://u:old@db", stays: "db://u:same@db", moves: "db://u:same@a"}`)
+	after := fixture.Map(`{changes: "db://u:new@db", stays: "db://u:same@db", moves: "db://u:same@b"}`)
+	want := fixture.Map(`{changes: "db://u:*** (after)@db", stays: "db://u:***@db", moves: "db://u:***@b"}`)
+	assert.Equal(t, want, secret.Know().MaskCopies(after, before, " (after)"))
+}
+
+func TestErrorsStayReadableBesideASecret(t *testing.T) {
+	applied := fixture.Secret(`stringData: {host: payments-db}, metadata: {annotations: {
+		kubectl.kubernetes.io/last-applied-configuration: '{"kind": "Secret", "metadata": {"namespace": "payments"}}'}}`)
+	known := secret.Know(applied)
+	missing := apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "payments")
+	assert.EqualError(t, known.MaskRefusal(missing, fixture.Settings("")), missing.Error())
+	assert.EqualError(t, known.MaskRefusal(missing, applied), missing.Error())
+	assert.Equal(t, missing.Error()+": ***", known.MaskOutput(missing.Error()+": payments-db"))
+}
+
+func TestADumpHasNoCopyOfAValueAndKeepsItsSelectors(t *testing.T) {
+	known := secret.Know(fixture.Secret("stringData: {a: s3cret-pass, b: shop-production}"))
+	redacted, err := known.Redact(fixture.Service("web", "selector: {app: shop-production}, externalName: a, x: s3cret-pass"))
+	require.NoError(t, err)
+	assert.NotContains(t, fixture.JSON(redacted), "s3cret-pass")
+	assert.Equal(t, "shop-production", jsonvalue.At(redacted, "spec", "selector", "app"))
+	assert.True(t, secret.HasStandIns(redacted))
 }

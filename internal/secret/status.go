@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,7 +30,8 @@ func MaskError(err error, config map[string]any, others ...map[string]any) error
 	}
 	status := api.StatusOf(err)
 	status.Message = err.Error()
-	m := statusMasker{config: config, objects: append(others, config), validated: apierrors.IsInvalid(err)}
+	m := statusMasker{config: config, validated: apierrors.IsInvalid(err)}
+	m.values = indexValues(valuesOf(append(slices.Clip(others), config), true))
 	original := status.Message
 	status.Message = m.mask(original)
 	status.Details = status.Details.DeepCopy()
@@ -45,8 +47,8 @@ func MaskError(err error, config map[string]any, others ...map[string]any) error
 }
 
 type statusMasker struct {
-	config  map[string]any
-	objects []map[string]any
+	config map[string]any
+	values quoteIndex
 	// validated is set for a 422, which has free text only after a denial.
 	validated bool
 }
@@ -54,7 +56,7 @@ type statusMasker struct {
 func (m statusMasker) mask(message string) string {
 	message = patchedObject.ReplaceAllString(message, "$1")
 	if at := denial.FindStringIndex(message); at != nil {
-		return message[:at[1]] + MaskText(message[at[1]:], m.objects...)
+		return message[:at[1]] + m.values.mask(message[at[1]:], shortFragment)
 	}
 	if faults := typeFault.FindAllStringSubmatchIndex(message, -1); faults != nil {
 		return m.nameTypes(message, faults)
@@ -62,7 +64,7 @@ func (m statusMasker) mask(message string) string {
 	if m.validated {
 		return message
 	}
-	return MaskText(message, m.objects...)
+	return m.values.mask(message, longFragment)
 }
 
 // nameTypes replaces each value in the field manager's complaint, which may run over several lines, by its type.

@@ -86,7 +86,7 @@ func (w *World) Batch(options plan.Options, manifests ...api.Object) cluster.Bat
 // Dump reads what a plan of some manifests needs.
 func (w *World) Dump(options plan.Options, manifests ...api.Object) []plan.Document {
 	w.t.Helper()
-	how := cluster.DumpOptions{HelmRelease: options.HelmRelease, Redact: w.Redact}
+	how := cluster.DumpOptions{HelmRelease: options.HelmRelease, ShowSecrets: !w.Redact}
 	live, err := w.Client().Dump(w.t.Context(), w.Batch(options, manifests...), how)
 	require.NoError(w.t, err)
 	return live

@@ -61,12 +61,18 @@ func Few(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// TakeWebhooks notes the webhooks that a result says were not called, and returns its other notes.
-func (u *List) TakeWebhooks(result sim.Result) []string {
+// topics are those for the notes of a simulator that say what it has left out.
+var topics = map[sim.NoteKind]string{
+	sim.WebhookNotCalled: "webhooks, which match but are not called",
+	sim.FinalizerRemoved: "finalizers, which are taken to be removed by their controllers",
+}
+
+// TakeNotes notes what a result says was left out, and returns its other notes.
+func (u *List) TakeNotes(result sim.Result) []string {
 	notes := result.Notes
 	for _, note := range result.TypedNotes {
-		if note.Kind == sim.WebhookNotCalled {
-			u.Add("webhooks, which match but are not called", note.Subject)
+		if topic := topics[note.Kind]; topic != "" {
+			u.Add(topic, note.Subject)
 			notes = slices.DeleteFunc(slices.Clone(notes), func(text string) bool { return text == note.Text })
 		}
 	}

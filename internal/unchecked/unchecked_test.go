@@ -23,7 +23,7 @@ func TestEachTopicIsOneLine(t *testing.T) {
 	})
 	list.AddPolicy(api.Ref{Name: "personal"}, []byte("request.userInfo"))
 	list.AddPolicy(api.Ref{Name: "impersonal"}, []byte("object.spec"))
-	others := list.TakeWebhooks(sim.Result{
+	others := list.TakeNotes(sim.Result{
 		Notes:      []string{"skipped", "other"},
 		TypedNotes: []sim.Note{{Kind: sim.WebhookNotCalled, Subject: "far", Text: "skipped"}},
 	})

@@ -23,6 +23,8 @@ type Controllers struct {
 	// These are off unless they are asked for. The controllers of CRDs always run.
 	GarbageCollection bool
 	ReadyWorkloads    bool
+	// OtherFinalizers removes the finalizers of controllers that the simulator lacks.
+	OtherFinalizers bool
 
 	// naming keeps two CRDs from being given one name.
 	naming sync.Mutex
@@ -30,7 +32,12 @@ type Controllers struct {
 
 // For returns the same controllers for a fork.
 func (c *Controllers) For(fork *handlers.Server) *Controllers {
-	return &Controllers{Server: fork, GarbageCollection: c.GarbageCollection, ReadyWorkloads: c.ReadyWorkloads}
+	return &Controllers{
+		Server:            fork,
+		GarbageCollection: c.GarbageCollection,
+		ReadyWorkloads:    c.ReadyWorkloads,
+		OtherFinalizers:   c.OtherFinalizers,
+	}
 }
 
 // A round settles one request.
@@ -39,30 +46,54 @@ type round struct {
 	ctx   context.Context
 	store *storage.Store
 	queue []storage.Commit
+	notes []api.Note
 }
 
-// Settle follows commits, and those that they cause, until there are no more. It returns the ones that were caused.
-func (c *Controllers) Settle(ctx context.Context, commits []storage.Commit) []storage.Commit {
-	r := &round{
-		Controllers: c,
-		ctx:         context.WithoutCancel(ctx),
-		store:       c.Server.StoreOutsideTurn(),
-		queue:       slices.Clip(commits),
-	}
+// Settle follows the commits of a request, and those that they cause, until there are no more. It returns the ones that
+// were caused.
+func (c *Controllers) Settle(
+	ctx context.Context, request handlers.Request, result handlers.Result,
+) (caused []storage.Commit, notes []api.Note) {
+	r := &round{Controllers: c, ctx: context.WithoutCancel(ctx), store: c.Server.StoreOutsideTurn()}
+	r.enqueue(request, result)
+	own := len(r.queue)
 	for i := 0; i < len(r.queue); i++ {
-		commit := r.queue[i]
-		r.followCRDs(commit)
-		if c.GarbageCollection {
-			r.collectGarbage(commit)
-			r.releaseVolumes(commit)
-			r.emptyNamespaces(commit)
-		}
-		if c.ReadyWorkloads {
-			r.reportReady(commit)
-			r.stopPod(commit)
-		}
+		r.follow(r.queue[i])
 	}
-	return r.queue[len(commits):]
+	return r.queue[own:], r.notes
+}
+
+// enqueue adds a request's commits. The deletion of what is being deleted already changes nothing, and is followed as a
+// commit whose two sides are the same, once.
+func (r *round) enqueue(request handlers.Request, result handlers.Result) {
+	r.queue = append(r.queue, result.Commits...)
+	isRepeated := request.Verb == handlers.Delete && api.Metadata(result.Previous, "deletionTimestamp") != ""
+	if !isRepeated || request.DryRun || result.Object == nil || !r.OtherFinalizers {
+		return
+	}
+	record, _ := r.Server.Lookup(r.ctx, api.RefTo(result.Object), true) // The request has read it.
+	if record == nil {
+		return
+	}
+	if repeat := (storage.Commit{Key: record.Key, Before: record, After: record}); !slices.Contains(r.queue, repeat) {
+		r.queue = append(r.queue, repeat)
+	}
+}
+
+func (r *round) follow(commit storage.Commit) {
+	if r.OtherFinalizers {
+		r.finalizeForOthers(commit)
+	}
+	r.followCRDs(commit)
+	if r.GarbageCollection {
+		r.collectGarbage(commit)
+		r.releaseVolumes(commit)
+		r.emptyNamespaces(commit)
+	}
+	if r.ReadyWorkloads {
+		r.reportReady(commit)
+		r.stopPod(commit)
+	}
 }
 
 // do makes a write as the server itself. A controller leaves a failure for the next commit to fix.
@@ -71,7 +102,7 @@ func (r *round) do(request handlers.Request) error {
 	request.Manager = handlers.SelfManager
 	request.FieldValidation = metav1.FieldValidationIgnore
 	result, err := r.Server.Do(r.ctx, request)
-	r.queue = append(r.queue, result.Commits...)
+	r.enqueue(request, result)
 	return err
 }
 

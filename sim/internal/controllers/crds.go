@@ -93,7 +93,7 @@ func (r *round) deleteObjectsOf(kind schema.GroupKind) {
 		_ = r.Server.Require(r.ctx, served, all) // The source knows what it has failed to read.
 	}
 	for record := range r.store.Latest().List(schema.ParseGroupResource(definition.Name), "") {
-		if !isDeleted(record) {
+		if !isDeleted(record) || r.OtherFinalizers {
 			r.delete(record, metav1.DeletePropagationBackground)
 		}
 	}

@@ -54,6 +54,9 @@ func (r *round) owner(dependent *storage.Record, reference metav1.OwnerReference
 		return nil, false
 	}
 	found, err := r.Server.Lookup(r.ctx, ref, true)
+	if found.Metadata("uid") == api.AssumedUID {
+		return nil, false
+	}
 	if found.Metadata("uid") != string(reference.UID) {
 		return nil, err == nil
 	}

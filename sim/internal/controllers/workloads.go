@@ -3,7 +3,6 @@ package controllers
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -34,30 +33,36 @@ var readyStatuses = map[string]func(workload) api.Object{
 	"StatefulSet.apps":      workload.statefulSet,
 }
 
-// Ready returns an object with the status that says that it is ready.
+// Ready returns a workload with the status that says that it is ready. Any other object comes back as it is.
 func Ready(object api.Object, now time.Time) api.Object {
-	w := workload{
+	kind := api.RefTo(object).GroupKind()
+	readyStatus := readyStatuses[kind.String()]
+	if readyStatus == nil || api.Metadata(object, "deletionTimestamp") != "" {
+		return object
+	}
+	ready := readyStatus(workload{
 		spec:   jsonvalue.MapAt(object, "spec"),
 		status: jsonvalue.MapAt(object, "status"),
 		now:    now.UTC().Format(time.RFC3339),
-	}
-	kind := api.RefTo(object).GroupKind()
-	generation := jsonvalue.At(object, "metadata", "generation")
-	ready := api.Object{}
-	if readyStatus := readyStatuses[kind.String()]; readyStatus != nil {
-		maps.Copy(ready, readyStatus(w))
-	}
-	reportsGeneration := kind.Group == "apps" || kind.Kind == "ReplicationController"
-	if len(ready) > 0 && reportsGeneration || w.status["observedGeneration"] != nil {
-		ready["observedGeneration"] = generation
-	}
-	if api.Metadata(object, "deletionTimestamp") != "" {
-		return object
-	}
+	})
 	for name, value := range ready {
 		object = jsonvalue.With(object, value, "status", name)
 	}
+	if kind.Group == "apps" || kind.Kind == "ReplicationController" {
+		object = jsonvalue.With(object, jsonvalue.At(object, "metadata", "generation"), "status", "observedGeneration")
+	}
 	return object
+}
+
+// withGenerationObserved answers a new spec as any controller would, so that whoever waits for that goes on. It adds no
+// field, and leaves one alone that is no number, as that of an Argo Rollout is.
+func withGenerationObserved(object api.Object) api.Object {
+	observed, isNumber := jsonvalue.At(object, "status", "observedGeneration").(int64)
+	generation := api.Wrap(object).GetGeneration()
+	if !isNumber || observed >= generation {
+		return object
+	}
+	return jsonvalue.With(object, generation, "status", "observedGeneration")
 }
 
 // reportReady answers each change of a spec, so a test may still set a status of its own.
@@ -66,7 +71,8 @@ func (r *round) reportReady(commit storage.Commit) {
 		return
 	}
 	r.update(commit.Key, registry.Status, func(record *storage.Record) api.Object {
-		if ready := Ready(record.Content, r.Server.Now()); !jsonvalue.SameMap(ready, record.Content) {
+		ready := withGenerationObserved(Ready(record.Content, r.Server.Now()))
+		if !jsonvalue.SameMap(ready, record.Content) {
 			return ready
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -194,6 +195,9 @@ func (c *call) respond(response runtime.Object) (err error) {
 	case err != nil:
 	case isStatus:
 		status.TypeMeta = statusType
+		if c.Verb == Create && status.Code == 0 {
+			status.Code = http.StatusCreated
+		}
 		c.result.Response, err = runtime.DefaultUnstructuredConverter.ToUnstructured(status)
 	case c.endpoint.Body != nil || c.result.Object == nil:
 		c.result.Response, err = c.body.Codec.Encode(&c.transaction.Fields, response, nil)

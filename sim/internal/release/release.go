@@ -34,12 +34,15 @@ func publicSchemas() *mergeschema.Catalog { return (*mergeschema.Catalog)(builti
 // Default is the release of a caller who names none. Users' results depend on it, so it does not move with the table.
 const Default = "1.34"
 
-const setOfObjectsWarning = "is not supported by server-side apply or CEL validation rules"
+const (
+	setOfObjectsWarning = "is not supported by server-side apply or CEL validation rules"
+	quotaRequestWarning = ") should be less than limits."
+)
 
 // All has the releases in order.
 var All = []*Release{
 	{Minor: 34, patch: 3, Schemas: publicSchemas, Quirks: Quirks{
-		LacksWarnings:            []string{setOfObjectsWarning},
+		LacksWarnings:            []string{setOfObjectsWarning, quotaRequestWarning},
 		LacksPlugins:             []string{"PodResizeValidator"},
 		CELWarningsNameTheType:   true,
 		NullDevices:              true,

@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 )
 
 // The test binary plays the other processes too. Its first argument names the role.
@@ -54,7 +55,7 @@ func playClient() {
 }
 
 func playParent() {
-	_, err := child.Command{Words: []string{os.Args[0], "counter"}, Stdout: os.Stdout}.Run(context.Background())
+	_, err := child.Command{Call: call(os.Args[0], "counter"), Stdout: os.Stdout}.Run(context.Background())
 	utilruntime.Must(err)
 }
 
@@ -68,12 +69,15 @@ func playCounter() {
 	fmt.Println(1 + len(signals))
 }
 
+func call(words ...string) connection.Call { return connection.ParseCall(words) }
+
 func run(t *testing.T, handler http.HandlerFunc, words ...string) (status int, output string) {
 	var printed strings.Builder
-	command := child.Command{Words: words, Context: "staging", Namespace: "shop", Handler: handler, Stdout: &printed}
-	status, err := command.Run(t.Context())
+	command := child.Command{Call: call(words...), Context: "staging", Namespace: "shop", Stdout: &printed}
+	command.Handler = handler
+	exit, err := command.Run(t.Context())
 	require.NoError(t, err)
-	return status, printed.String()
+	return exit.Status, printed.String()
 }
 
 func TestTheStatusIsThatOfAShell(t *testing.T) {
@@ -81,7 +85,7 @@ func TestTheStatusIsThatOfAShell(t *testing.T) {
 		status, _ := run(t, nil, "sh", "-c", script)
 		assert.Equal(t, want, status, script)
 	}
-	_, err := child.Command{Words: []string{filepath.Join(t.TempDir(), "absent")}}.Run(t.Context())
+	_, err := child.Command{Call: call(filepath.Join(t.TempDir(), "absent"))}.Run(t.Context())
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 }
 
@@ -131,4 +135,43 @@ func TestASignalToTheGroupArrivesOnce(t *testing.T) {
 	require.True(t, lines.Scan())
 	assert.Equal(t, "1", lines.Text())
 	assert.NoError(t, parent.Wait())
+}
+
+func TestTheCommandDiesWithUs(t *testing.T) {
+	temporary := t.TempDir()
+	parent := exec.CommandContext(t.Context(), os.Args[0], "parent")
+	parent.Env = append(os.Environ(), "TMPDIR="+temporary)
+	output, err := parent.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, parent.Start())
+	lines := bufio.NewScanner(output)
+	require.True(t, lines.Scan())
+	require.NoError(t, parent.Process.Kill())
+	assert.False(t, lines.Scan(), "the output ends only with the command")
+	assert.Error(t, parent.Wait())
+	assert.Eventually(t, func() bool {
+		left, _ := os.ReadDir(temporary)
+		return len(left) == 0
+	}, time.Minute, 10*time.Millisecond)
+}
+
+func TestABackgroundJobDoesNotHoldARehearsal(t *testing.T) {
+	command := child.Command{Call: call("sh", "-c", "sleep 3600 &"), Rehearsal: true, Stdout: new(child.Tail)}
+	exit, err := command.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, child.Exit{LeftJob: true}, exit)
+}
+
+func TestQuestionsAreFound(t *testing.T) {
+	for output, want := range map[string]string{
+		"configmap/a\nDo you want to continue? (y/N): cancelled\n": "Do you want to continue? (y/N)",
+		"Continue? [yN]: ":     "Continue? [yN]",
+		"Which stage? ":        "Which stage?",
+		"Why not? It is so.\n": "",
+	} {
+		found := ""
+		_, err := child.QuestionFinder(func(question string) { found = question }).Write([]byte(output))
+		require.NoError(t, err)
+		assert.Equal(t, want, found)
+	}
 }

@@ -5,142 +5,167 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// A Program is what a command is known to be.
-type Program string
-
-// The programs.
-const (
-	Helm    Program = "helm"
-	Kubectl Program = "kubectl"
-	Other   Program = ""
-)
-
-// knownProgram also matches a name with a version, such as helm3 or kubectl-1.34.
-var knownProgram = regexp.MustCompile(`^(helm|kubectl)(?:[-_.]?v?\d[\d.]*)?(?:\.exe)?$`)
-
-// ProgramOf goes by the name of a command.
-func ProgramOf(command []string) Program {
-	if match := knownProgram.FindStringSubmatch(filepath.Base(command[0])); match != nil {
-		return Program(match[1])
-	}
-	return Other
-}
-
 // kubectlFlags are kubectl's flags that we have under the same names.
 var kubectlFlags = append([]string{"kubeconfig", "context", "token"}, printedFlags...)
 
 // kubectlOnlyFlags choose a user in ways that we do not have.
-var kubectlOnlyFlags = []string{"as-user-extra", "username", "password"}
+var kubectlOnlyFlags = []string{"--as-user-extra", "--username", "--password"}
 
 // TakeFrom obeys whatever would lead a command past the kubeconfig that it is given. It returns the command without
 // those flags, or refuses it.
-func (s *Settings) TakeFrom(command []string) (rest []string, err error) {
+func (s *Settings) TakeFrom(call Call) (_ Call, err error) {
 	chosen := map[string]choice{}
-	switch ProgramOf(command) {
+	switch call.Tool {
 	case Helm:
 		chosen = helmVariables()
-		rest, err = lift(command, helmFlagNames(), chosen)
-		err = cmp.Or(err, s.checkHelmNamespace())
 	case Kubectl:
-		rest, err = s.takeFromKubectl(command, chosen)
-	default:
-		rest = command
-		err = s.checkOther(command)
+		err = s.checkKubectl(call)
 	}
 	if err != nil {
-		return nil, err
+		return call, err
 	}
-	return rest, s.obey(chosen)
+	call, err = lift(call, connectionFlagsOf(call), chosen)
+	if err != nil {
+		return call, err
+	}
+	if err := s.obey(chosen); err != nil {
+		return call, err
+	}
+	return call, s.checkRest(call)
 }
 
-// helmFlagNames maps each of Helm's connection flags to ours.
-func helmFlagNames() map[string]string {
+// TakeTimeoutFrom makes kubectl's --request-timeout that of our reads. Otherwise a slow cluster would fail the command,
+// and that would look like a verdict.
+func (s *Settings) TakeTimeoutFrom(call Call) (Call, error) {
+	chosen := map[string]choice{}
+	call, err := lift(call, map[string]string{"--request-timeout": "request-timeout"}, chosen)
+	if err != nil || s.values("request-timeout") != nil {
+		return call, err
+	}
+	return call, s.obey(chosen)
+}
+
+// connectionFlagsOf maps each of a tool's connection flags to ours.
+func connectionFlagsOf(call Call) map[string]string {
 	names := map[string]string{"--kubeconfig": "kubeconfig"}
-	for _, setting := range helmSettings {
-		names["--"+setting.flag] = setting.ours
+	if call.Tool == Helm {
+		for _, setting := range helmSettings {
+			names["--"+setting.flag] = setting.ours
+		}
+		return names
+	}
+	names["-s"] = "server"
+	for _, name := range kubectlFlags {
+		names["--"+name] = name
+	}
+	if slices.Contains([]string{"rolebinding", "clusterrolebinding", "subject"}, call.subcommand()) &&
+		slices.Contains([]string{"create", "set"}, call.Verb()) {
+		delete(names, "--user") // There it is the subject of a role binding.
 	}
 	return names
 }
 
-// flagsOf returns the words of a command that its own flags can be among.
-func flagsOf(command []string) []string {
-	if end := slices.Index(command, "--"); end >= 0 {
-		return command[:end]
-	}
-	return command
-}
-
-// lift moves some flags from a command into chosen. names maps each to our flag.
-func lift(command []string, names map[string]string, chosen map[string]choice) (rest []string, err error) {
-	words := flagsOf(command)
-	for i := 0; i < len(words); i++ {
-		flag, value, hasValue := strings.Cut(words[i], "=")
-		ours, isOurs := names[flag]
-		switch {
-		case !isOurs:
-			rest = append(rest, words[i])
+// lift moves some flags from a call into chosen. names maps each to our flag.
+func lift(call Call, names map[string]string, chosen map[string]choice) (Call, error) {
+	var kept []argument
+	for _, a := range call.arguments {
+		if err := a.checkIsClear(names); err != nil {
+			return call, err
+		}
+		ours, isOurs := names[a.flag]
+		if !isOurs {
+			kept = append(kept, a)
 			continue
-		case hasValue:
-		case ours == "insecure-skip-tls-verify":
-			value = "true"
-		case i+1 == len(words):
-			return nil, fmt.Errorf("the command's %s needs a value", flag)
-		default:
-			i++
-			value = words[i]
 		}
-		values := []string{value}
-		if earlier := chosen[ours]; ours == "as-group" && earlier.source == flag {
-			values = append(earlier.values, value)
+		values := []string{a.value}
+		if ours == "insecure-skip-tls-verify" {
+			values = []string{cmp.Or(a.value, "true")}
 		}
-		chosen[ours] = choice{flag, values}
+		if earlier := chosen[ours]; ours == "as-group" && earlier.source == a.flag {
+			values = append(earlier.values, a.value)
+		}
+		chosen[ours] = choice{a.flag, values}
 	}
-	return append(rest, command[len(words):]...), nil
+	call.arguments = kept
+	return call, nil
 }
 
-// hiddenServerFlag matches -s with its value attached, or after short flags that may take no value.
-var hiddenServerFlag = regexp.MustCompile(`^-(?:s[^=]|[ARafhipqtw]+s)`)
-
-func (s *Settings) takeFromKubectl(command []string, chosen map[string]choice) ([]string, error) {
-	names := map[string]string{"-s": "server"}
-	for _, name := range kubectlFlags {
-		names["--"+name] = name
+// checkIsClear refuses an argument of which it is not certain whether it is one of some flags.
+func (a argument) checkIsClear(names map[string]string) error {
+	isOurs := names[a.flag] != ""
+	flagInValue, _, _ := strings.Cut(a.value, "=")
+	switch {
+	case isOurs && a.lacksValue:
+		return fmt.Errorf("the command's %s needs a value", a.flag)
+	case isOurs && a.flag == "-s" && !strings.HasPrefix(a.words[0], "-s"):
+		return fmt.Errorf("the command's %s… may name a server: write each flag apart", a.words[0][:2])
+	case len(a.words) == 2 && names[flagInValue] != "":
+		// Helm looks for its connection flags before it knows which of the others take a value.
+		return fmt.Errorf("the command's %s may be a flag, or the value of %s: join a value to its flag with =",
+			flagInValue, a.flag)
 	}
-	words := flagsOf(command)
-	if namesSubjects(words) {
-		delete(names, "--user")
-	}
-	for i, word := range words {
-		flag, value, hasValue := strings.Cut(word, "=")
-		if slices.Contains(kubectlOnlyFlags, strings.TrimPrefix(flag, "--")) && strings.HasPrefix(flag, "--") {
-			return nil, fmt.Errorf("the command's %s cannot be obeyed: put that user in a kubeconfig", flag)
-		}
-		if hiddenServerFlag.MatchString(word) {
-			return nil, fmt.Errorf("the command's %s may name a server: write each flag and value apart", word[:3]+"…")
-		}
-		if flag == "--kuberc" && !hasValue && i+1 < len(words) {
-			value = words[i+1]
-		}
-		if flag == "--kuberc" {
-			s.kuberc = value
-		}
-	}
-	if err := s.checkKuberc(words); err != nil {
-		return nil, err
-	}
-	return lift(command, names, chosen)
+	return nil
 }
 
-// namesSubjects reports the kubectl commands in which --user is the subject of a role binding.
-func namesSubjects(words []string) bool {
-	has := func(word string) bool { return slices.Contains(words, word) }
-	return has("create") && (has("rolebinding") || has("clusterrolebinding")) || has("set") && has("subject")
+func (s *Settings) checkKubectl(call Call) error {
+	for _, a := range call.arguments {
+		if slices.Contains(kubectlOnlyFlags, a.flag) {
+			return fmt.Errorf("the command's %s cannot be obeyed: put that user in a kubeconfig", a.flag)
+		}
+	}
+	s.kubercs = kubercsNamedBy(call.Words())
+	return s.checkKuberc(call)
+}
+
+// checkRest refuses what is left of a command, once its tool's flags are obeyed, if that may lead past us.
+func (s *Settings) checkRest(call Call) error {
+	unread := call.before
+	if !call.runsOnlyTool() || call.endsAfterUnknownFlag() {
+		unread = call.Words()
+	}
+	if err := checkVisibleSettings(unread); err != nil {
+		return err
+	}
+	if !call.runsOnlyTool() {
+		return cmp.Or(s.checkHelmVariables(call), s.checkKubercForAnyCall(), s.checkHelmNamespace())
+	}
+	if call.Tool == Helm {
+		return s.checkHelmNamespace()
+	}
+	return nil
+}
+
+// endsAfterUnknownFlag reports a -- that a newer tool may take for the value of the flag before it.
+func (c Call) endsAfterUnknownFlag() bool {
+	if len(c.afterDash) == 0 || len(c.arguments) == 0 {
+		return false
+	}
+	last := c.arguments[len(c.arguments)-1]
+	runsInContainer := slices.Contains([]string{"debug", "exec", "run"}, c.Verb())
+	return last.flag != "" && last.value == "" && !runsInContainer
+}
+
+var (
+	// bypass matches a flag or a variable that leads past a kubeconfig, or that takes Helm's records elsewhere.
+	bypass = regexp.MustCompile(`(?:^|[\s;&|("'])(?:(--kubeconfig|--kube-apiserver|--server)(?:[=\s]|$)|` +
+		`(KUBECONFIG|KUBERC|KUBERNETES_MASTER|HELM_KUBEAPISERVER)=|(HELM_DRIVER=sql)|kubectl\s(?:[^;&|]*\s)?(-s))`)
+	// harmless matches the forms of those that lead nowhere else.
+	harmless = regexp.MustCompile(`--kubeconfig[= ]"?\$\{?KUBECONFIG\b|KUBERC=off\b`)
+)
+
+// checkVisibleSettings looks in words that no known tool reads, such as the script of sh -c.
+func checkVisibleSettings(words []string) error {
+	match := bypass.FindStringSubmatch(harmless.ReplaceAllString(strings.Join(words, " "), ""))
+	if match == nil {
+		return nil
+	}
+	return fmt.Errorf("the command's %s would go past ssa-sim: choose the cluster with the flags before the --",
+		cmp.Or(match[1:]...))
 }
 
 func (s *Settings) checkHelmNamespace() error {
@@ -151,13 +176,8 @@ func (s *Settings) checkHelmNamespace() error {
 	return nil
 }
 
-// checkOther is for a program that may run Helm, kubectl or both. They would follow Helm's variables differently.
-func (s *Settings) checkOther(command []string) error {
-	for _, word := range command[1:] {
-		if flag, _, _ := strings.Cut(word, "="); flag == "--kubeconfig" || flag == "KUBECONFIG" {
-			return fmt.Errorf("the command's %s would go past ssa-sim: give --kubeconfig before the --", flag)
-		}
-	}
+// checkHelmVariables is for a program that may run Helm, kubectl or both, which would follow them differently.
+func (s *Settings) checkHelmVariables(call Call) error {
 	variables := helmVariables()
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		ours := s.values(name)
@@ -166,10 +186,10 @@ func (s *Settings) checkOther(command []string) error {
 		}
 		if !slices.Equal(ours, variables[name].values) {
 			return fmt.Errorf("%s is set, and it cannot be told whether %s obeys it: "+
-				"unset it, or give the same as --%s before the --", variables[name].source, command[0], name)
+				"unset it, or give the same as --%s before the --", variables[name].source, call.Words()[0], name)
 		}
 	}
-	return s.checkHelmNamespace()
+	return nil
 }
 
 var impersonationFlags = []string{"as", "as-uid", "as-group"}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/ssa-sim/ssa-sim/cluster"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 )
 
 // NamespaceUsage describes -n.
@@ -25,12 +26,14 @@ type Settings struct {
 	flags      *pflag.FlagSet
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
-	// kuberc is the file that a kubectl's --kuberc names.
-	kuberc string
+	// kubercs are the files that a kubectl's --kuberc flags name.
+	kubercs []string
 	// tokenVariable is the variable that the token came from, if it came from one.
 	tokenVariable string
 	// connected is set once a kubeconfig has been used.
 	connected bool
+	// dumped is the cluster of the dump that is read in place of one, if the dump says.
+	dumped dump.Cluster
 }
 
 // New adds the connection flags to a command's own.
@@ -69,10 +72,26 @@ func (s *Settings) Config() (*rest.Config, string, error) {
 	if err := s.applyPluginPolicy(config); err != nil {
 		return nil, "", err
 	}
+	if err := s.restoreOverrides(config); err != nil {
+		return nil, "", err
+	}
 	s.connected = true
 	config.QPS = -1 // Few requests are under way at once.
 	namespace, _, err := loader.Namespace()
 	return config, namespace, err
+}
+
+// restoreOverrides sets what client-go drops when it takes the configuration of the Pod that it runs in.
+func (s *Settings) restoreOverrides(config *rest.Config) (err error) {
+	if as := s.overrides.AuthInfo; config.Impersonate.UserName == "" {
+		config.Impersonate.UserName = as.Impersonate
+		config.Impersonate.UID = as.ImpersonateUID
+		config.Impersonate.Groups = as.ImpersonateGroups
+	}
+	if s.overrides.Timeout != "" {
+		config.Timeout, err = clientcmd.ParseTimeout(s.overrides.Timeout)
+	}
+	return err
 }
 
 // Connect is Config for a client.
@@ -85,19 +104,13 @@ func (s *Settings) Connect() (*cluster.Client, string, error) {
 	return client, namespace, err
 }
 
-// OfflineNamespace is that of -n or else, if the command line names a kubeconfig or a context, of that context.
-func (s *Settings) OfflineNamespace() (string, error) {
-	if s.NamespaceFlag() != "" || s.kubeconfig == "" && s.overrides.CurrentContext == "" {
-		return s.NamespaceFlag(), nil
-	}
-	namespace, _, err := s.loader().Namespace()
-	return namespace, err
-}
-
 // ContextName returns the name of the context that is used, or "" if there is none.
 func (s *Settings) ContextName() string {
 	raw, _ := s.loader().RawConfig() // Config reports a kubeconfig that cannot be read.
-	return cmp.Or(s.overrides.CurrentContext, raw.CurrentContext)
+	if s.namesCluster() {
+		return cmp.Or(s.overrides.CurrentContext, raw.CurrentContext)
+	}
+	return cmp.Or(s.dumped.Context, raw.CurrentContext)
 }
 
 // values returns what a flag has been given.

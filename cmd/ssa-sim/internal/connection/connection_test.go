@@ -1,6 +1,7 @@
 package connection_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
+	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/dump"
 )
 
 const kubeconfig = `
@@ -37,6 +40,7 @@ func start(t *testing.T, variables string, flags ...string) *connection.Settings
 			t.Setenv(name, "")
 		}
 	}
+	t.Setenv("HOME", home)
 	t.Setenv("KUBERC", filepath.Join(home, "kuberc"))
 	t.Setenv("KUBECONFIG", filepath.Join(home, "config"))
 	require.NoError(t, os.WriteFile(os.Getenv("KUBECONFIG"), []byte(kubeconfig), 0o600))
@@ -51,6 +55,8 @@ func start(t *testing.T, variables string, flags ...string) *connection.Settings
 	require.NoError(t, set.Parse(flags))
 	return settings
 }
+
+func parse(command string) connection.Call { return connection.ParseCall(strings.Fields(command)) }
 
 func writeKuberc(t *testing.T, content string) {
 	text := "apiVersion: kubectl.config.k8s.io/v1beta1\nkind: Preference\n" + content
@@ -86,13 +92,22 @@ func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
 			"kubectl create rolebinding r --user u",
 			"kubectl create rolebinding r --user u", production + " stored []",
 		},
+		{"", "kubectl apply -fservice.yaml --as_group g --as a", "kubectl apply -fservice.yaml", production + " stored a [g]"},
+		{"", "kubectl logs p -f --as ann", "kubectl logs p -f", production + " stored ann []"},
+		{"", "kubectl get cm -shttps://127.0.0.1:3", "kubectl get cm", "https://127.0.0.1:3 shop stored []"},
+		{"", "timeout 60 kubectl get cm --token t", "timeout 60 kubectl get cm", production + " t []"},
+		{"HELM_KUBECONTEXT=my staging", "timeout 1m helm list", "timeout 1m helm list", staging + " []"},
+		{"", "./retry 3 helm list --kube-token t", "./retry 3 helm list", production + " t []"},
+		{"", "helm upgrade --description -- --kube-token t", "helm upgrade --description --", production + " t []"},
+		{"", "helm install --server-side --kube-token t", "helm install --server-side", production + " t []"},
+		{"", "kapp deploy --kubeconfig $KUBECONFIG", "kapp deploy --kubeconfig $KUBECONFIG", production + " stored []"},
 		{"HELM_KUBECONTEXT=production", "helmfile sync", "helmfile sync", production + " stored []"},
 	} {
 		t.Run(c.variables+" "+c.command, func(t *testing.T) {
 			settings := start(t, c.variables)
-			rest, err := settings.TakeFrom(strings.Fields(c.command))
+			rest, err := settings.TakeFrom(parse(c.command))
 			require.NoError(t, err)
-			assert.Equal(t, c.rest, strings.Join(rest, " "))
+			assert.Equal(t, c.rest, strings.Join(rest.Words(), " "))
 			assert.Equal(t, c.want, describe(t, settings))
 		})
 	}
@@ -106,12 +121,17 @@ func TestWhatCannotBeObeyedIsRefused(t *testing.T) {
 		{"HELM_NAMESPACE=a", "-n=b", "helm list", "choose one"},
 		{"HELM_KUBECONTEXT=my staging", "", "./deploy.sh", "cannot be told whether ./deploy.sh obeys it"},
 		{"", "", "kapp deploy --kubeconfig other", "would go past"},
+		{"", "", "flux reconcile --server=https://127.0.0.1:3", "--server would go past"},
+		{"", "", "env HELM_KUBEAPISERVER=https://127.0.0.1:3 helm list", "would go past"},
+		{"", "", "sh -c true;kubectl get cm -s https://127.0.0.1:3", "-s would go past"},
+		{"", "", "helm upgrade --newer-flag -- --kubeconfig other", "would go past"},
+		{"", "", "helm upgrade --description --kubeconfig=other", "may be a flag"},
 		{"", "", "kubectl get cm -Ashttps://127.0.0.1:3", "may name a server"},
 		{"", "", "kubectl get cm --username ann", "cannot be obeyed"},
 		{"", "", "kubectl get cm --context", "needs a value"},
 	} {
 		t.Run(c.command, func(t *testing.T) {
-			_, err := start(t, c.variables, strings.Fields(c.flags)...).TakeFrom(strings.Fields(c.command))
+			_, err := start(t, c.variables, strings.Fields(c.flags)...).TakeFrom(parse(c.command))
 			assert.ErrorContains(t, err, c.want)
 		})
 	}
@@ -123,10 +143,10 @@ func TestKubercCannotLeadPastTheKubeconfig(t *testing.T) {
 defaults: [{command: apply, options: [{name: context, default: other}]}]
 aliases: [{name: ship, command: create, appendArgs: [--server=https://127.0.0.1:3]}]`)
 	for _, verb := range []string{"apply", "ship"} {
-		_, err := settings.TakeFrom([]string{"kubectl", verb})
+		_, err := settings.TakeFrom(parse("kubectl " + verb))
 		assert.ErrorContains(t, err, "kuberc gives the command")
 	}
-	_, err := settings.TakeFrom([]string{"kubectl", "get"})
+	_, err := settings.TakeFrom(parse("kubectl get"))
 	assert.NoError(t, err)
 }
 
@@ -160,7 +180,7 @@ func TestAPrintedCommandGoesToTheSameClusterAsTheSameUser(t *testing.T) {
 	require.NoError(t, settings.FollowHelm())
 	describe(t, settings)
 	want := "ssa-sim audit --kubeconfig " + os.Getenv("KUBECONFIG") +
-		` --server=https://127.0.0.1:3 '--as=ann; rm' --token "${HELM_KUBETOKEN:?}" --context 'my staging'`
+		` --server https://127.0.0.1:3 --as 'ann; rm' --token "${HELM_KUBETOKEN:?}" --context 'my staging'`
 	assert.Equal(t, want, settings.CommandLine("ssa-sim", "audit"))
 }
 
@@ -168,8 +188,100 @@ func TestAPrintedCommandNamesTheCurrentContextAndEveryKubeconfig(t *testing.T) {
 	settings := start(t, "")
 	both := os.Getenv("KUBECONFIG") + string(os.PathListSeparator) + filepath.Join(t.TempDir(), "other")
 	t.Setenv("KUBECONFIG", both)
-	assert.Equal(t, "kubectl get", settings.CommandLine("kubectl", "get"), "no cluster has been read")
+	assert.Equal(t, "kubectl get --context '<context of the dump>'", settings.CommandLine("kubectl", "get"))
 	_, _, err := settings.Connect()
 	require.NoError(t, err)
 	assert.Equal(t, "KUBECONFIG="+both+" kubectl get --context production", settings.CommandLine("kubectl", "get"))
+}
+
+func TestEveryKubercThatSomeKubectlReadsIsChecked(t *testing.T) {
+	settings := start(t, "")
+	writeKuberc(t, "defaults: [{command: apply, options: [{name: kubeconfig, default: other}]}]")
+	usual := filepath.Join(os.Getenv("HOME"), ".kube", "kuberc")
+	require.NoError(t, os.Mkdir(filepath.Dir(usual), 0o700))
+	require.NoError(t, os.Rename(os.Getenv("KUBERC"), usual))
+	writeKuberc(t, "")
+	harmless := os.Getenv("KUBERC")
+	for command, isRefused := range map[string]bool{
+		"kubectl apply":                      true,
+		"./deploy":                           true,
+		"kubectl apply --kuberc " + harmless: false,
+		"kubectl apply --kuberc " + usual + " --kuberc=" + harmless: true,
+	} {
+		_, err := settings.TakeFrom(parse(command))
+		assert.Equal(t, isRefused, err != nil, command)
+	}
+	t.Setenv("KUBECTL_KUBERC", "false")
+	_, err := settings.TakeFrom(parse("kubectl apply"))
+	assert.NoError(t, err)
+}
+
+func TestOnlyAToolsOwnCommandsNeedNoTrust(t *testing.T) {
+	start(t, "")
+	for command, needsTrust := range map[string]bool{
+		"helm --burst-limit 200 --qps 50 --debug upgrade a b": false,
+		"kubectl -f app.yaml apply":                           false,
+		"kubectl create --save-config -f app.yaml":            false,
+		"kubectl create -n shop cm a":                         false,
+		"kubectl create tenant":                               true,
+		"kubectl tenant":                                      true,
+		"helm secrets upgrade a b":                            true,
+		"helm upgrade a b --post-renderer ./hook":             true,
+		"timeout 60 helm upgrade a b":                         true,
+	} {
+		assert.Equal(t, needsTrust, errors.Is(parse(command).CheckPlannable(), connection.ErrUnknownProgram), command)
+	}
+}
+
+func TestAProbeNeverRunsAScript(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	assert.Equal(t, strings.Fields("timeout -s KILL 60 helm status m"), parse("timeout -s KILL 60 helm upgrade").Probe("m"))
+	assert.Nil(t, parse("timeout 60 ./deploy helm").Probe("m"))
+	assert.Nil(t, parse("./deploy").Probe("m"))
+}
+
+var stock = escape.Syntax{Mode: escape.Off}
+
+func TestACommandIsPrintedAgainOnlyIfThatIsSafe(t *testing.T) {
+	settings := start(t, "HELM_NAMESPACE=web;HELM_DRIVER=configmap")
+	describe(t, settings)
+	want := "HELM_DRIVER=configmap ssa-sim exec --markers=off -n web --kubeconfig " + os.Getenv("KUBECONFIG") +
+		" --context production -- helm upgrade a b --force"
+	assert.Equal(t, want, settings.Again(parse("helm upgrade a b"), stock, "shop", "--force"))
+	for _, command := range []string{
+		"kubectl apply -f-", "kubectl apply --filename=-", "kubectl apply -f a.yaml,-", "kubectl apply -f /dev/stdin",
+		"helm upgrade a b -f /dev/fd/63", "helm upgrade a b --set a=b", "helm upgrade a b --repo http://ci:pw@host",
+		"helm upgrade a https://host/b.tgz?signature=s", "./deploy",
+	} {
+		assert.Empty(t, settings.Again(parse(command), stock, "shop"), command)
+	}
+}
+
+func TestHelmsWayOutHasHelmsFlagsOrRunsUnderExec(t *testing.T) {
+	settings := start(t, "", "--as", "ann")
+	describe(t, settings)
+	file := os.Getenv("KUBECONFIG")
+	assert.Equal(t, "helm rollback a --kubeconfig "+file+" --kube-as-user ann --kube-context production",
+		settings.HelmLine("", stock, "helm", "rollback", "a"))
+	assert.Equal(t, "ssa-sim exec --kubeconfig "+file+" --as ann --context production -- helm rollback a",
+		settings.HelmLine("", escape.Syntax{}, "helm", "rollback", "a"))
+}
+
+func TestADumpDecidesWhereItsFixesGo(t *testing.T) {
+	staging := dump.Cluster{Context: "my staging", Server: "https://127.0.0.1:2"}
+	settings := start(t, "")
+	require.NoError(t, settings.UseDump(staging))
+	assert.Equal(t, "kubectl --kubeconfig "+os.Getenv("KUBECONFIG")+" --context 'my staging'", settings.CommandLine("kubectl"))
+
+	require.NoError(t, settings.UseDump(dump.Cluster{Context: "production", Server: "https://127.0.0.1:3"}))
+	assert.Contains(t, settings.CommandLine("kubectl"), "--server https://127.0.0.1:3", "only the name is the same")
+
+	assert.NoError(t, start(t, "", "--context", "my staging").UseDump(staging))
+	assert.ErrorContains(t, start(t, "", "--context", "production").UseDump(staging), `the dump is of the context "my staging"`)
+	assert.Error(t, start(t, "", "--context", "unknown").UseDump(staging))
+}
+
+func TestHelmsPluginRefusesAContextThatHelmDoesNotKnowOf(t *testing.T) {
+	assert.ErrorContains(t, start(t, "HELM_NAMESPACE=shop", "--context", "my staging").CheckPluginContext(), "--kube-context")
+	assert.NoError(t, start(t, "HELM_NAMESPACE=web", "--context", "my staging").CheckPluginContext())
 }

@@ -1,10 +1,16 @@
 package connection
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/ptr"
 )
 
 // A helmSetting is one of Helm's flags, with its variable and with our flag of the same meaning.
@@ -21,7 +27,10 @@ var helmSettings = []helmSetting{
 	{"kube-token", "HELM_KUBETOKEN", "token"},
 }
 
-const helmNamespace = "HELM_NAMESPACE"
+const (
+	helmNamespace = "HELM_NAMESPACE"
+	helmDriver    = "HELM_DRIVER"
+)
 
 // A choice is a value for one of our flags that came from elsewhere.
 type choice struct {
@@ -77,6 +86,22 @@ func (s *Settings) set(name string, c choice) error {
 		if err := s.flags.Set(name, value); err != nil {
 			return fmt.Errorf("%s: %w", c.source, err)
 		}
+	}
+	return nil
+}
+
+// CheckPluginContext refuses our own --context under Helm's call of a plugin, if it leaves the namespace in doubt.
+// Helm passes that of its own context just as it passes that of -n.
+func (s *Settings) CheckPluginContext() error {
+	raw, _ := s.loader().RawConfig() // Config reports a kubeconfig that cannot be read.
+	namespaceOf := func(name string) string {
+		return cmp.Or(ptr.Deref(raw.Contexts[name], clientcmdapi.Context{}).Namespace, metav1.NamespaceDefault)
+	}
+	passed := os.Getenv(helmNamespace)
+	helms := cmp.Or(os.Getenv("HELM_KUBECONTEXT"), raw.CurrentContext)
+	if ours := s.overrides.CurrentContext; ours != "" && passed == namespaceOf(helms) && passed != namespaceOf(ours) {
+		return errors.New("the namespace comes from Helm, which does not know of --context: " +
+			"give --kube-context in its place")
 	}
 	return nil
 }

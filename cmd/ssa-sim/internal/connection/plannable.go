@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 )
@@ -28,34 +27,29 @@ var ownCommands = map[Program][]string{
 	},
 }
 
-// CheckPlannable refuses a command that might deploy in spite of the kubeconfig that it is given.
-func (s *Settings) CheckPlannable(command []string) error {
-	if _, inCluster := helmrelease.KindFor(os.Getenv("HELM_DRIVER")); !inCluster && ProgramOf(command) != Kubectl {
-		if driver := os.Getenv("HELM_DRIVER"); driver != "memory" {
-			return fmt.Errorf("with HELM_DRIVER=%s, Helm would record the release outside the simulated cluster",
-				driver)
-		}
-	}
-	program := ProgramOf(command)
-	if program == Other {
-		return fmt.Errorf("%s is not helm or kubectl, and %w", command[0], ErrUnknownProgram)
-	}
-	if verb := verbOf(command); verb != "" && !slices.Contains(ownCommands[program], verb) {
-		return fmt.Errorf("%s %s is no deploy command of %s itself, and %w", command[0], verb, program,
-			ErrUnknownProgram)
-	}
-	return nil
+// createCommands are kubectl's own beneath create. For any other it looks for a plugin.
+var createCommands = []string{
+	"clusterrole", "clusterrolebinding", "configmap", "cm", "cronjob", "cj", "deployment", "deploy", "ingress", "ing",
+	"job", "namespace", "ns", "poddisruptionbudget", "pdb", "priorityclass", "pc", "quota", "resourcequota", "role",
+	"rolebinding", "secret", "service", "svc", "serviceaccount", "sa", "token",
 }
 
-// valueFlags are the common flags that may stand before a command's name, with their value in the next word.
-var valueFlags = []string{"-n", "--namespace", "-v", "--v", "--request-timeout", "--kuberc", "--cache-dir"}
-
-// verbOf returns the first word that is neither a flag nor known to be a flag's value.
-func verbOf(command []string) string {
-	for i := 1; i < len(command); i++ {
-		if !strings.HasPrefix(command[i], "-") && !slices.Contains(valueFlags, command[i-1]) {
-			return command[i]
-		}
+// CheckPlannable refuses a command that might deploy in spite of the kubeconfig that it is given.
+func (c Call) CheckPlannable() error {
+	driver := os.Getenv(helmDriver)
+	if _, inCluster := helmrelease.KindFor(driver); !inCluster && driver != "memory" && c.Tool != Kubectl {
+		return fmt.Errorf("with HELM_DRIVER=%s, Helm would record the release outside the simulated cluster", driver)
 	}
-	return ""
+	name, verb, subcommand := c.Words()[0], c.Verb(), c.subcommand()
+	switch {
+	case c.Program() == Other:
+		return fmt.Errorf("%s is not helm or kubectl, and %w", name, ErrUnknownProgram)
+	case verb != "" && !slices.Contains(ownCommands[c.Tool], verb):
+		return fmt.Errorf("%s %s is no deploy command of %s itself, and %w", name, verb, c.Tool, ErrUnknownProgram)
+	case verb == "create" && subcommand != "" && !slices.Contains(createCommands, subcommand):
+		return fmt.Errorf("%s create %s is no command of kubectl itself, and %w", name, subcommand, ErrUnknownProgram)
+	case c.Has("--post-renderer"):
+		return fmt.Errorf("a post-renderer is a program of its own, and %w", ErrUnknownProgram)
+	}
+	return nil
 }

@@ -16,15 +16,11 @@ import (
 // signature begins a kubeconfig that serve wrote. kubectl drops it when it edits one.
 const signature = "# Written by ssa-sim serve.\n"
 
-// WriteKubeconfig makes the file appear whole, with mode 0600. It returns a
-// function that removes the file, unless something else has since written it.
-func (l *Listener) WriteKubeconfig(path, contextName, namespace string) (remove func(), err error) {
-	if err := checkReplaceable(path); err != nil {
-		return nil, err
-	}
+// Kubeconfig has one context, which leads to the listener. Without a name, it is called ssa-sim.
+func (l *Listener) Kubeconfig(contextName, namespace string) clientcmdapi.Config {
 	const name = "ssa-sim"
 	contextName = cmp.Or(contextName, name)
-	content, err := clientcmd.Write(clientcmdapi.Config{
+	return clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{
 			name: {Server: l.URL, CertificateAuthorityData: l.Certificate},
 		},
@@ -33,7 +29,16 @@ func (l *Listener) WriteKubeconfig(path, contextName, namespace string) (remove 
 			contextName: {Cluster: name, AuthInfo: name, Namespace: namespace},
 		},
 		CurrentContext: contextName,
-	})
+	}
+}
+
+// WriteKubeconfig makes the file appear whole, with mode 0600. It returns a
+// function that removes the file, unless something else has since written it.
+func (l *Listener) WriteKubeconfig(path string) (remove func(), err error) {
+	if err := checkReplaceable(path); err != nil {
+		return nil, err
+	}
+	content, err := clientcmd.Write(l.Kubeconfig("", ""))
 	if err != nil {
 		return nil, err
 	}

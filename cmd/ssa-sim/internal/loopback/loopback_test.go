@@ -25,9 +25,9 @@ func TestAKubeconfigReachesTheServerAndReplacesNoOther(t *testing.T) {
 	}()
 
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	_, err = listener.WriteKubeconfig(path, "", "")
+	_, err = listener.WriteKubeconfig(path)
 	require.NoError(t, err)
-	remove, err := listener.WriteKubeconfig(path, "prod", "shop")
+	remove, err := listener.WriteKubeconfig(path)
 	require.NoError(t, err)
 	config, err := clientcmd.BuildConfigFromFlags("", path)
 	require.NoError(t, err)
@@ -41,7 +41,7 @@ func TestAKubeconfigReachesTheServerAndReplacesNoOther(t *testing.T) {
 	assert.NoFileExists(t, path)
 
 	require.NoError(t, os.WriteFile(path, []byte("the user's own"), 0o600))
-	_, err = listener.WriteKubeconfig(path, "", "")
+	_, err = listener.WriteKubeconfig(path)
 	assert.Error(t, err)
 	stop()
 	assert.NoError(t, <-stopped)

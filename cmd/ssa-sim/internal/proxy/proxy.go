@@ -2,6 +2,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +11,12 @@ import (
 	"net/http/httputil"
 	"slices"
 	"strings"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 )
 
@@ -42,10 +45,24 @@ func New(config *rest.Config, warn func(string)) (http.Handler, error) {
 			http.Error(w, "ssa-sim exec: "+err.Error(), http.StatusBadGateway)
 		},
 	}
+	handler := limiting(config.Timeout, proxy)
 	if config.Impersonate.UserName == "" {
-		return proxy, nil
+		return handler, nil
 	}
-	return keepingIdentity(config.Impersonate, proxy), nil
+	return keepingIdentity(config.Impersonate, handler), nil
+}
+
+// limiting ends each request after a timeout, as kubectl's --request-timeout does. A watch, or a connection to a
+// container, is meant to last.
+func limiting(timeout time.Duration, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if timeout > 0 && !apihttp.IsWatch(r) && r.Header.Get("Upgrade") == "" {
+			ctx, cancel := context.WithTimeout(r.Context(), timeout)
+			defer cancel()
+			r = r.WithContext(ctx)
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // keepingIdentity refuses a request that asks to be anybody else. client-go would let its headers replace our own.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -18,6 +19,8 @@ type Applies struct {
 	ShowSecrets bool
 	DryRun      bool
 	Syntax      escape.Syntax
+	// Secrets are those of the input.
+	Secrets *secret.Known
 	// Diagnose, if set, adds causes and fixes to a change.
 	Diagnose func(cluster.Report, *plan.Change)
 	Tally    Tally
@@ -39,7 +42,7 @@ func (a *Applies) Add(r cluster.Report) {
 		a.Diagnose(r, &change)
 	}
 	if !a.ShowSecrets {
-		change = change.Masked(r.Request.Object)
+		change = change.Masked(r.Request.Object, a.Secrets)
 	}
 	a.steps++
 	change.Step = a.steps

@@ -78,8 +78,13 @@ func (d *differ) value(depth int, label string, node *mergeschema.Node, before, 
 				jsonvalue.ListAt(after))
 		}
 	case textLines(before) != nil && textLines(after) != nil && !slices.Equal(textLines(before), textLines(after)):
-		head.text += " |"
-		d.rows = append(d.rows, head)
+		if was, is := blockHeader(before), blockHeader(after); was == is {
+			d.rows = append(d.rows, row{sign: ' ', depth: depth, text: label + " " + is})
+		} else {
+			d.rows = append(d.rows,
+				row{sign: '-', depth: depth, text: label + " " + was},
+				row{sign: '+', depth: depth, text: label + " " + is})
+		}
 		d.lines(depth+1, textLines(before), textLines(after))
 	case jsonvalue.Len(before) == 0 && jsonvalue.Len(after) == 0 && len(flow(before)) > longValue &&
 		textLines(after) == nil:

@@ -40,7 +40,7 @@ func ignoring(c plan.Change, paths []string) plan.Change {
 		c.Causes = nil
 		c.Fixes = nil
 	}
-	if hidden && moves == len(c.Drift) && diffOf(c) == nil {
+	if c.Outcome == sim.Configured && hidden && moves == len(c.Drift) && diffOf(c) == nil {
 		c.Outcome = sim.Unchanged
 	}
 	return c

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/internal/unchecked"
 	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
@@ -25,14 +26,19 @@ type Plan struct {
 	NotChecked []string
 	// Asides are lines about what a command wrote and is no change.
 	Asides []string
-	// Failure says how a command failed, and Unknown why its plan may be wrong.
+	// Failure says that a command failed. Output is the end of what it printed, which may quote values that no masking
+	// knows of, so Markdown leaves it to the log.
 	Failure string
+	Output  string
+	// Unknown says why the plan may be wrong.
 	Unknown error
 	Tally   Tally
 
 	// failures, deletions and others have a line for each object that is not left alone.
 	failures, deletions, others []string
 	sections                    []section
+	// unreadMarkers has the objects whose markers unset nothing.
+	unreadMarkers []string
 }
 
 // Add writes or keeps one change.
@@ -40,6 +46,9 @@ func (p *Plan) Add(whole plan.Change) {
 	c := ignoring(whole, p.Ignored)
 	p.Tally.Add(c)
 	line := p.summaryOf(c)
+	if c.UnreadMarkers {
+		p.unreadMarkers = append(p.unreadMarkers, c.Target.String())
+	}
 	switch {
 	case c.Err != nil:
 		p.failures = append(p.failures, line)
@@ -140,8 +149,15 @@ func (p *Plan) headline() string {
 
 // closingLines returns the lines that are about no one change.
 func (p *Plan) closingLines() (lines []string) {
-	if p.Failure != "" {
-		lines = strings.Split(printable.Lines(p.Failure, "  "), "\n")
+	if p.Failure != "" && p.Format == "markdown" {
+		lines = []string{printable.Text(p.Failure) + ". Its output is in the log of the job, on standard error."}
+	} else if p.Failure != "" {
+		lines = p.failureLines()
+	}
+	if p.unreadMarkers != nil {
+		lines = append(lines, "markers that are stored as data or refused, in "+
+			printable.Text(unchecked.Few(slices.Compact(p.unreadMarkers)))+
+			": they need a server-side apply under ssa-sim exec, which --markers both plans")
 	}
 	for _, aside := range p.Asides {
 		lines = append(lines, printable.Text(aside))
@@ -150,6 +166,10 @@ func (p *Plan) closingLines() (lines []string) {
 		lines = append(lines, "not checked: "+printable.Text(what))
 	}
 	return lines
+}
+
+func (p *Plan) failureLines() []string {
+	return strings.Split(printable.Lines(p.Failure+":\n"+p.Output, "  "), "\n")
 }
 
 // Close writes the summary. JSON has a line for each object and no more, so what was not checked goes to aside.
@@ -161,6 +181,9 @@ func (p *Plan) Close(aside io.Writer) {
 		}
 	case "markdown":
 		p.writeMarkdown()
+		if p.Failure != "" {
+			_, _ = fmt.Fprintln(aside, strings.Join(p.failureLines(), "\n"))
+		}
 	default:
 		p.Out.line(bold, "%s", p.headline())
 		lines, urgent := p.outcomeLines()

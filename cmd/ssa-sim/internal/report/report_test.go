@@ -215,3 +215,14 @@ func TestAnAuditAsksForTheFixesOfJustTheFindingsThatItShows(t *testing.T) {
 		assert.NotContains(t, text, "only-counted")
 	}
 }
+
+func TestADiffShowsAMissingLastNewline(t *testing.T) {
+	for _, after := range []string{"a\nb", "a\nc"} {
+		rows := diffOf(plan.Change{Result: sim.Result{
+			Previous: api.Wrap(api.Object{"text": "a\nb\n"}),
+			Object:   api.Wrap(api.Object{"text": after}),
+		}})
+		assert.Contains(t, rows, row{sign: '-', text: "text: |"})
+		assert.Contains(t, rows, row{sign: '+', text: "text: |-"})
+	}
+}

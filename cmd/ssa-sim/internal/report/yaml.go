@@ -87,6 +87,14 @@ func textLines(value any) []string {
 	return nil
 }
 
+// blockHeader tells text that lacks its last newline from text that has it.
+func blockHeader(value any) string {
+	if text, _ := value.(string); !strings.HasSuffix(text, "\n") {
+		return "|-"
+	}
+	return "|"
+}
+
 // appendValue adds the rows of a value that follows a label: "key:", or "-" for a list item.
 func appendValue(rows []row, sign byte, depth int, label string, value any, notes *annotations) []row {
 	start := len(rows)
@@ -94,7 +102,7 @@ func appendValue(rows []row, sign byte, depth int, label string, value any, note
 	lines := textLines(value)
 	switch {
 	case lines != nil:
-		head.text += " |"
+		head.text += " " + blockHeader(value)
 		rows = append(rows, head)
 		for _, line := range lines {
 			rows = append(rows, row{sign: sign, depth: depth + 1, text: line})

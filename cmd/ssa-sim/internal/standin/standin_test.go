@@ -9,9 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -59,17 +56,4 @@ func TestEachClientIsWarnedOnce(t *testing.T) {
 	assert.True(t, warned("a", "/api/v1/pods"))
 	assert.False(t, warned("a", "/api/v1/pods"))
 	assert.True(t, warned("b", "/api/v1/pods"))
-}
-
-func TestEachApplyWithMarkersIsWarnedOf(t *testing.T) {
-	simulator, err := sim.New(sim.Options{})
-	require.NoError(t, err)
-	write := WarnOfMarkers(simulator, escape.Syntax{})
-	for data, want := range map[string][]string{"a: v": nil, "a: {k8s_io__value: unset}": {markersWarning}} {
-		object := api.Wrap(fixture.Settings(data))
-		body, _ := object.MarshalJSON()
-		result, err := write(t.Context(), sim.Request{Verb: sim.Apply, Manager: "ci", Object: object, Body: body})
-		require.NoError(t, err)
-		assert.Equal(t, want, result.Warnings)
-	}
 }
