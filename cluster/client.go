@@ -24,7 +24,7 @@ type Client struct {
 	builtIn atomic.Pointer[sim.Simulator]
 }
 
-// New returns a client. It sends no request yet. A config without a timeout has none.
+// New returns a client. It sends no request yet. If the config has no timeout, reads get one of 30 seconds.
 func New(config *rest.Config) (*Client, error) {
 	if config == nil {
 		return nil, errors.New("the rest.Config is nil")

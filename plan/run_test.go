@@ -181,8 +181,7 @@ func TestAServersDryRunIsCompared(t *testing.T) {
 	assert.Equal(t, "settings rejected", refusing.Outcomes())
 
 	silent := ask(func(sim.Request) (sim.Result, error) { return sim.Result{}, errors.New("no route") })
-	assert.Equal(t, "settings created", silent.Outcomes())
-	assert.Contains(t, silent.NotChecked, "forbidden or not answered")
+	assert.Equal(t, "settings unknown", silent.Outcomes())
 }
 
 func TestContradictoryOptionsAreRefused(t *testing.T) {

@@ -113,7 +113,8 @@ func TestTheStandInWarnsItsClients(t *testing.T) {
 	config := startStandIn(t, "--audit-log-path=-")
 	client := testcluster.NewClient(t, config)
 	assert.Empty(t, warningsOf(t, client, fixture.Settings("")), "this client has been told")
-	assert.Contains(t, warningsOf(t, client, fixture.Settings("a: "+unset))[0], "a real server does not")
+	_, err := client.Send(fixture.Settings("a: "+unset), api.Patch{Type: types.ApplyYAMLPatchType, Manager: "ci"})
+	assert.ErrorContains(t, err, "expected string", "it is stock")
 
 	config.UserAgent = "another"
 	other, err := kubeapi.NewCluster(config)

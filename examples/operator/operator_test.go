@@ -17,13 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
-	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/owners/ownerstest"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/simtest"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
@@ -48,8 +46,7 @@ func crd(t *testing.T) map[string]any {
 }
 
 func TestOnTheSimulator(t *testing.T) {
-	stock := sim.Options{Syntax: escape.Syntax{Mode: escape.Off}} // Like a real server, it reads no markers.
-	testOperator(t, simtest.New(t, simtest.Options{Simulator: stock}).Config())
+	testOperator(t, simtest.Start(t))
 }
 
 func TestOnARealServer(t *testing.T) { testOperator(t, testcluster.Config(t)) }

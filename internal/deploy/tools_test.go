@@ -61,8 +61,8 @@ func TestHelmKeepsToItsWayOfApplying(t *testing.T) {
 }
 
 func TestHelmsDeadEndsAreNamedWithTheirWayOut(t *testing.T) {
-	pending := release(t, "pending-upgrade", "ssa", named("a")).Plan(helm, named("a")).Changes[0]
-	assert.Contains(t, pending.Fixes[0].Description, "helm rollback shop")
+	pending := release(t, "pending-install", "ssa", named("a")).Plan(helm, named("a")).Changes[0]
+	assert.Equal(t, []string{"helm uninstall shop -n " + pending.Target.Namespace}, pending.Fixes[0].Commands)
 	assert.False(t, pending.Fixes[0].Tried)
 
 	w := testplan.Simulated(t)

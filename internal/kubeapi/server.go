@@ -2,7 +2,6 @@
 package kubeapi
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"net/http"
@@ -99,8 +98,12 @@ func (s Server) Document(ctx context.Context, at *url.URL, accept ...string) (do
 	for name := range at.Query() {
 		request = request.Param(name, at.Query().Get(name))
 	}
-	document.Body, err = request.Do(ctx).ContentType(&document.ContentType).Raw()
-	if strings.HasPrefix(document.ContentType, "text/html") || bytes.HasPrefix(document.Body, []byte("<")) {
+	result := request.Do(ctx).ContentType(&document.ContentType)
+	document.Body, _ = result.Raw() // Error has the same failure, with its Status.
+	err = result.Error()
+	page, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
+	isOthers404 := apierrors.IsNotFound(err) && page.Message != "" && page.Message != "404 page not found"
+	if isOthers404 || strings.HasPrefix(document.ContentType, "text/html") {
 		return document, errNoAPIAnswer
 	}
 	return document, err

@@ -54,7 +54,7 @@ func failing(w *testplan.World, t *testing.T, ending string, answer func() *http
 func TestAReadThatFailsIsNoAllClearWhoeverWantedIt(t *testing.T) {
 	healthy := testplan.Simulated(t)
 	healthy.Stock.Apply("ci", fixture.Secret(""))
-	endings := []string{"/validatingadmissionpolicies", "/resourcequotas", "/" + healthy.Stock.Namespace, "/replicasets"}
+	endings := []string{"/validatingadmissionpolicybindings", "/resourcequotas", "/" + healthy.Stock.Namespace, "/replicasets"}
 	for name, answer := range failedReads {
 		for _, ending := range endings {
 			run := failing(healthy, t, ending, answer).Simulate(cluster.SimulationOptions{})

@@ -16,6 +16,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/internal/testplan"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/owners"
@@ -105,7 +106,9 @@ func printedPlan(t *testing.T, p Plan, all []plan.Change) string {
 
 func TestPlansInEachFormat(t *testing.T) {
 	all := changes(t)
-	closing := Plan{NotChecked: []string{"something"}, Asides: []string{"an aside"}, Failure: "helm exits with 1:\nno"}
+	closing := Plan{NotChecked: []string{"something"}, Asides: []string{"an aside"}}
+	closing.Failure = "helm exits with 1"
+	closing.Output = "no"
 	for file, format := range map[string]string{"plan.txt": "text", "plan.md": "markdown"} {
 		closing.Format = format
 		fixture.Golden(t, file, printedPlan(t, closing, all))
@@ -144,7 +147,7 @@ func TestStepsAndApplies(t *testing.T) {
 	lost.Progress = cluster.PerhapsWritten
 	for file, asJSON := range map[string]bool{"apply.txt": false, "apply.jsonl": true} {
 		fixture.Golden(t, file, printed(t, func(out *Printer) {
-			applies := Applies{Out: out, AsJSON: asJSON}
+			applies := Applies{Out: out, AsJSON: asJSON, Secrets: secret.Know()}
 			applies.Add(created)
 			applies.Add(lost)
 			require.NoError(t, applies.Close(nil))
