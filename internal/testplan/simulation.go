@@ -12,6 +12,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/plan"
 )
 
 // A Simulation is the run of a client against a simulation of the world's cluster.
@@ -35,9 +36,16 @@ func (s Simulation) Offline() Simulation {
 	s.t.Helper()
 	live, err := s.Simulation.Dump()
 	require.NoError(s.t, err)
+	return SimulateDump(s.t, s.Client.Namespace, live)
+}
+
+// SimulateDump returns a simulation of a dump, with a client in a namespace.
+func SimulateDump(t *testing.T, namespace string, live []plan.Document) Simulation {
+	t.Helper()
 	simulation, err := cluster.SimulateDump(live, cluster.SimulationOptions{})
-	require.NoError(s.t, err)
-	return Simulation{s.Client.On(s.t, simulation.Config()), simulation, s.t}
+	require.NoError(t, err)
+	client := (&testcluster.Client{Namespace: namespace}).On(t, simulation.Config())
+	return Simulation{client, simulation, t}
 }
 
 // Predict sums up the run. Its asides are among what was not checked.
