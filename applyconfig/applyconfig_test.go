@@ -13,7 +13,7 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"

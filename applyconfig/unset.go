@@ -3,7 +3,9 @@ package applyconfig
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ssa-sim/ssa-sim/escape"
@@ -46,7 +48,7 @@ func (e Editor) Unset(config runtime.ApplyConfiguration, paths ...string) (*Requ
 }
 
 func (e Editor) open(config runtime.ApplyConfiguration) (map[string]any, *typed.Type, error) {
-	object, err := marker.FromApplyConfiguration(config)
+	object, err := toUnstructured(config)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,4 +68,17 @@ func (e Editor) mark(content map[string]any, t *typed.Type, targets []typed.Path
 		return nil, err
 	}
 	return FromContent(marked), nil
+}
+
+// toUnstructured returns a client-go apply configuration as an object
+// to which markers can be added.
+func toUnstructured(config runtime.ApplyConfiguration) (*unstructured.Unstructured, error) {
+	if value := reflect.ValueOf(config); !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
+		return nil, errors.New("the apply configuration is nil")
+	}
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(config)
+	if err != nil {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: object}, nil
 }

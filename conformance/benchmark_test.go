@@ -14,19 +14,11 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/essence"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 )
-
-// measure runs one side of a comparison. scripts/benchmark takes ratios within a case.
-func measure(b *testing.B, name, side string, run func()) {
-	b.Run(fmt.Sprintf("case=%s/side=%s", name, side), func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			run()
-		}
-	})
-}
 
 func (w workload) runOurs() func() {
 	verb := merge.Apply
@@ -89,10 +81,10 @@ func BenchmarkMerge(b *testing.B) {
 			u := w.updater(b)
 			checkAgainstFieldManager(b, w.engines, w.live, w.write)
 			checkAgainstUpdater(b, u, w.live, w.write)
-			measure(b, w.name, "ours", w.runOurs())
-			measure(b, w.name, "FieldManager", func() { _, _ = w.byFieldManager(w.engines, w.live) })
-			measure(b, w.name, "Updater", w.runUpdater(b, u))
-			measure(b, w.name, "walk", w.runWalk())
+			fixture.Measure(b, w.name, "ours", w.runOurs())
+			fixture.Measure(b, w.name, "FieldManager", func() { _, _ = w.byFieldManager(w.engines, w.live) })
+			fixture.Measure(b, w.name, "Updater", w.runUpdater(b, u))
+			fixture.Measure(b, w.name, "walk", w.runWalk())
 		}
 	}
 }
@@ -106,8 +98,8 @@ func BenchmarkTyped(b *testing.B) {
 		peers, live := w.inGoTypes(b)
 		peers.check(b, live, w.write)
 		config, options := wrap(w.Object), merge.Options{Manager: w.Manager}
-		measure(b, w.name, "ours", func() { _, _ = merge.ApplyObject(w.ours, live, config, options) })
-		measure(b, w.name, "FieldManager", func() {
+		fixture.Measure(b, w.name, "ours", func() { _, _ = merge.ApplyObject(w.ours, live, config, options) })
+		fixture.Measure(b, w.name, "FieldManager", func() {
 			own := *live // The FieldManager writes to the metadata.
 			_, _ = peers.fieldManager.Apply(&own, w.ownMetadata(w.Object), w.Manager, false)
 		})
@@ -129,7 +121,7 @@ func BenchmarkMarkers(b *testing.B) {
 	for _, mode := range []escape.Mode{escape.Value, escape.Prefix} {
 		marked, err := marker.Editor{Syntax: escape.Syntax{Mode: mode}}.Unset(config, targets...)
 		require.NoError(b, err)
-		written[mode] = asRead(b, marked)
+		written[mode] = fixture.AsRead(b, marked)
 	}
 	without, err := marker.Strip(escape.Syntax{}, written[escape.Value])
 	require.NoError(b, err)
@@ -141,15 +133,15 @@ func BenchmarkMarkers(b *testing.B) {
 			require.NoError(b, err)
 			require.Equal(b, countValues(fieldset.WithManagedFields(want, nil)),
 				countValues(fieldset.WithManagedFields(got, nil)))
-			require.Empty(b, differences("", want["spec"], got["spec"]))
-			measure(b, name, sides[i], w.runOurs())
+			require.Empty(b, essence.Differences("", want["spec"], got["spec"]))
+			fixture.Measure(b, name, sides[i], w.runOurs())
 		}
 	}
 	compare("five-markers", without, []string{"none", "value", "prefix"}, without, written[escape.Value],
 		written[escape.Prefix])
 
 	annotated := func(prefix string) object {
-		return edited(config, func(o object) {
+		return fixture.Edited(config, func(o object) {
 			for i := range 5 {
 				jsonvalue.MapAt(o, "metadata", "annotations")[fmt.Sprint(prefix, i)] = "true"
 			}
@@ -164,14 +156,16 @@ func BenchmarkMarkers(b *testing.B) {
 func BenchmarkGoroutines(b *testing.B) {
 	share := func(name string, prepare func() func()) {
 		for _, goroutines := range []int{2, 1} {
-			measure(b, name, fmt.Sprint(goroutines), func() {
+			fixture.Measure(b, name, fmt.Sprint(goroutines), func() {
 				var group sync.WaitGroup
 				for range goroutines {
-					group.Go(func() {
+					group.Add(1)
+					go func() {
+						defer group.Done()
 						for run, i := prepare(), 0; i < 1000/goroutines; i++ {
 							run()
 						}
-					})
+					}()
 				}
 				group.Wait()
 			})

@@ -12,10 +12,11 @@ import (
 	"pgregory.net/rapid"
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/essence"
 	"github.com/ssa-sim/ssa-sim/merge"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -60,12 +61,12 @@ func (w write) byFieldManager(e *engines, live object) (object, error) {
 func outcome(result object, err error) object {
 	switch {
 	case apierrors.IsConflict(err):
-		status := sim.StatusOf(err)
-		return answer{Outcome: sim.Conflict, Status: &status}.essence("")
+		status := api.StatusOf(err)
+		return object{"outcome": "conflict", "code": int64(status.Code), "conflict": essence.OfConflict(status)}
 	case err != nil:
 		return object{"outcome": "refused"}
 	}
-	return stable(result, "")
+	return essence.Of(result, "")
 }
 
 // checkAgainstFieldManager returns the next live object.
@@ -75,7 +76,7 @@ func checkAgainstFieldManager(t require.TestingT, e *engines, live object, w wri
 	ours, err := w.byOptions(e.ours, live, e.options)
 	require.Equal(t, []object{liveCopy, objectCopy}, []object{live, w.Object}, "the inputs changed")
 	theirs, stockErr := write{w.Manager, w.Update, w.Force, objectCopy}.byFieldManager(e, liveCopy)
-	require.Empty(t, differences("", outcome(theirs, stockErr), outcome(ours, err)),
+	require.Empty(t, essence.Differences("", outcome(theirs, stockErr), outcome(ours, err)),
 		"live: %s\nwrite: %s\nerrors: %v | %v", mustEncode(live), mustEncode(w), stockErr, err)
 	if err != nil {
 		return live
@@ -101,7 +102,7 @@ func checkAgainstUpdater(t require.TestingT, u *updater, live object, w write) {
 	if err == nil {
 		got, err := managersOf(ours)
 		require.NoError(t, err)
-		require.Empty(t, differences("", content, fieldset.WithManagedFields(ours, nil)))
+		require.Empty(t, essence.Differences("", content, fieldset.WithManagedFields(ours, nil)))
 		require.True(t, managers.Equals(got), "want %v\ngot %v", managers, got)
 	}
 }

@@ -1,7 +1,3 @@
-// Package conformance checks ssa-sim against what it stands in for.
-//
-// [Compare] replays a scenario on the simulator and on a real API server. The
-// package's tests hold the merge to apimachinery's FieldManager and to
-// structured-merge-diff, hold the simulator to a server's recorded answers, and
-// benchmark them side by side.
+// Package conformance holds the merge to apimachinery's FieldManager, to structured-merge-diff and to the rules of the
+// markers, and benchmarks them side by side. It has only tests.
 package conformance

@@ -15,8 +15,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/essence"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/merge"
 )
 
@@ -63,7 +64,7 @@ func (p typedPeers) check(t require.TestingT, live runtime.Object, w write) runt
 }
 
 func (typedPeers) requireSame(t require.TestingT, live runtime.Object, w write, want, got object) {
-	if found := differences("", want, got); len(found) > 0 {
+	if found := essence.Differences("", want, got); len(found) > 0 {
 		require.Empty(t, found, "live: %s\nwrite: %s", mustEncode(live), mustEncode(w))
 	}
 }
@@ -190,9 +191,9 @@ func TestApplyObjectWritesManagedFieldsAsAServerDoes(t *testing.T) {
 	}
 	w := deploymentWorkloads(t)[0]
 	peers, _ := w.inGoTypes(t)
-	w.Object = edited(w.Object, func(o object) {
-		firstContainer(o)["ports"] = []any{object{"containerPort": int64(443)}, object{"containerPort": int64(80)}}
-		firstContainer(o)["env"] = []any{object{"name": "a"}, object{"name": "a b"}, object{"name": `<"é>`}}
+	w.Object = fixture.Edited(w.Object, func(o object) {
+		fixture.FirstContainer(o)["ports"] = []any{object{"containerPort": int64(443)}, object{"containerPort": int64(80)}}
+		fixture.FirstContainer(o)["env"] = []any{object{"name": "a"}, object{"name": "a b"}, object{"name": `<"é>`}}
 	})
 	ours := peers.check(t, &appsv1.Deployment{}, w.write).(*appsv1.Deployment)
 	theirs, err := peers.fieldManager.Apply(&appsv1.Deployment{}, wrap(w.Object), w.Manager, false)

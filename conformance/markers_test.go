@@ -18,6 +18,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/essence"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 )
@@ -110,14 +112,6 @@ func (g generator) markItems(items []any, s object, path fieldpath.Path) (m mark
 	return m
 }
 
-func pathTexts(paths []fieldpath.Path) []string {
-	all := []string{}
-	for _, path := range paths {
-		all = append(all, path.String())
-	}
-	return slices.Sorted(slices.Values(all))
-}
-
 func checkAgainstReference(t *rapid.T, want verdict, result object, err error) {
 	if refusal := (*merge.ConflictError)(nil); want.conflicts != nil || errors.As(err, &refusal) {
 		require.ErrorAs(t, err, &refusal, "want %v", want.conflicts)
@@ -129,8 +123,8 @@ func checkAgainstReference(t *rapid.T, want verdict, result object, err error) {
 		return
 	}
 	require.NoError(t, err)
-	require.Empty(t, differences("", want.content, fieldset.WithManagedFields(result, nil)))
-	require.Empty(t, differences("", stable(withOwners(t, want.content, want.owners), ""), stable(result, "")))
+	require.Empty(t, essence.Differences("", want.content, fieldset.WithManagedFields(result, nil)))
+	require.Empty(t, essence.Differences("", essence.Of(withOwners(t, want.content, want.owners), ""), essence.Of(result, "")))
 }
 
 func TestMarkersFollowTheirRules(t *testing.T) {
@@ -170,7 +164,7 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			w.Object = inValue
 			result, err := w.by(e.ours, live)
 			w.Object = inPrefix
-			require.Empty(t, differences("", outcome(result, err), outcome(w.by(e.ours, live))),
+			require.Empty(t, essence.Differences("", outcome(result, err), outcome(w.by(e.ours, live))),
 				"the syntaxes disagree")
 			require.Equal(t, inputs, object{"live": live, "value": inValue, "prefix": inPrefix}, "the inputs changed")
 			checkAgainstReference(t, referenceApply(t, e, root, live, plain, m.targets, w.Manager, w.Force), result,
@@ -182,7 +176,7 @@ func TestMarkersFollowTheirRules(t *testing.T) {
 			// A stock apply of an empty list or map does not repeat either: pruning can take what it has just set.
 			w.Force = false
 			if !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
-				require.Empty(t, differences("", outcome(result, nil), outcome(w.by(e.ours, result))),
+				require.Empty(t, essence.Differences("", outcome(result, nil), outcome(w.by(e.ours, result))),
 					"repeating the apply changed something")
 			}
 			live = result
@@ -195,7 +189,7 @@ func checkEditor(t *rapid.T, editor marker.Editor, targets []fieldpath.Path, inV
 	for _, config := range []object{inValue, inPrefix} {
 		listed, err := editor.List(config)
 		require.NoError(t, err)
-		require.Equal(t, pathTexts(targets), pathTexts(listed))
+		require.Equal(t, fixture.PathTexts(targets), fixture.PathTexts(listed))
 		stripped, err := marker.Strip(editor.Syntax, config)
 		require.NoError(t, err)
 		require.Equal(t, plain, stripped)
@@ -207,7 +201,7 @@ func checkEditor(t *rapid.T, editor marker.Editor, targets []fieldpath.Path, inV
 	require.NoError(t, err)
 	listed, err := editor.List(built)
 	require.NoError(t, err)
-	require.Equal(t, pathTexts(targets), pathTexts(listed))
+	require.Equal(t, fixture.PathTexts(targets), fixture.PathTexts(listed))
 }
 
 // Rule 8, on untyped content whose keys are markers, escaped markers and near misses.
@@ -253,7 +247,7 @@ func TestApplyingAnEscapedObjectIsStock(t *testing.T) {
 				Syntax:  syntax,
 			}))
 			require.Empty(t,
-				differences("", outcome(w.byFieldManager(e, runtime.DeepCopyJSON(live))), outcome(ours, err)))
+				essence.Differences("", outcome(w.byFieldManager(e, runtime.DeepCopyJSON(live))), outcome(ours, err)))
 			if err == nil {
 				live = ours
 			}

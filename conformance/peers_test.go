@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"strings"
@@ -23,6 +24,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
+
+type object = map[string]any
 
 // engines are our merge and its two peers, set up for one kind.
 type engines struct {
@@ -228,4 +231,9 @@ func (u *updater) write(
 		}
 	}
 	return content, managers, err
+}
+
+func mustEncode(value any) []byte {
+	text, _ := json.Marshal(value) // It is a JSON value.
+	return text
 }

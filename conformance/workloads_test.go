@@ -5,12 +5,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 // A workload is one request against one live object.
@@ -21,12 +19,6 @@ type workload struct {
 	write
 }
 
-// asRead returns an object as a client gets it, sharing nothing with another.
-func asRead(t testing.TB, o object) (read object) {
-	require.NoError(t, kjson.Unmarshal(mustEncode(o), &read))
-	return read
-}
-
 // after returns the object that the FieldManager makes of some writes.
 func (e *engines) after(t testing.TB, live object, writes ...write) object {
 	for _, w := range writes {
@@ -34,27 +26,7 @@ func (e *engines) after(t testing.TB, live object, writes ...write) object {
 		live, err = w.byFieldManager(e, live)
 		require.NoError(t, err)
 	}
-	return asRead(t, live)
-}
-
-func edited(o object, edit func(object)) object {
-	o = runtime.DeepCopyJSON(o)
-	edit(o)
-	return o
-}
-
-func firstContainer(deployment object) object {
-	return jsonvalue.MapAt(jsonvalue.ListAt(deployment, "spec", "template", "spec", "containers")[0])
-}
-
-func partOf(o object, value any, path ...string) object {
-	metadata := jsonvalue.MapAt(o, "metadata")
-	named := object{
-		"apiVersion": o["apiVersion"],
-		"kind":       o["kind"],
-		"metadata":   jsonvalue.With(object{"name": metadata["name"]}, metadata["namespace"], "namespace"),
-	}
-	return jsonvalue.With(named, value, path...)
+	return fixture.AsRead(t, live)
 }
 
 // deployment returns the engines, Helm's manifest, and the live object of three managers.
@@ -67,9 +39,9 @@ func deployment(t testing.TB) (e *engines, config, live object) {
 	}, builtinDefinitions("io.k8s.api.apps.v1.Deployment"))
 	live = e.after(t, nil, write{Manager: "helm", Object: config}, write{
 		Manager: "autoscaler",
-		Object:  partOf(config, int64(4), "spec", "replicas"),
+		Object:  fixture.PartOf(config, int64(4), "spec", "replicas"),
 	})
-	return e, config, e.after(t, live, write{Manager: "controller", Update: true, Object: edited(live, func(o object) {
+	return e, config, e.after(t, live, write{Manager: "controller", Update: true, Object: fixture.Edited(live, func(o object) {
 		jsonvalue.MapAt(o, "metadata", "annotations")["deployment.kubernetes.io/revision"] = "7"
 		o["status"] = object{
 			"observedGeneration": int64(7),
@@ -102,16 +74,16 @@ func withManagers(t testing.TB, e *engines, live object, more int) object {
 		name := fmt.Sprintf("operator-%03d", i)
 		live, err = write{
 			Manager: name,
-			Object:  partOf(live, "on", "metadata", "annotations", "example.com/"+name),
+			Object:  fixture.PartOf(live, "on", "metadata", "annotations", "example.com/"+name),
 		}.by(e.ours, live)
 		require.NoError(t, err)
 	}
-	return asRead(t, live)
+	return fixture.AsRead(t, live)
 }
 
 func deploymentWorkloads(t testing.TB) (all []workload) {
 	e, config, live := deployment(t)
-	changed := edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })
+	changed := fixture.Edited(config, func(o object) { fixture.FirstContainer(o)["image"] = "shop:1.5.0" })
 	for i, live := range []object{live, withManagers(t, e, live, 47)} {
 		name := []string{"deployment", "50-managers"}[i]
 		all = append(all,
@@ -124,15 +96,15 @@ func deploymentWorkloads(t testing.TB) (all []workload) {
 		)
 	}
 	return append(all,
-		workload{"deployment-prune", e, live, write{Manager: "helm", Object: edited(config, func(o object) {
-			firstContainer(o)["env"] = jsonvalue.ListAt(firstContainer(o), "env")[2:]
+		workload{"deployment-prune", e, live, write{Manager: "helm", Object: fixture.Edited(config, func(o object) {
+			fixture.FirstContainer(o)["env"] = jsonvalue.ListAt(fixture.FirstContainer(o), "env")[2:]
 		})}},
 		workload{"deployment-create", e, nil, write{Manager: "helm", Object: config}},
 		workload{"deployment-update", e, live, write{
 			Manager: "editor",
 			Update:  true,
-			Object: edited(live, func(o object) {
-				firstContainer(o)["image"] = "shop:1.5.0"
+			Object: fixture.Edited(live, func(o object) {
+				fixture.FirstContainer(o)["image"] = "shop:1.5.0"
 			}),
 		}},
 	)
@@ -152,7 +124,7 @@ func keyedList(item object) object {
 // oneChange returns a workload in which the only manager of spec(before) applies spec(after).
 func oneChange(t testing.TB, name string, e *engines, spec func(value string) object) workload {
 	thing := func(value string) object {
-		return asRead(t, object{
+		return fixture.AsRead(t, object{
 			"apiVersion": "example.com/v1",
 			"kind":       "Thing",
 			"metadata":   object{"name": "demo"},
@@ -161,7 +133,7 @@ func oneChange(t testing.TB, name string, e *engines, spec func(value string) ob
 	}
 	live, err := write{Manager: "owner", Object: thing("before")}.by(e.ours, nil)
 	require.NoError(t, err)
-	return workload{name, e, asRead(t, live), write{Manager: "owner", Object: thing("after")}}
+	return workload{name, e, fixture.AsRead(t, live), write{Manager: "owner", Object: thing("after")}}
 }
 
 func listWorkload(t testing.TB, size int) workload {
@@ -207,7 +179,7 @@ func depthWorkload(t testing.TB, depth int) workload {
 
 func managersWorkload(t testing.TB, managers int) workload {
 	e, config, live := deployment(t)
-	changed := edited(config, func(o object) { firstContainer(o)["image"] = "shop:1.5.0" })
+	changed := fixture.Edited(config, func(o object) { fixture.FirstContainer(o)["image"] = "shop:1.5.0" })
 	return workload{
 		fmt.Sprint("managers-", managers), e,
 		withManagers(t, e, live, managers-3),

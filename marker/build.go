@@ -4,16 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -27,19 +25,6 @@ type Editor struct {
 	// defaults, and a prefix marker is the string "true" in every map of strings,
 	// and not only in labels and annotations.
 	Type *typed.Type
-}
-
-// FromApplyConfiguration returns a client-go apply configuration as an object
-// to which markers can be added.
-func FromApplyConfiguration(config runtime.ApplyConfiguration) (*unstructured.Unstructured, error) {
-	if value := reflect.ValueOf(config); !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
-		return nil, errors.New("the apply configuration is nil")
-	}
-	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(config)
-	if err != nil {
-		return nil, err
-	}
-	return &unstructured.Unstructured{Object: object}, nil
 }
 
 // A position is what the schema, if there is one, says about a value.
@@ -107,7 +92,7 @@ func (p position) truth() any {
 // markField puts into object, which is at p, the marker for one of its fields.
 func markField(object map[string]any, name string, p position, syntax escape.Syntax, to escape.Mode) {
 	if to == escape.Value {
-		object[syntax.EscapeKey(name)] = map[string]any{escape.ValueKey: unset}
+		object[syntax.EscapeKey(name)] = map[string]any{escape.ValueKey: markerkey.Unset}
 	} else {
 		object[escape.FieldPrefix+name] = p.truth()
 	}
@@ -119,7 +104,7 @@ func markItem(keys map[string]any, to escape.Mode) map[string]any {
 	delete(item, escape.ValueKey)
 	delete(item, escape.ItemKey)
 	if to == escape.Value {
-		item[escape.ValueKey] = unset
+		item[escape.ValueKey] = markerkey.Unset
 	} else {
 		item[escape.ItemKey] = true
 	}
@@ -175,7 +160,7 @@ func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position)
 		var err error
 		key := e.Syntax.EscapeKey(name)
 		switch {
-		case IsValue(e.Syntax, object[key]) || holds(e.Syntax, object, escape.FieldPrefix+name, UnsetsField):
+		case markerkey.IsValue(e.Syntax, object[key]) || markerkey.Holds(e.Syntax, object, escape.FieldPrefix+name, markerkey.UnsetsField):
 		case b.ends:
 			delete(object, key)
 			markField(object, name, p, e.Syntax, e.Syntax.Mode)
@@ -231,7 +216,7 @@ func (index scalarIndex) add(i int, item any) {
 func (e Editor) findItem(items []any, index scalarIndex, element fieldpath.PathElement, p position) int {
 	keys := keysOf(element)
 	matches := func(item, key any) bool {
-		if element.Value != nil && !IsItem(e.Syntax, item) {
+		if element.Value != nil && !markerkey.IsItem(e.Syntax, item) {
 			return jsonvalue.Equal(item, key)
 		}
 		return p.hasKeys(item, keys)
@@ -260,7 +245,7 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 			index.add(i, keys)
 		}
 		switch {
-		case IsItem(e.Syntax, items[i]):
+		case markerkey.IsItem(e.Syntax, items[i]):
 		case b.ends:
 			items[i] = markItem(keys, e.Syntax.Mode)
 		default:
@@ -275,7 +260,7 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 
 func keysOf(element fieldpath.PathElement) map[string]any {
 	if element.Key == nil {
-		return map[string]any{SetMember: fieldset.Plain(*element.Value)}
+		return map[string]any{markerkey.SetMember: fieldset.Plain(*element.Value)}
 	}
 	keys := map[string]any{}
 	for _, key := range *element.Key {

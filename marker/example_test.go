@@ -3,19 +3,21 @@ package marker_test
 import (
 	"fmt"
 
-	appsv1 "k8s.io/client-go/applyconfigurations/apps/v1"
-	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 func ExampleEditor() {
-	config, _ := marker.FromApplyConfiguration(appsv1.Deployment("web",
-		"default").WithSpec(appsv1.DeploymentSpec().WithPaused(true)))
+	config := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"paused": true}}}
+	deployment, _ := builtin.Schemas().Type(schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"})
+	replicas, _ := deployment.ParsePath(".spec.replicas")
 
 	var editor marker.Editor
-	config.Object, _ = editor.Unset(config.Object, fieldpath.MakePathOrDie("spec", "replicas"))
+	config.Object, _ = editor.Unset(config.Object, replicas)
 	fmt.Println(config.Object["spec"])
 
 	targets, _ := editor.List(config.Object)

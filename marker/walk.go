@@ -11,6 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 )
 
@@ -99,25 +100,25 @@ func (w *walk) object(object map[string]any, path fieldpath.Path, p position) ma
 	out := make(map[string]any, len(object))
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		given := jsonvalue.Decoded(object[key])
-		role, name, err := Read(w.syntax, key, given)
+		role, name, err := markerkey.Read(w.syntax, key, given)
 		child := append(path, fieldpath.PathElement{FieldName: &name})
 		switch {
 		case err != nil:
 			w.refuse(path, err)
 			w.unreadable = cmp.Or(w.unreadable, w.faults[len(w.faults)-1])
-		case role == Silent:
-		case role == UnsetsSelf || role == UnsetsItem:
+		case role == markerkey.Silent:
+		case role == markerkey.UnsetsSelf || role == markerkey.UnsetsItem:
 			w.refuse(path, fmt.Errorf("%s cannot stand here", key))
-		case role == UnsetsField:
+		case role == markerkey.UnsetsField:
 			sibling, set := object[w.syntax.EscapeKey(name)]
 			switch {
-			case IsValue(w.syntax, sibling): // That names the target too.
-			case set && !IsSilent(w.syntax, sibling):
+			case markerkey.IsValue(w.syntax, sibling): // That names the target too.
+			case set && !markerkey.IsSilent(w.syntax, sibling):
 				w.refuse(child, errors.New("it is both set and unset"))
 			default:
 				w.unsetField(out, child, p)
 			}
-		case IsValue(w.syntax, given):
+		case markerkey.IsValue(w.syntax, given):
 			if w.hasSiblings(jsonvalue.MapAt(given), nil) {
 				w.refuse(child, fmt.Errorf("%s must stand alone", escape.ValueKey))
 			} else {
@@ -147,7 +148,7 @@ func (w *walk) list(items []any, path fieldpath.Path, p position) []any {
 	for i, item := range items {
 		item = jsonvalue.Decoded(item)
 		itemPath := append(path, w.element(i, item, p))
-		if IsItem(w.syntax, item) {
+		if markerkey.IsItem(w.syntax, item) {
 			out = w.unsetItem(out, jsonvalue.MapAt(item), itemPath, p)
 		} else if member, ok := silentSetMember(w.syntax, item); ok && (p.list() == nil || p.list().Keys == nil) {
 			out = append(out, member)
@@ -162,7 +163,7 @@ func (w *walk) list(items []any, path fieldpath.Path, p position) []any {
 func (w *walk) unsetItem(out []any, item map[string]any, target fieldpath.Path, p position) []any {
 	keys := w.keysOf(item, p)
 	if keys == nil {
-		keys = []string{SetMember}
+		keys = []string{markerkey.SetMember}
 	}
 	if w.hasSiblings(item, keys) {
 		w.refuse(target, errors.New("an item marker may hold only the item's keys"))
@@ -180,9 +181,9 @@ func (w *walk) unsetItem(out []any, item map[string]any, target fieldpath.Path, 
 // hasSiblings reports whether a marker stands beside anything but list keys and silent markers.
 func (w *walk) hasSiblings(object map[string]any, keys []string) bool {
 	for key, value := range object {
-		role, name, err := Read(w.syntax, key, value)
-		if err != nil || role == UnsetsField || role == UnsetsItem && keys == nil ||
-			role == Data && !slices.Contains(keys, name) {
+		role, name, err := markerkey.Read(w.syntax, key, value)
+		if err != nil || role == markerkey.UnsetsField || role == markerkey.UnsetsItem && keys == nil ||
+			role == markerkey.Data && !slices.Contains(keys, name) {
 			return true
 		}
 	}
@@ -201,7 +202,7 @@ func (w *walk) keysOf(item map[string]any, p position) []string {
 			keys = append(keys, w.syntax.UnescapeKey(key))
 		}
 	}
-	if slices.Equal(keys, []string{SetMember}) {
+	if slices.Equal(keys, []string{markerkey.SetMember}) {
 		return nil
 	}
 	return keys
@@ -210,12 +211,12 @@ func (w *walk) keysOf(item map[string]any, p position) []string {
 func (w *walk) element(index int, item any, p position) fieldpath.PathElement {
 	object, list := jsonvalue.MapAt(item), p.list()
 	keyed := list != nil && len(list.Keys) > 0 && object != nil
-	if !keyed && !IsItem(w.syntax, item) {
+	if !keyed && !markerkey.IsItem(w.syntax, item) {
 		return fieldpath.PathElement{Index: &index}
 	}
 	names := w.keysOf(object, p)
 	if names == nil {
-		return pathtext.ItemElement(nil, object[SetMember])
+		return pathtext.ItemElement(nil, object[markerkey.SetMember])
 	}
 	keys := map[string]any{}
 	for i := 0; keyed && i < len(list.Keys); i++ {
@@ -233,6 +234,6 @@ func (w *walk) element(index int, item any, p position) fieldpath.PathElement {
 // it cannot be told from an item of a list that is keyed by a field named value.
 func silentSetMember(syntax escape.Syntax, item any) (any, bool) {
 	object, _ := item.(map[string]any)
-	member, named := object[SetMember]
-	return member, named && len(object) == 2 && holds(syntax, object, escape.ItemKey, Silent)
+	member, named := object[markerkey.SetMember]
+	return member, named && len(object) == 2 && markerkey.Holds(syntax, object, escape.ItemKey, markerkey.Silent)
 }

@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 // literal returns a value that is taken whole, unescaped and without its false
@@ -48,17 +48,17 @@ func (r *request) plainMap(given map[string]any) (_ map[string]any, found string
 	out := jsonvalue.EditMap(given)
 	var renamed map[string]any
 	for key, child := range given {
-		role, name, err := marker.Read(r.Syntax, key, child)
+		role, name, err := markerkey.Read(r.Syntax, key, child)
 		if err != nil {
 			r.refuseMarker("%v", err)
 		}
 		value, void, within := r.plain(child)
-		holdsMarker := within != "" || role != marker.Data && role != marker.Silent
+		holdsMarker := within != "" || role != markerkey.Data && role != markerkey.Silent
 		if holdsMarker && (found == "" || "."+key+within < found) { // The first in order, so that errors repeat.
 			found = "." + key + within
 		}
 		switch {
-		case role != marker.Data || void:
+		case role != markerkey.Data || void:
 			out.Delete(key)
 		case name != key:
 			out.Delete(key)

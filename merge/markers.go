@@ -6,8 +6,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 const (
@@ -22,25 +22,25 @@ const (
 func (r *request) fieldMarker(
 	t *mergeschema.Map, config map[string]any, key string, at position,
 ) (name string, unsets bool) {
-	role, name, err := marker.Read(r.Syntax, key, config[key])
+	role, name, err := markerkey.Read(r.Syntax, key, config[key])
 	mark := len(r.faults)
 	switch {
 	case err != nil:
 		r.refuseMarker("%v", err)
 		return "", false
-	case role == marker.Silent:
+	case role == markerkey.Silent:
 		return "", false
-	case at.root && (role == marker.UnsetsSelf || role == marker.UnsetsItem):
+	case at.root && (role == markerkey.UnsetsSelf || role == markerkey.UnsetsItem):
 		r.refuseMarker("%s cannot unset the whole object; delete it instead", key)
 		return "", false
-	case role == marker.UnsetsSelf || role == marker.UnsetsItem:
+	case role == markerkey.UnsetsSelf || role == markerkey.UnsetsItem:
 		r.refuseMarker(outsideAList)
 		return "", false
-	case role == marker.Data:
+	case role == markerkey.Data:
 		r.refuseSiblings(config[key].(map[string]any), nil)
 	default:
 		given, set := config[r.Syntax.EscapeKey(name)]
-		if set && !marker.IsValue(r.Syntax, given) && !marker.IsSilent(r.Syntax, given) {
+		if set && !markerkey.IsValue(r.Syntax, given) && !markerkey.IsSilent(r.Syntax, given) {
 			r.refuseMarker(alsoSet)
 		}
 	}
@@ -68,13 +68,13 @@ func isKey(list *mergeschema.List, name string) bool { return slices.Contains(li
 // refuseSiblings checks the rest of a value marker or, given its keys, of an item marker.
 func (r *request) refuseSiblings(object map[string]any, keys []string) {
 	for key, value := range object {
-		role, name, err := marker.Read(r.Syntax, key, value)
+		role, name, err := markerkey.Read(r.Syntax, key, value)
 		switch {
 		case err != nil:
 			r.refuseMarker("%v", err)
-		case role == marker.UnsetsItem && keys == nil:
+		case role == markerkey.UnsetsItem && keys == nil:
 			r.refuseMarker(outsideAList)
-		case role == marker.UnsetsField || role == marker.Data && !slices.Contains(keys, name):
+		case role == markerkey.UnsetsField || role == markerkey.Data && !slices.Contains(keys, name):
 			r.refuseMarker("the marker may not stand beside %q", key)
 		}
 	}
@@ -84,7 +84,7 @@ func (r *request) refuseSiblings(object map[string]any, keys []string) {
 func (r *request) takeItemMarkers(t *mergeschema.List, config []any) (items []any, targets fieldset.Set) {
 	var kept []any // nil while config itself will do
 	for i, item := range config {
-		unsets := isMap(item) && marker.IsItem(r.Syntax, item)
+		unsets := isMap(item) && markerkey.IsItem(r.Syntax, item)
 		member, unwrapped := item, false
 		if !unsets && len(t.Keys) == 0 {
 			member, unwrapped = r.silentSetMember(item)
@@ -117,7 +117,7 @@ func (r *request) silentSetMember(item any) (member any, unwrapped bool) {
 	}
 	plain, _ := r.literal(nil, item)
 	rest := plain.(map[string]any)
-	if member, named := rest[marker.SetMember]; named && len(rest) == 1 && len(object) > 1 {
+	if member, named := rest[markerkey.SetMember]; named && len(rest) == 1 && len(object) > 1 {
 		return member, true
 	}
 	return item, false
@@ -127,8 +127,8 @@ func (r *request) silentSetMember(item any) (member any, unwrapped bool) {
 func (r *request) itemMarker(t *mergeschema.List, object map[string]any) string {
 	var target any
 	if len(t.Keys) == 0 {
-		r.refuseSiblings(object, []string{marker.SetMember})
-		target = r.markerKey(object, mergeschema.ListKey{Name: marker.SetMember}, t.Item)
+		r.refuseSiblings(object, []string{markerkey.SetMember})
+		target = r.markerKey(object, mergeschema.ListKey{Name: markerkey.SetMember}, t.Item)
 	} else {
 		r.refuseSiblings(object, t.KeyNames)
 		keys := make(map[string]any, len(t.Keys))

@@ -12,8 +12,8 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"

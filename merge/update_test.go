@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"

@@ -4,8 +4,8 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 // duplicates says whether a keyed list or a set may repeat an item. Stored
@@ -40,7 +40,7 @@ func (r *request) validateLive(node *mergeschema.Node, live any) {
 // validateOtherLive validates the fields of a live map to which the configuration gives no value.
 func (r *request) validateOtherLive(t *mergeschema.Map, live, config map[string]any) {
 	for name, value := range live {
-		if given, set := config[r.Syntax.EscapeKey(name)]; set && (!isMap(given) || !marker.IsValue(r.Syntax, given)) {
+		if given, set := config[r.Syntax.EscapeKey(name)]; set && (!isMap(given) || !markerkey.IsValue(r.Syntax, given)) {
 			continue
 		}
 		if field := t.Field(name); field != nil {

@@ -3,8 +3,8 @@ package merge
 import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 // A mapMerge is the merge of one map or struct.
@@ -31,8 +31,8 @@ func (r *request) mergeMap(t *mergeschema.Map, live, config map[string]any, at p
 		m.out = jsonvalue.EditMap(config)
 	}
 	for key, given := range config {
-		role, name, err := marker.Read(r.Syntax, key, given)
-		if err != nil || role != marker.Data || isMap(given) && marker.IsValue(r.Syntax, given) {
+		role, name, err := markerkey.Read(r.Syntax, key, given)
+		if err != nil || role != markerkey.Data || isMap(given) && markerkey.IsValue(r.Syntax, given) {
 			r.takeFieldMarker(&m, key)
 		} else {
 			r.mergeField(&m, name, given)

@@ -7,19 +7,12 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 )
 
-// toolMarks has, for the managers of deploy tools, the label or the annotation that each puts on its objects.
-var toolMarks = map[string]fieldpath.Path{
-	"helm":                 fieldpath.MakePathOrDie("metadata", "annotations", "meta.helm.sh/release-name"),
-	"helm-controller":      fieldpath.MakePathOrDie("metadata", "labels", "helm.toolkit.fluxcd.io/name"),
-	"kustomize-controller": fieldpath.MakePathOrDie("metadata", "labels", "kustomize.toolkit.fluxcd.io/name"),
-	"argocd-controller":    fieldpath.MakePathOrDie("metadata", "annotations", "argocd.argoproj.io/tracking-id"),
-}
-
 func hasMark(e fieldset.Entry) bool {
-	mark, isTool := toolMarks[e.Manager]
-	return isTool && e.Fields.Has(mark)
+	mark := managers.MarkOf(e.Manager)
+	return mark != nil && e.Fields.Has(mark)
 }
 
 // currentApplier returns the applier that has the object's manifest now, or nil if that cannot be told.

@@ -67,7 +67,7 @@ func Audit(object *unstructured.Unstructured, options AuditOptions) (findings []
 		}
 		if !entry.Applied() {
 			updaters = append(updaters, entry)
-		} else if entry.Subresource == "" && entry.Manager != "kubectl-last-applied" {
+		} else if entry.Subresource == "" && entry.Manager != managers.KubectlLastApplied {
 			appliers = append(appliers, entry)
 		}
 	}

@@ -35,7 +35,7 @@ func (a audit) transfer(e fieldset.Entry) (steps []Reassignment) {
 		return nil
 	}
 	// A reassignment names a manager, and so takes from its other entries too.
-	entries, _ := fieldset.EntriesOf(a.object) // Audit has read them.
+	entries := fieldset.StoredEntries(a.object)
 	entries = slices.DeleteFunc(entries, func(other fieldset.Entry) bool {
 		return other.Manager != e.Manager || other.SameManager(a.current)
 	})

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/owners"

@@ -105,7 +105,8 @@ func exposed(before, after []fieldset.Entry, object api.Object) map[string][]str
 	byApplier := map[string][]string{}
 	for _, e := range after {
 		newlyAlone := fieldset.Difference(ownedAlone(after, e), ownedAlone(before, e))
-		if fields := topmost(fieldset.Present(newlyAlone, object)); e.Applied() && fields != nil {
+		// A parent that has come to the applier alone goes only with the last of its fields, so those are named.
+		if fields := topmost(fieldset.Present(values(newlyAlone), object)); e.Applied() && fields != nil {
 			byApplier[e.Manager] = append(byApplier[e.Manager], fields...)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 // consoleBlock captures the text of a block in which "$ " begins each command, and the rest is what it prints.

@@ -7,7 +7,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 func TestTheSnapshotNamesItsRelease(t *testing.T) {

@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 // Package conformance compares admission with a real server's. These test what no real server does.
@@ -47,12 +47,12 @@ func TestALoadedWebhookCausesNoConnection(t *testing.T) {
 		h := start(t, options)
 		_, err := h.Load(webhookAt("Mutating", at), webhookAt("Validating", at), crd)
 		require.NoError(t, err)
-		_, err = h.Do(sim.Request{
+		_, err = h.Do(t.Context(), sim.Request{
 			Verb:   sim.Create,
 			Object: fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}"),
 		})
 		require.Error(t, err)
-		return h.Do(sim.Request{Verb: sim.Create, Object: fixture.ConfigMap("a", "{}")})
+		return h.Do(t.Context(), sim.Request{Verb: sim.Create, Object: fixture.ConfigMap("a", "{}")})
 	}
 	result, err := write(sim.Options{})
 	require.NoError(t, err)
@@ -78,8 +78,9 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 		h.must(sim.Create, service)
 		result := strictSimulator{t, h.Fork()}.must(sim.Create, fixture.ConfigMap("a", "{}"))
 		assert.Equal(t, handler != nil, result.Object.Object["data"] != nil)
-		assert.Equal(t, handler != nil, slices.Contains(result.Notes,
-			`The webhook "guard.example.com" of "production" changed the object.`), result.Notes)
+		assert.Equal(t, handler != nil, slices.ContainsFunc(result.Notes, func(note sim.Note) bool {
+			return note.Text == `The webhook "guard.example.com" of "production" changed the object.`
+		}), result.Notes)
 	}
 }
 
@@ -95,7 +96,7 @@ func TestAPolicyMayUnsetAnAtomicValueButNotReplaceIt(t *testing.T) {
 		h.must(sim.Create,
 			fixture.Object("{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicyBinding, "+
 				"metadata: {name: tidy}, spec: {policyName: tidy}}"))
-		return h.Do(sim.Request{
+		return h.Do(t.Context(), sim.Request{
 			Verb: sim.Create,
 			Object: fixture.Object("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: " +
 				"app, image: i, args: [x]}]}}"),

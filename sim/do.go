@@ -16,25 +16,17 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/merge"
-	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
-	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
-	"github.com/ssa-sim/ssa-sim/sim/internal/storage"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
 )
 
-// Do carries out a request, as an administrator. See [Simulator.DoContext].
-func (s *Simulator) Do(request Request) (Result, error) {
-	return s.DoContext(context.Background(), request)
-}
-
-// DoContext carries out a request. A request that fails changes no object, and its error
+// Do carries out a request. A request that fails changes no object, and its error
 // has a Status, which package k8s.io/apimachinery/pkg/api/errors understands. For
 // a conflict it is a [*merge.ConflictError]. The result is valid in any case.
 //
 // The context bounds the calls to webhooks, and the attempts when other writes keep coming first.
-func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, error) {
-	if s == nil || ctx == nil {
-		return Result{Outcome: Rejected}, errNil
-	}
+func (s *Simulator) Do(ctx context.Context, request Request) (Result, error) {
 	internal, err := s.translate(ctx, request)
 	if err != nil {
 		return Result{Outcome: Rejected}, err
@@ -43,23 +35,20 @@ func (s *Simulator) DoContext(ctx context.Context, request Request) (Result, err
 	caused, notes := s.controllers.Settle(ctx, internal, answer)
 	result := Result{Previous: s.handOut(answer.Previous), Warnings: answer.Warnings}
 	result.Affected = s.affected(answer.Commits, caused)
-	for _, note := range append(answer.Notes, notes...) {
-		result.add(note)
-	}
+	result.Notes = append(answer.Notes, notes...)
 	switch {
 	case errors.As(err, new(*merge.ConflictError)):
 		result.Outcome = Conflict
 	case err != nil:
 		result.Outcome = Rejected
+		result.Refused = s.handOut(answer.Refused)
 	default:
-		s.complete(&result, request, answer)
+		s.complete(ctx, &result, request, answer)
 	}
 	return result, err
 }
 
-var errNil = apierrors.NewBadRequest("the simulator or the context is nil")
-
-func (s *Simulator) complete(result *Result, request Request, answer handlers.Result) {
+func (s *Simulator) complete(ctx context.Context, result *Result, request Request, answer handlers.Result) {
 	result.Object = s.handOut(answer.Object)
 	result.Response = s.handOut(answer.Response)
 	switch {
@@ -77,16 +66,13 @@ func (s *Simulator) complete(result *Result, request Request, answer handlers.Re
 	default:
 		result.Outcome = Configured
 	}
-	if request.Subresource == registry.Scale {
-		result.Scale = result.Response
-	}
 	// A CRD or a deleted object is given back as the controllers left it, so that callers need not wait for them.
 	awaitsControllers := mergeschema.IsCRD(answer.Object) || result.Outcome == Deleted && answer.Object != nil
 	if awaitsControllers && answer.Commits != nil {
-		s.readAgain(result)
+		s.readAgain(ctx, result)
 	}
 	if result.Outcome == Deleted && result.Object != nil {
-		result.add(Note{Kind: Explanation, Text: "The object stays, marked for deletion, " +
+		result.Notes = append(result.Notes, Note{Kind: Explanation, Text: "The object stays, marked for deletion, " +
 			"until its finalizers are removed and its grace period is cut to 0."})
 	}
 }
@@ -110,9 +96,10 @@ func (s *Simulator) affected(own, caused []storage.Commit) (objects []*unstructu
 }
 
 // readAgain gives a result the object as it is now. The response stays the one that a server would have sent.
-func (s *Simulator) readAgain(result *Result) {
+func (s *Simulator) readAgain(ctx context.Context, result *Result) {
 	written := result.Object
-	result.Object, _ = s.Get(written.GroupVersionKind(), written.GetNamespace(), written.GetName()) // It may have gone.
+	// It may have gone.
+	result.Object, _ = s.Get(ctx, written.GroupVersionKind(), written.GetNamespace(), written.GetName(), GetOptions{})
 	if result.Object == nil {
 		result.Response = cmp.Or(result.Response, written)
 	}
@@ -150,6 +137,7 @@ func (s *Simulator) translate(ctx context.Context, request Request) (handlers.Re
 		Name:            target.Name,
 		Subresource:     request.Subresource,
 		Body:            request.Body,
+		Decoded:         api.Unwrap(request.Decoded),
 		Content:         content,
 		PatchType:       request.PatchType,
 		Manager:         request.Manager,
@@ -172,7 +160,7 @@ func (s *Simulator) verbFor(ctx context.Context, verb Verb, target api.Ref) (han
 	case apierrors.IsMethodNotSupported(err):
 		return "", err
 	}
-	return handlers.Verb(verb), nil
+	return verb, nil
 }
 
 func scaleOf(object api.Object) api.Object {

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,7 +16,7 @@ func Example() {
 		service := &unstructured.Unstructured{}
 		_ = yaml.Unmarshal([]byte("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: "+ports+"}}"),
 			service)
-		result, err := simulator.Do(sim.Request{Verb: sim.Apply, Object: service, Manager: manager})
+		result, err := simulator.Do(context.Background(), sim.Request{Verb: sim.Apply, Object: service, Manager: manager})
 		if err != nil {
 			fmt.Println(result.Outcome, err)
 			return

@@ -13,9 +13,6 @@ import (
 
 // Type returns the schema by which a kind is merged now.
 func (s *Simulator) Type(gvk schema.GroupVersionKind) (*typed.Type, error) {
-	if s == nil {
-		return nil, errNil
-	}
 	kind, err := s.server.Kind(context.Background(), gvk)
 	if err != nil {
 		return nil, err
@@ -26,9 +23,6 @@ func (s *Simulator) Type(gvk schema.GroupVersionKind) (*typed.Type, error) {
 // Resources lists the kinds that are stored now, as discovery does, but without
 // subresources. Group and Version are set.
 func (s *Simulator) Resources() (resources []metav1.APIResource) {
-	if s == nil {
-		return nil
-	}
 	for _, r := range s.server.Kinds().Resources() {
 		if slices.Contains(r.Verbs, "patch") {
 			resources = append(resources, apiResource(r))
@@ -39,9 +33,6 @@ func (s *Simulator) Resources() (resources []metav1.APIResource) {
 
 // Resource returns the kind that is served as a resource, and false if there is none.
 func (s *Simulator) Resource(gvr schema.GroupVersionResource) (metav1.APIResource, bool) {
-	if s == nil {
-		return metav1.APIResource{}, false
-	}
 	for _, r := range s.server.Kinds().Resources() {
 		if r.Plural == gvr.Resource && r.Group == gvr.Group && r.Version == gvr.Version {
 			return apiResource(r), true
@@ -52,9 +43,6 @@ func (s *Simulator) Resource(gvr schema.GroupVersionResource) (metav1.APIResourc
 
 // Discovery lists all that is served now, with reviews and subresources, in a server's order.
 func (s *Simulator) Discovery() []metav1.APIResourceList {
-	if s == nil {
-		return nil
-	}
 	defer s.server.Release().Hold()()
 	return s.server.Kinds().Discovery()
 }

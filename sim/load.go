@@ -16,9 +16,6 @@ import (
 // Fields that a built-in kind has only in a newer Kubernetes are kept, and
 // named in the warnings.
 func (s *Simulator) Load(objects ...*unstructured.Unstructured) (warnings []string, err error) {
-	if s == nil {
-		return nil, errNil
-	}
 	copies := make([]map[string]any, len(objects))
 	for i, object := range objects {
 		if object == nil {
@@ -36,9 +33,6 @@ func (s *Simulator) Load(objects ...*unstructured.Unstructured) (warnings []stri
 // Default returns an object with the defaults that a server gives its kind. It does not validate the object, and
 // stores nothing.
 func (s *Simulator) Default(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if s == nil || object == nil {
-		return nil, errNil
-	}
 	copied, err := jsonvalue.Copy(object.Object)
 	if err != nil {
 		return nil, err

@@ -11,12 +11,12 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/sim/internal/admission"
-	"github.com/ssa-sim/ssa-sim/sim/internal/controllers"
-	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
-	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
-	"github.com/ssa-sim/ssa-sim/sim/internal/release"
-	"github.com/ssa-sim/ssa-sim/sim/internal/webhook"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/admission"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/controllers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/release"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/webhook"
 )
 
 // Options configure a Simulator. The zero value serves the built-in kinds of [DefaultKubernetesVersion].

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -25,7 +25,7 @@ func TestReadsOfADeployment(t *testing.T) {
 	web := h.must(sim.Apply, api.Wrap(fixture.Deployment("", "", "replicas: 3"))).Object
 	kind := web.GroupVersionKind()
 
-	scale, err := h.GetScale(kind, "", web.GetName())
+	scale, err := h.Get(t.Context(), kind, "", web.GetName(), sim.GetOptions{Subresource: "scale"})
 	require.NoError(t, err)
 	assert.EqualValues(t, 3, jsonvalue.At(scale.Object, "spec", "replicas"))
 
@@ -33,13 +33,13 @@ func TestReadsOfADeployment(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []any{web.GetName(), "0/3"}, table.Rows[0].Cells[:2])
 
-	scaled, err := h.Do(sim.Request{
+	scaled, err := h.Do(t.Context(), sim.Request{
 		Verb:        sim.Patch,
 		Subresource: "scale",
 		Object:      api.Wrap(fixture.Deployment("", "", "replicas: 5")),
 	})
 	require.NoError(t, err)
-	assert.EqualValues(t, 5, jsonvalue.At(scaled.Scale.Object, "spec", "replicas"))
+	assert.EqualValues(t, 5, jsonvalue.At(scaled.Response.Object, "spec", "replicas"))
 }
 
 func TestDefaultStoresNothing(t *testing.T) {
@@ -47,7 +47,7 @@ func TestDefaultStoresNothing(t *testing.T) {
 	defaulted, err := h.Default(api.Wrap(fixture.Deployment("", "", "")))
 	require.NoError(t, err)
 	assert.Equal(t, "RollingUpdate", jsonvalue.At(defaulted.Object, "spec", "strategy", "type"))
-	_, err = h.Get(defaulted.GroupVersionKind(), "", defaulted.GetName())
+	_, err = h.Get(t.Context(), defaulted.GroupVersionKind(), "", defaulted.GetName(), sim.GetOptions{})
 	assert.True(t, apierrors.IsNotFound(err))
 }
 

@@ -7,26 +7,27 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 )
 
 // Verb is a way to write.
-type Verb string
+type Verb = handlers.Verb
 
 // The verbs.
 const (
 	// Apply is a server-side apply.
-	Apply Verb = "apply"
+	Apply = handlers.Apply
 	// Create is a POST.
-	Create Verb = "create"
+	Create = handlers.Create
 	// Update is a PUT. As on a server, some kinds need a resourceVersion.
-	Update Verb = "update"
+	Update = handlers.Update
 	// Patch is a merge patch, a strategic merge patch or a JSON patch.
-	Patch Verb = "patch"
+	Patch = handlers.Patch
 	// Delete is a DELETE. An object with finalizers stays until they are gone.
-	Delete Verb = "delete"
+	Delete = handlers.Delete
 	// Mutate merges as an admission policy does: markers are read, nothing
 	// conflicts, and managedFields stay as they are.
-	Mutate Verb = "mutate"
+	Mutate = handlers.Mutate
 	// Review is a POST of a kind that is not stored, such as a SubjectAccessReview. The answer is the Response.
 	Review Verb = "review"
 )
@@ -40,6 +41,9 @@ type Request struct {
 	Object *unstructured.Unstructured
 	// Body is the request as JSON, for a JSON patch or to have duplicate keys judged.
 	Body []byte
+	// Decoded is Body as an object, for a caller who has decoded it and has found no duplicate keys. The simulator
+	// may keep parts of it.
+	Decoded *unstructured.Unstructured
 	// PatchType is that of a Patch. It is a merge patch if empty.
 	PatchType types.PatchType
 
@@ -77,10 +81,15 @@ const (
 	Conflict Outcome = "conflict"
 	// Rejected is any other failure.
 	Rejected Outcome = "rejected"
+
+	// Only a plan has these. Replaced is for an object that is deleted and created again, and Unknown for one that
+	// cannot be judged.
+	Replaced Outcome = "replaced"
+	Unknown  Outcome = "unknown"
 )
 
 // Failed reports whether the outcome comes with an error. That includes the unknown outcome of a plan.
-func (o Outcome) Failed() bool { return o == Conflict || o == Rejected || o == api.Unknown }
+func (o Outcome) Failed() bool { return o == Conflict || o == Rejected || o == Unknown }
 
 // Result is the answer to a request, whether or not it failed.
 type Result struct {
@@ -88,10 +97,10 @@ type Result struct {
 	// Object is the result with its managedFields; for the scale subresource, the
 	// parent. It is nil after a failure, and after a Delete that nothing holds up.
 	Object *unstructured.Unstructured
-	// Scale is the result as the scale subresource shows it, for a request to that.
-	Scale *unstructured.Unstructured
 	// Response is what a server sends, if that is not Object: a Status, a Scale or a token, for example.
 	Response *unstructured.Unstructured
+	// Refused is what a request that failed had made of the object, before its defaults, if it got that far.
+	Refused *unstructured.Unstructured
 	// Previous is the object as the request found it, or nil.
 	Previous *unstructured.Unstructured
 	// Affected are the other objects that the controllers changed or deleted in answer, each as it was before.
@@ -99,14 +108,7 @@ type Result struct {
 	// Warnings are those that a server sends.
 	Warnings []string
 	// Notes explain an answer that would surprise, such as a server's own bug, and say what admission did.
-	Notes []string
-	// TypedNotes are the same notes for a program, which should not read sentences.
-	TypedNotes []Note
-}
-
-func (r *Result) add(note Note) {
-	r.Notes = append(r.Notes, note.Text)
-	r.TypedNotes = append(r.TypedNotes, note)
+	Notes []Note
 }
 
 // A Note has a Kind, the Subject that it is about, and its Text.

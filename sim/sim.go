@@ -7,11 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"github.com/ssa-sim/ssa-sim/sim/internal/builtin"
-	"github.com/ssa-sim/ssa-sim/sim/internal/controllers"
-	"github.com/ssa-sim/ssa-sim/sim/internal/custom"
-	"github.com/ssa-sim/ssa-sim/sim/internal/handlers"
-	"github.com/ssa-sim/ssa-sim/sim/internal/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/builtin"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/controllers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/custom"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
 )
 
 // Simulator is an API server in memory. It is safe for concurrent use, and
@@ -58,9 +58,6 @@ func New(options Options) (*Simulator, error) {
 
 // Fork returns, in constant time, a simulator with the same kinds and objects, which then goes its own way.
 func (s *Simulator) Fork() *Simulator {
-	if s == nil {
-		return nil
-	}
 	fork := *s
 	fork.server = s.server.Fork()
 	fork.controllers = s.controllers.For(fork.server)
@@ -69,17 +66,11 @@ func (s *Simulator) Fork() *Simulator {
 
 // Version returns what the simulator's /version says.
 func (s *Simulator) Version() version.Info {
-	if s == nil {
-		return version.Info{}
-	}
 	return s.server.Release().Info()
 }
 
 // Authorize decides whether a user may make a request, as a server with --authorization-mode=RBAC does. The simulator's
 // own methods do not ask.
 func (s *Simulator) Authorize(ctx context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
-	if s == nil || ctx == nil || a == nil {
-		return authorizer.DecisionNoOpinion, "", errNil
-	}
 	return s.server.Authorize(ctx, a)
 }

@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -18,10 +19,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/sim/internal/harness"
+	"github.com/ssa-sim/ssa-sim/sim/internal/testing/harness"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -48,7 +49,7 @@ func everyKind(t testing.TB) (objects []*unstructured.Unstructured) {
 }
 
 func (h strictSimulator) must(verb sim.Verb, object *unstructured.Unstructured) sim.Result {
-	result, err := h.Do(sim.Request{Verb: verb, Object: object, Manager: "test"})
+	result, err := h.Do(context.Background(), sim.Request{Verb: verb, Object: object, Manager: "test"})
 	require.NoError(h, err)
 	return result
 }
@@ -72,7 +73,7 @@ func TestNothingIsSharedWithCallersOrForks(t *testing.T) {
 	jsonvalue.MapAt(h.must(sim.Apply, sent).Object.Object, "data")["k"] = "from the result"
 	jsonvalue.MapAt(sent.Object, "data")["k"] = "from the request"
 	strictSimulator{t, h.Fork()}.must(sim.Apply, sent)
-	stored, err := h.Get(configMaps, "", "a")
+	stored, err := h.Get(t.Context(), configMaps, "", "a", sim.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"k": "v"}, stored.Object["data"])
 }
@@ -81,11 +82,11 @@ func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
 	h := start(t, sim.Options{})
 	h.must(sim.Create, fixture.ConfigMap("counter", `{count: "0"}`))
 	increment := func() error {
-		counter, err := h.Get(configMaps, "", "counter")
+		counter, err := h.Get(t.Context(), configMaps, "", "counter", sim.GetOptions{})
 		if err == nil {
 			count, _ := strconv.Atoi(jsonvalue.TextAt(counter.Object, "data", "count"))
 			jsonvalue.MapAt(counter.Object, "data")["count"] = strconv.Itoa(count + 1)
-			_, err = h.Do(sim.Request{Verb: sim.Update, Object: counter})
+			_, err = h.Do(t.Context(), sim.Request{Verb: sim.Update, Object: counter})
 		}
 		return err
 	}
@@ -109,11 +110,11 @@ func TestThePagesOfAListShowOneRevision(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		h.must(sim.Create, fixture.ConfigMap(name, "{}"))
 	}
-	first, err := h.List(configMaps, "", metav1.ListOptions{Limit: 2})
+	first, err := h.List(t.Context(), configMaps, "", metav1.ListOptions{Limit: 2})
 	require.NoError(t, err)
 	h.must(sim.Delete, fixture.ConfigMap("c", "{}"))
 	h.must(sim.Create, fixture.ConfigMap("d", "{}"))
-	second, err := h.List(configMaps, "", metav1.ListOptions{Limit: 2, Continue: first.GetContinue()})
+	second, err := h.List(t.Context(), configMaps, "", metav1.ListOptions{Limit: 2, Continue: first.GetContinue()})
 	require.NoError(t, err)
 	require.Len(t, second.Items, 1)
 	assert.Equal(t, "c", second.Items[0].GetName())
@@ -131,7 +132,7 @@ func TestAWatchFollowsASelector(t *testing.T) {
 	for _, value := range []string{"1", "2", "0", "1"} {
 		h.must(sim.Apply, labelled(value))
 	}
-	watcher, err := h.Watch(configMaps, "default", metav1.ListOptions{ResourceVersion: from, LabelSelector: "on!=0"})
+	watcher, err := h.Watch(t.Context(), configMaps, "default", metav1.ListOptions{ResourceVersion: from, LabelSelector: "on!=0"})
 	require.NoError(t, err)
 	defer watcher.Stop()
 	h.must(sim.Delete, labelled(""))
@@ -142,7 +143,7 @@ func TestAWatchFollowsASelector(t *testing.T) {
 
 func TestASlowWatcherBlocksNoWriterAndIsDropped(t *testing.T) {
 	h := start(t, sim.Options{})
-	watcher, err := h.Watch(configMaps, "", metav1.ListOptions{})
+	watcher, err := h.Watch(t.Context(), configMaps, "", metav1.ListOptions{})
 	require.NoError(t, err)
 	for i := range 7000 {
 		h.must(sim.Apply, fixture.ConfigMap("a", fmt.Sprintf("{k: v%d}", i)))
@@ -174,7 +175,7 @@ template: {spec: {warps: [{id: 1}], containers: [{name: a, image: "a:1", shields
 	assert.Equal(t, fixture.Map("warps: [{id: 1}, {id: 2}]")["warps"], spec["warps"])
 	assert.Equal(t, true, jsonvalue.At(jsonvalue.ListAt(spec, "containers")[0], "shields"))
 	assert.Contains(t, result.Object.GetManagedFields()[0].FieldsV1.String(), `k:{\"id\":1}`)
-	_, err = h.Do(sim.Request{
+	_, err = h.Do(t.Context(), sim.Request{
 		Verb:    sim.Apply,
 		Manager: "test",
 		Object:  fixture.Object(fmt.Sprintf(config, "{wraps: []}")),
@@ -187,7 +188,7 @@ func TestLoadIsAllOrNothing(t *testing.T) {
 	_, err := h.Load(fixture.ConfigMap("a", "{}"),
 		fixture.Object("{apiVersion: example.com/v1, kind: Nothing, metadata: {name: b}}"))
 	require.ErrorIs(t, err, typed.ErrUnknownKind)
-	_, err = h.Get(configMaps, "", "a")
+	_, err = h.Get(t.Context(), configMaps, "", "a", sim.GetOptions{})
 	assert.True(t, apierrors.IsNotFound(err))
 }
 
@@ -211,7 +212,7 @@ func TestACRDsLife(t *testing.T) {
 	h.must(sim.Create, fixture.Object(converted))
 	shape := fixture.Object("{apiVersion: example.com/v1, kind: Shape, metadata: {name: a}}")
 	h.must(sim.Apply, shape)
-	result, err := h.Do(sim.Request{
+	result, err := h.Do(t.Context(), sim.Request{
 		Verb:    sim.Apply,
 		Manager: "test",
 		Object:  fixture.Object("{apiVersion: example.com/v2, kind: Shape, metadata: {name: a}}"),
@@ -240,7 +241,7 @@ func TestServicesGetDistinctAllocations(t *testing.T) {
 	}
 	assert.Len(t, taken, 400)
 	h.must(sim.Create, service("first", ", clusterIP: 10.0.0.9"))
-	_, err := h.Do(sim.Request{Verb: sim.Create, Object: service("second", ", clusterIP: 10.0.0.9")})
+	_, err := h.Do(t.Context(), sim.Request{Verb: sim.Create, Object: service("second", ", clusterIP: 10.0.0.9")})
 	assert.ErrorContains(t, err, "already allocated")
 }
 
@@ -280,7 +281,7 @@ func TestBadRequestsGetAStatus(t *testing.T) {
 			422,
 		},
 	} {
-		result, err := h.Do(c.request)
+		result, err := h.Do(t.Context(), c.request)
 		require.Error(t, err, name)
 		assert.Equal(t, c.code, sim.StatusOf(err).Code, name)
 		assert.Equal(t, sim.Rejected, result.Outcome, name)
@@ -297,7 +298,7 @@ func FuzzRequests(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(uint(i), uint(i), body)
 		objects = append(objects, object)
-		_, err = simulator.Do(sim.Request{Verb: sim.Apply, Manager: "first", Object: object, Force: true})
+		_, err = simulator.Do(context.Background(), sim.Request{Verb: sim.Apply, Manager: "first", Object: object, Force: true})
 		require.NoError(f, err)
 	}
 	verbs := []sim.Request{
@@ -314,7 +315,7 @@ func FuzzRequests(f *testing.F) {
 		request.Manager = "second"
 		request.DryRun = true
 		request.FieldValidation = "Ignore"
-		result, err := simulator.Do(request)
+		result, err := simulator.Do(context.Background(), request)
 		require.Equal(t, err != nil, result.Outcome.Failed())
 		require.Equal(t, err != nil, result.Object == nil)
 	})
@@ -325,7 +326,7 @@ func TestAQuotasRequestAboveItsLimitIsWarnedOfSince135(t *testing.T) {
 	for version, warnings := range map[string]int{"1.34": 0, "1.35": 1} {
 		simulator, err := sim.New(sim.Options{KubernetesVersion: version})
 		require.NoError(t, err)
-		result, err := simulator.Do(sim.Request{Verb: sim.Create, Object: quota})
+		result, err := simulator.Do(t.Context(), sim.Request{Verb: sim.Create, Object: quota})
 		require.NoError(t, err)
 		assert.Len(t, result.Warnings, warnings, version)
 	}

@@ -21,6 +21,9 @@ type Source interface {
 	Describe(ctx context.Context, kind schema.GroupKind) ([]*unstructured.Unstructured, error)
 	// Dependents returns the objects that name an object as their owner, and all that are in it if it is a Namespace.
 	Dependents(ctx context.Context, owner *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
+	// Stored is told of each object that was read: of its fields that the schema lacks, or else why it cannot be
+	// stored. It returns the error that the request gets.
+	Stored(object *unstructured.Unstructured, warnings []string, err error) error
 }
 
 // A Query asks a [Source] for one object or, without a name, for those that match its selectors. It is Optional if the

@@ -19,8 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	clientfeatures "k8s.io/client-go/features"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -73,7 +73,7 @@ func TestASecondCRDOfAKindWaitsForTheFirstWhichWaitsForItsObjects(t *testing.T) 
 		"{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a, finalizers: [example.com/hold]}, gadgets: x}")
 	h.must(sim.Apply, held)
 	require.NotNil(t, h.must(sim.Delete, gadgets("gadgets")).Object)
-	_, err := h.Do(sim.Request{
+	_, err := h.Do(t.Context(), sim.Request{
 		Verb:   sim.Create,
 		Object: fixture.Object("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: b}}"),
 	})
@@ -88,7 +88,7 @@ func TestAnObjectTooLargeForEtcdIsRefused(t *testing.T) {
 	h.must(sim.Create, gadgets("gadgets"))
 	big := fixture.Object("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}}")
 	big.Object["gadgets"] = strings.Repeat("x", 1_800_000)
-	_, err := h.Do(sim.Request{Verb: sim.Create, Object: big})
+	_, err := h.Do(t.Context(), sim.Request{Verb: sim.Create, Object: big})
 	require.EqualError(t, err, "etcdserver: request is too large")
 }
 
@@ -98,7 +98,7 @@ func TestTheCopyLimitCountsAllCopies(t *testing.T) {
 	h.must(sim.Create, object)
 	operations := strings.Repeat(`{"op": "copy", "from": "/data/k", "path": "/data/c"},`, 10) +
 		`{"op": "remove", "path": "/data/c"}`
-	_, err := h.Do(sim.Request{
+	_, err := h.Do(t.Context(), sim.Request{
 		Verb:      sim.Patch,
 		Object:    object,
 		PatchType: types.JSONPatchType,
@@ -114,7 +114,7 @@ func TestAKindThatIsGoneNamesItsReplacement(t *testing.T) {
 		"{apiVersion: policy/v1beta1, kind: PodSecurityPolicy}":                        "use Pod Security Admission",
 		"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingAdmissionPolicy}": "it came with Kubernetes 1.36",
 	} {
-		_, err := start(t, sim.Options{KubernetesVersion: "1.35"}).Do(sim.Request{
+		_, err := start(t, sim.Options{KubernetesVersion: "1.35"}).Do(t.Context(), sim.Request{
 			Verb:   sim.Create,
 			Object: fixture.Object(object),
 		})
@@ -135,7 +135,7 @@ func TestEachVersionHasItsCELLibrary(t *testing.T) {
 	root := jsonvalue.MapAt(jsonvalue.ListAt(crd.Object, "spec", "versions")[0], "schema", "openAPIV3Schema")
 	root["x-kubernetes-validations"] = []any{map[string]any{"rule": "[2, 1].sort()[0] == 1"}}
 	for version, known := range map[string]bool{"1.34": false, "1.35": true, "1.37": true} {
-		_, err := start(t, sim.Options{KubernetesVersion: version}).Do(sim.Request{Verb: sim.Create, Object: crd})
+		_, err := start(t, sim.Options{KubernetesVersion: version}).Do(t.Context(), sim.Request{Verb: sim.Create, Object: crd})
 		assert.Equal(t, known, err == nil, "%s: %v", version, err)
 	}
 }
@@ -148,7 +148,7 @@ func TestConcurrentServicesShareNoNodePort(t *testing.T) {
 		group.Go(func() {
 			service := fixture.Object(fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: s%d}, spec: "+
 				"{type: NodePort, ports: [{port: 80, nodePort: 30080}]}}", i))
-			if _, err := h.Do(sim.Request{Verb: sim.Create, Object: service}); err == nil {
+			if _, err := h.Do(t.Context(), sim.Request{Verb: sim.Create, Object: service}); err == nil {
 				granted.Add(1)
 			}
 		})
@@ -170,7 +170,7 @@ func TestTheHistoryIsBoundedByBytes(t *testing.T) {
 			object.Object["data"] = map[string]any{"a": fmt.Sprint(i, strings.Repeat("x", valueSize))}
 			first = cmp.Or(first, h.must(sim.Apply, object).Object.GetResourceVersion())
 		}
-		watcher, err := h.Watch(fixture.ConfigMap("a", "{}").GroupVersionKind(), "",
+		watcher, err := h.Watch(t.Context(), fixture.ConfigMap("a", "{}").GroupVersionKind(), "",
 			metav1.ListOptions{ResourceVersion: first})
 		require.NoError(t, err)
 		defer watcher.Stop()

@@ -11,11 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/sim/internal/harness"
+	"github.com/ssa-sim/ssa-sim/sim/internal/testing/harness"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 func TestARunningPodIsEvictedAsItsBudgetAllows(t *testing.T) {
@@ -66,10 +66,10 @@ func TestAnEvictionIsAnsweredWithItsCode(t *testing.T) {
 	simulator, err := sim.New(sim.Options{})
 	require.NoError(t, err)
 	pod := api.Wrap(fixture.Pod("p", ""))
-	_, err = simulator.Do(sim.Request{Verb: sim.Create, Object: pod})
+	_, err = simulator.Do(t.Context(), sim.Request{Verb: sim.Create, Object: pod})
 	require.NoError(t, err)
 	body := []byte(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}}`)
-	result, err := simulator.Do(sim.Request{Verb: sim.Create, Object: pod, Subresource: "eviction", Body: body})
+	result, err := simulator.Do(t.Context(), sim.Request{Verb: sim.Create, Object: pod, Subresource: "eviction", Body: body})
 	require.NoError(t, err)
 	assert.EqualValues(t, http.StatusCreated, result.Response.Object["code"])
 }

@@ -3,40 +3,53 @@ package transport_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
+	"net/http"
 	"net/http/httptest"
+	"os"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/server"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/transport"
 )
 
-func ExampleWrapper() {
-	// A stand-in for a stock cluster, which knows nothing of markers.
-	simulator, _ := sim.New(sim.Options{Syntax: escape.Syntax{Mode: escape.Off}})
-	stock := httptest.NewServer(server.New(simulator, server.Options{}))
-	defer stock.Close()
-
-	config := &rest.Config{Host: stock.URL}
+func Example() {
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		log.Fatal(err)
+	}
 	config.Wrap(transport.Wrapper(transport.Options{}))
 
-	configMaps := corev1client.NewForConfigOrDie(config).ConfigMaps("default")
-	apply := func(manager string, force bool, data map[string]string) {
-		settings := corev1apply.ConfigMap("settings", "default").WithData(data)
-		stored, err := configMaps.Apply(context.Background(), settings,
-			metav1.ApplyOptions{FieldManager: manager, Force: force})
-		fmt.Println(stored.Data, err)
+	// This apply removes the key debug, whoever has set it, and owns its absence.
+	settings := corev1apply.ConfigMap("settings", "default").WithData(map[string]string{"unset_k8s_io__debug": "true"})
+	options := metav1.ApplyOptions{FieldManager: "security", Force: true}
+	_, err = corev1client.NewForConfigOrDie(config).ConfigMaps("default").Apply(context.Background(), settings, options)
+	if err != nil {
+		log.Fatal(err)
 	}
-	apply("helm", false, map[string]string{"mode": "fast", "debug": "on"})
-	apply("security", true, map[string]string{"unset_k8s_io__debug": "true"})
-	apply("helm", false, map[string]string{"mode": "fast", "debug": "on"})
+}
+
+// Only an apply reads markers. Any other write stores them, and gets a warning.
+func ExampleWrapper() {
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.Copy(w, r.Body)
+	}))
+	defer echo.Close()
+
+	config := &rest.Config{Host: echo.URL, WarningHandler: rest.NewWarningWriter(os.Stdout, rest.WarningWriterOptions{})}
+	config.ContentType = "application/json"
+	config.Wrap(transport.Wrapper(transport.Options{}))
+
+	settings := &corev1.ConfigMap{Data: map[string]string{"unset_k8s_io__debug": "true"}}
+	configMaps := corev1client.NewForConfigOrDie(config).ConfigMaps("default")
+	stored, _ := configMaps.Create(context.Background(), settings, metav1.CreateOptions{})
+	fmt.Println(stored.Data)
 	// Output:
-	// map[debug:on mode:fast] <nil>
-	// map[mode:fast] <nil>
-	// map[] Apply failed with 1 conflict: conflict with "security": .data.debug
+	// XXX
 }

@@ -30,7 +30,7 @@ func (t *Type) ParsePath(text string) (Path, error) {
 	return pathtext.Parse((*mergeschema.Type)(t).Root(), nil, text)
 }
 
-// FindPath reads the path of something that an object has, as `ssa-sim blame --field` does. It needs no schema, and
+// FindPath reads the path of something that an object has, as `ssa-sim blame` does. It needs no schema, and
 // also takes a list item by its place, as in .spec.containers[0].
 func FindPath(object map[string]any, text string) (path Path, found bool) {
 	return pathtext.Resolve(object, text)

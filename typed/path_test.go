@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )

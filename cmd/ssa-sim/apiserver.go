@@ -12,8 +12,8 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/loopback"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/standin"
-	"github.com/ssa-sim/ssa-sim/server"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/server"
 )
 
 // An apiServerCommand takes the flags that envtest gives kube-apiserver.

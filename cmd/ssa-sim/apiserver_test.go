@@ -20,14 +20,14 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 // startStandIn starts the scripts as envtest does, and returns an administrator's configuration.
@@ -117,9 +117,9 @@ func TestTheStandInWarnsItsClients(t *testing.T) {
 	assert.ErrorContains(t, err, "expected string", "it is stock")
 
 	config.UserAgent = "another"
-	other, err := kubeapi.NewCluster(config)
+	another, err := kubernetes.NewForConfig(config)
 	require.NoError(t, err)
-	answer, err := kubeapi.Send(t.Context(), other.Server.Request(http.MethodGet, "/api/v1/namespaces"))
-	require.NoError(t, err)
-	assert.Equal(t, []string{"ssa-sim does not honour --audit-log-path"}, answer.Warnings)
+	warnings := another.CoreV1().RESTClient().Get().Resource("namespaces").Do(t.Context()).Warnings()
+	require.Len(t, warnings, 1)
+	assert.Equal(t, "ssa-sim does not honour --audit-log-path", warnings[0].Text)
 }

@@ -8,14 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/namespace"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // An applyCommand is the flags of ssa-sim apply.
@@ -73,21 +72,18 @@ func (a *applyCommand) run(command *cobra.Command, _ []string) error {
 	}
 	ctx, stop := untilSignal(command)
 	defer stop()
-	out := &report.Applies{
-		Out:         newPrinter(),
-		AsJSON:      a.asJSON(),
+	out := &report.Applies{Out: newPrinter(), AsJSON: a.asJSON(), DryRun: batch.Options.DryRun}
+	forced := func() string {
+		return forcedApply(command, a.connection, a.input, "ssa-sim", "apply", "--field-manager", batch.Options.Manager)
+	}
+	explainer := plan.NewExplainer(batch.Objects, plan.ExplainerOptions{
+		Syntax:      batch.Options.Syntax,
 		ShowSecrets: a.apply.showSecrets,
-		Syntax:      batch.Syntax,
-		DryRun:      batch.DryRun,
-	}
-	var objects []api.Object
-	for _, object := range batch.Objects {
-		objects = append(objects, object.Object)
-	}
-	out.Secrets = secret.Know(objects...)
-	out.Diagnose = a.diagnoser(ctx, command, batch.Options)
-	err = client.ApplyAll(ctx, batch, out.Add)
-	if errors.Is(err, namespace.ErrRefused) {
+		Shell:       plan.Shell{Line: a.connection.CommandLine, ForcedApply: forced},
+		Cluster:     func() (*plan.Cluster, error) { return readCluster(ctx, a.connection) },
+	})
+	err = client.ApplyAll(ctx, batch, func(r cluster.Report) { out.Add(explainer.Explain(ctx, r), r.Result.Progress) })
+	if errors.Is(err, api.ErrNamespaceRefused) {
 		return err
 	}
 	if err := out.Close(err); err != nil {
@@ -111,7 +107,7 @@ func (a *applyCommand) readBatch() (batch cluster.Batch, err error) {
 		DryRun:            a.dryRun(),
 		Subresource:       a.subresource.value,
 	}
-	batch.Syntax, err = a.syntax.syntax()
+	batch.Options.Syntax, err = a.syntax.syntax()
 	if err := errors.Join(err, a.apply.check()); err != nil {
 		return batch, err
 	}

@@ -3,18 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/applyset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
 )
 
 func newApplySetParent() *cobra.Command {
@@ -35,26 +28,14 @@ unless the resource is configmaps, or a custom resource whose CRD --schema gives
 		if err != nil {
 			return err
 		}
-		simulator, err := sim.New(sim.Options{Schemas: schemas})
-		if err != nil {
-			return err
-		}
-		parent, err := applyset.Find(args[0], namespace, simulator.Resources())
-		if errors.Is(err, applyset.ErrUnknownResource) {
+		parent, warning, err := cluster.ApplySetParent(args[0], namespace, schemas)
+		if errors.Is(err, cluster.ErrUnknownResource) {
 			return fmt.Errorf("%w; give it with --schema", err)
 		} else if err != nil {
 			return err
 		}
-		if faults := apivalidation.NameIsDNSSubdomain(parent.Ref().Name, false); faults != nil {
-			return fmt.Errorf("the name %q is invalid: %s", parent.Ref().Name, strings.Join(faults, "; "))
-		}
-		for _, schema := range schemas {
-			crd, _ := (manifest.Document{JSON: schema}).Object()
-			if jsonvalue.TextAt(crd, "metadata", "name") == parent.CRD && parent.CheckType(crd) != nil {
-				fmt.Fprintln(os.Stderr, "warning:", printable.Text(parent.CheckType(crd).Error()))
-			}
-		}
-		return printYAML(parent.Manifest(applyset.Contents{}, nil))
+		warn(warning)
+		return printYAML(parent)
 	}
 	return command
 }

@@ -8,12 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
-	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 func newAudit() *cobra.Command {
@@ -41,13 +40,14 @@ wrong call, or if something could not be read.`,
 		if _, err := labels.Parse(many.selector); err != nil {
 			return fmt.Errorf("--selector: %w", err)
 		}
-		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON(), CommandLine: settings.CommandLine}
-		auditor := audit.Auditor{Found: out.Add, WantsFixes: out.ShowsNext, Warn: warn}
+		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON()}
+		options := plan.AuditOptions{Found: out.Add, WantsFixes: out.ShowsNext, Warn: warn}
+		options.Shell.Line = settings.CommandLine
 		var err error
 		if len(args) == 1 {
-			err = auditDump(command.Context(), auditor, args[0], settings, many)
+			err = auditDump(command.Context(), options, args[0], settings, many)
 		} else {
-			err = auditCluster(command.Context(), auditor, settings, many)
+			err = auditCluster(command.Context(), options, settings, many)
 		}
 		if err := errors.Join(err, out.Close()); err != nil || !*exitCode || !out.HasFindings() {
 			return err
@@ -58,29 +58,33 @@ wrong call, or if something could not be read.`,
 }
 
 func auditCluster(
-	ctx context.Context, auditor audit.Auditor, settings *connection.Settings, many *selectionFlags,
+	ctx context.Context, options plan.AuditOptions, settings *connection.Settings, many *selectionFlags,
 ) error {
 	client, in, err := settings.Connect()
 	if err != nil {
 		return err
 	}
-	simulation, err := simulate(ctx, settings, nil, cluster.SimulationOptions{})
+	live, err := readCluster(ctx, settings)
 	if err != nil {
 		return err
 	}
-	return auditor.Cluster(ctx, client, simulation.Fork(), many.in(in, ""))
+	options.Objects = client.Each(ctx, many.in(in, ""))
+	return plan.Audit(ctx, live, options)
 }
 
 func auditDump(
-	ctx context.Context, auditor audit.Auditor, file string, settings *connection.Settings, many *selectionFlags,
+	ctx context.Context, options plan.AuditOptions, file string, settings *connection.Settings, many *selectionFlags,
 ) error {
 	heap.Limit(390 << 20) // With the program itself, that is under 500 MiB.
 	documents, err := (&inputFlags{}).read(file)
 	if err != nil {
 		return err
 	}
-	if _, err := useDump(settings, documents); err != nil {
+	live, err := openDump(settings, documents)
+	if err != nil {
 		return err
 	}
-	return auditor.Dump(ctx, documents, many.in(settings.NamespaceFlag(), ""))
+	options.Namespace = many.in(settings.NamespaceFlag(), "").Namespace
+	options.Selector = many.selector
+	return plan.Audit(ctx, live, options)
 }

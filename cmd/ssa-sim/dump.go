@@ -6,11 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/dump"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 func newDump() *cobra.Command {
@@ -40,45 +38,46 @@ Helm release. A plan that needs them is unknown, unless you give --show-secrets.
 		if len(words) > 0 {
 			return dumpRun(command.Context(), running, words, source.connection, showSecrets)
 		}
-		documents, err := source.documents()
-		if err != nil {
-			return err
-		}
-		live, err := source.dump(command.Context(), documents, *applySet, showSecrets)
-		if err != nil {
-			return err
-		}
-		return errors.Join(printDump(live), failedReads(live))
+		options := plan.Options{ApplySet: *applySet, Report: plan.ReportOptions{ShowSecrets: showSecrets}}
+		return dumpManifests(command.Context(), source, options)
 	})
 	return command
+}
+
+func dumpManifests(ctx context.Context, source *manifestFlags, options plan.Options) error {
+	manifests, err := source.documents()
+	if err != nil {
+		return err
+	}
+	live, err := source.connect(ctx)
+	if err != nil {
+		return err
+	}
+	source.describeRelease(&options)
+	documents, err := plan.Dump(ctx, manifests, live, options)
+	return errors.Join(printDump(documents), err)
 }
 
 // dumpRun prints the dump of a command that fails too, since that is a plan worth making again.
 func dumpRun(
 	ctx context.Context, flags *commandFlags, words []string, from *connection.Settings, showSecrets bool,
 ) error {
-	run, err := flags.run(ctx, words, from, nil, cluster.SimulationOptions{DumpSecrets: showSecrets})
+	run, err := flags.run(ctx, words, from, nil, plan.SimulationOptions{})
 	if err != nil {
 		return err
 	}
-	_, unknown := run.predict(ctx, false)
+	_, unknown := run.predict(ctx, plan.ReportOptions{})
 	if unknown != nil && !errors.Is(unknown, plan.ErrUnknown) {
 		return run.withOutput(unknown, showSecrets)
 	}
-	live, err := run.simulation.Dump()
-	if err != nil {
+	live, err := run.live.Dump(plan.DumpOptions{ShowSecrets: showSecrets})
+	if live == nil { // Otherwise the prediction has named the reads that failed.
 		return err
 	}
 	if run.exit.Status != 0 {
 		warn(run.ending() + ":\n" + run.lastOutput(showSecrets))
 	}
 	return errors.Join(printDump(live), unknown)
-}
-
-// failedReads returns why no plan can be made from a dump, or nil.
-func failedReads(live []plan.Document) error {
-	survey, err := dump.SurveyOf(live)
-	return errors.Join(append(survey.Failures(), err)...)
 }
 
 func printDump(live []plan.Document) (err error) {

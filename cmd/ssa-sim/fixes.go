@@ -2,65 +2,21 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/plan"
-	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // This file has what the commands add to the search for fixes.
-
-// diagnoser returns a function that looks for causes and fixes in a simulation of the cluster. That is only made, and
-// the cluster only read again, for an object that fails or leaves fields behind.
-func (a *applyCommand) diagnoser(
-	ctx context.Context, command *cobra.Command, options cluster.Options,
-) func(cluster.Report, *plan.Change) {
-	simulated := sync.OnceValues(func() (*cluster.Simulation, error) {
-		return simulate(ctx, a.connection, nil, cluster.SimulationOptions{UnderExec: true, Syntax: options.Syntax})
-	})
-	shell := plan.Shell{Line: a.connection.CommandLine}
-	shell.ForcedApply = forcedApply(command, a.connection, a.input, "ssa-sim", "apply", "--field-manager",
-		options.Manager)
-	return func(r cluster.Report, change *plan.Change) {
-		isJudged := change.Outcome == sim.Conflict || apierrors.IsInvalid(r.Err) || apierrors.IsForbidden(r.Err)
-		if r.Request.Verb != sim.Apply || !isJudged && change.LeftBehind == nil {
-			return
-		}
-		simulation, err := simulated()
-		if err != nil {
-			return
-		}
-		examiner := plan.Examiner{Simulator: simulation.Fork(), Syntax: options.Syntax, Applied: !options.DryRun,
-			Shell: shell}
-		request := r.Request
-		result := r.Result.Result
-		if r.Err != nil {
-			request.DryRun = true
-			result, err = examiner.Simulator.DoContext(ctx, request)
-			if result.Outcome != change.Outcome {
-				return // A webhook or RBAC has refused it, so a fork would prove nothing.
-			}
-		}
-		examined := examiner.Examine(ctx, request, result, err)
-		change.Causes = examined.Causes
-		change.Fixes = examined.Fixes
-		if r.Err == nil {
-			change.LeftBehind = examined.LeftBehind
-		}
-	}
-}
 
 // shellFor returns a shell whose commands go to the cluster of some settings. syntax is that of the tool's markers.
 func shellFor(settings *connection.Settings, syntax escape.Syntax) plan.Shell {
@@ -70,29 +26,31 @@ func shellFor(settings *connection.Settings, syntax escape.Syntax) plan.Shell {
 	}
 }
 
-func (p *planCommand) shell(command *cobra.Command, options plan.Options) plan.Shell {
+func (p *planCommand) shell(command *cobra.Command, options plan.Options, live *plan.Cluster) plan.Shell {
 	source := p.source
-	shell := shellFor(source.connection, options.MarkerSyntax())
+	shell := shellFor(source.connection, options.ReadSyntax())
 	if options.HelmRelease != "" || options.Tool != "" || source.selector != "" {
 		return shell
 	}
-	words := []string{"ssa-sim", "apply", "--field-manager", options.Manager}
-	if source.dumps != nil && source.connection.NamespaceFlag() == "" {
-		// The context may have another namespace than the dump. With -n, though, apply refuses any other.
-		namespace := cmp.Or(source.dumpNamespace, metav1.NamespaceDefault)
-		if namesOtherNamespace(source.manifests, namespace) {
-			return shell
+	shell.ForcedApply = sync.OnceValue(func() string {
+		words := []string{"ssa-sim", "apply", "--field-manager", options.Manager}
+		if source.dumps != nil && source.connection.NamespaceFlag() == "" {
+			// The context may have another namespace than the dump. With -n, though, apply refuses any other.
+			namespace := cmp.Or(options.Namespace, live.Namespace(), metav1.NamespaceDefault)
+			if namesOtherNamespace(source.manifests, namespace) {
+				return ""
+			}
+			words = append(words, "-n", namespace)
 		}
-		words = append(words, "-n", namespace)
-	}
-	shell.ForcedApply = forcedApply(command, source.connection, source.input, words...)
+		return forcedApply(command, source.connection, source.input, words...)
+	})
 	return shell
 }
 
 func namesOtherNamespace(manifests []manifest.Document, namespace string) bool {
 	return slices.ContainsFunc(manifests, func(document manifest.Document) bool {
-		entry, err := dump.ReadEntry(document)
-		return err != nil || cmp.Or(entry.Ref.Namespace, namespace) != namespace
+		object, err := document.Object()
+		return err != nil || cmp.Or(api.Metadata(object, "namespace"), namespace) != namespace
 	})
 }
 

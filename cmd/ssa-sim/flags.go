@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
 )
 
 // A choice is a flag that takes one of a few words.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/heap"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 )
 
 // The exit statuses of a failure.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 type withCluster struct{ *testing.M }

@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 func newMarkers() *cobra.Command {
@@ -129,19 +129,20 @@ fields of --keep-manager managers are left alone.`,
 			"--keep-manager istio",
 		Args: cobra.NoArgs,
 	}
+	var apply plan.Options
 	var options plan.CoverOptions
-	command.Flags().StringVar(&options.Manager, "field-manager", "", "the manager that applies the manifests")
+	command.Flags().StringVar(&apply.Manager, "field-manager", "", "the manager that applies the manifests")
 	command.Flags().StringVar(&options.Under, "under", "", "add markers only beneath this path")
 	command.Flags().StringSliceVar(&options.Keep, "keep-manager", nil, "a manager whose fields stay")
 	source := addPlanFlags(command, "both")
 	source.input.keepOriginals = true
 	must(complete.Flags(command, source.connection))
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		manifests, live, err := source.read(command.Context(), &options.Options)
+		live, err := source.read(command.Context(), &apply)
 		if err != nil {
 			return err
 		}
-		covered, err := plan.Cover(manifests, live, options)
+		covered, err := plan.Cover(command.Context(), source.manifests, live, apply, options)
 		if err != nil {
 			return err
 		}

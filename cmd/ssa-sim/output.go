@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
 )
 
 func isTerminal(file *os.File) bool {

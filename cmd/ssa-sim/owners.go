@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/owners"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
 )
 
 func newOwners() *cobra.Command {
@@ -39,7 +39,7 @@ type reassignCommand struct {
 	many         *selectionFlags
 	asJSON       func() bool
 	dryRun       func() bool
-	reassignment plan.Reassignment
+	reassignment owners.Reassignment
 }
 
 func newReassign(verb, short string) *reassignCommand {
@@ -89,7 +89,7 @@ func (r *reassignCommand) run(command *cobra.Command, args []string) error {
 	}
 	out := report.Reassignments{Out: newPrinter(), AsJSON: r.asJSON(), Reassignment: r.reassignment, DryRun: r.dryRun()}
 	for object, err := range objects {
-		var result plan.Reassigned
+		var result owners.Reassigned
 		if err == nil && r.mayOwn(object) {
 			result, err = client.Reassign(ctx, object, r.reassignment, r.dryRun())
 		}

@@ -9,13 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
@@ -26,7 +27,7 @@ type planCommand struct {
 
 	command      *commandFlags
 	options      plan.Options
-	out          report.Plan
+	view         report.PlanOptions
 	format       *choice
 	tool         *choice
 	serverSide   *choice
@@ -73,7 +74,8 @@ told; with --exit-code, 3 when all would apply and something changes.`,
 		command: addCommandFlags(command),
 	}
 	p.format = addChoice(command, "output", "o", "the format", "text", "text", "json", "markdown")
-	p.tool = addChoice(command, "tool", "", "add what this tool does around an apply", "", "kubectl", "flux", "argocd")
+	p.tool = addChoice(command, "tool", "", "add what this tool does around an apply", "",
+		managers.Kubectl, managers.FluxTool, managers.ArgoCDTool)
 	p.serverSide = addChoice(command, "server-side", "", "as in helm upgrade, or Argo CD's ServerSideApply",
 		"auto", "auto", "true", "false")
 	flags := command.Flags()
@@ -83,8 +85,8 @@ told; with --exit-code, 3 when all would apply and something changes.`,
 	flags.BoolVar(&p.options.Helm.TakeOwnership, "take-ownership", false, "as in helm upgrade")
 	flags.BoolVar(&p.options.Helm.CreateNamespace, "create-namespace", false,
 		"as in helm upgrade, or Argo CD's CreateNamespace")
-	flags.BoolVar(&p.out.OnlySummary, "summary", false, "list the objects that change, without their diffs")
-	flags.StringArrayVar(&p.out.Ignored, "ignore-path", nil,
+	flags.BoolVar(&p.view.OnlySummary, "summary", false, "list the objects that change, without their diffs")
+	flags.StringArrayVar(&p.options.Report.IgnoredPaths, "ignore-path", nil,
 		"leave this path out of the diffs, unless the object fails")
 	flags.BoolVar(&p.exitCode, "exit-code", false, "exit with 3 if anything would change")
 	flags.BoolVar(&p.serverDryRun, "server-dry-run", false,
@@ -97,14 +99,14 @@ told; with --exit-code, 3 when all would apply and something changes.`,
 }
 
 func (p *planCommand) run(command *cobra.Command, words []string) error {
-	if err := errors.Join(p.apply.check(), p.checkToolFlags(command), checkPaths(p.out.Ignored)); err != nil {
+	if err := errors.Join(p.apply.check(), p.checkToolFlags(command), checkPaths(p.options.Report.IgnoredPaths)); err != nil {
 		return err
 	}
-	p.out.Out = newPrinter()
-	p.out.Format = p.format.value
-	p.out.Deleted = "pruned"
+	p.options.Report.ShowSecrets = p.apply.showSecrets
+	p.view.Format = p.format.value
+	p.view.Deleted = "pruned"
 	if p.source.helmRelease != "" || len(words) > 0 {
-		p.out.Deleted = "deleted"
+		p.view.Deleted = "deleted"
 	}
 	if len(words) > 0 {
 		return p.planRun(command, words)
@@ -118,29 +120,36 @@ func (p *planCommand) planManifests(command *cobra.Command) error {
 	options.Manager = p.apply.manager
 	options.Force = p.apply.force
 	options.ApplySet = p.apply.applySet
-	options.ShowSecrets = p.apply.showSecrets
 	options.Tool = p.tool.value
 	options.Helm.ServerSide = p.serverSide.value
-	options.WithoutExec = !command.Flags().Changed("markers")
-	options.ShareResults = true
-	options.NotChecked = func(what string) { p.out.NotChecked = append(p.out.NotChecked, what) }
-	manifests, live, err := p.source.read(ctx, &options)
+	live, err := p.source.read(ctx, &options)
 	if err != nil {
 		return err
 	}
-	options.Shell = p.shell(command, options)
+	options.Markers = markersOf(command, options.Syntax)
+	options.Report.Shell = p.shell(command, options, live)
 	if p.serverDryRun {
-		options.ServerDryRun = dryRunOn(ctx, p.source.client, options.MarkerSyntax())
+		options.ServerDryRun = dryRunOn(ctx, p.source.client, options.ReadSyntax())
 	}
+	out := newPrinter()
+	view := report.NewPlanView(out, p.view)
 	bar := newProgress("planning")
 	bar.enabled = bar.enabled && !isTerminal(os.Stdout) // There the plan itself shows progress.
-	err = plan.RunContext(ctx, manifests, live, options, func(change plan.Change) error {
-		bar.set(change.Step, len(manifests))
-		p.out.Add(change)
-		return nil
-	})
+	options.Each = func(change plan.Change) {
+		bar.set(change.Step, len(p.source.manifests))
+		view.Add(change)
+	}
+	prediction, err := plan.Run(ctx, p.source.manifests, live, options)
 	bar.clear()
-	return p.close(err)
+	return p.close(out, view, report.Ending{Prediction: prediction}, err)
+}
+
+// markersOf takes a tool to run under ssa-sim exec if --markers is given.
+func markersOf(command *cobra.Command, syntax escape.Syntax) plan.Markers {
+	if command.Flags().Changed("markers") && syntax.Mode != escape.Off {
+		return plan.MarkersByProtocol
+	}
+	return plan.MarkersAsData
 }
 
 func dryRunOn(ctx context.Context, client *cluster.Client, syntax escape.Syntax) func(sim.Request) (sim.Result, error) {
@@ -152,20 +161,20 @@ func dryRunOn(ctx context.Context, client *cluster.Client, syntax escape.Syntax)
 }
 
 // close ends the report, unless the plan was cut short, and chooses the exit status.
-func (p *planCommand) close(err error) error {
+func (p *planCommand) close(out *report.Printer, view report.PlanView, ending report.Ending, err error) error {
 	if errors.Is(err, plan.ErrUnknown) {
-		p.out.Unknown = err
+		ending.Unknown = err
 	}
 	if err == nil || errors.Is(err, plan.ErrUnknown) || errors.Is(err, typed.ErrUnknownKind) {
-		p.out.Close(os.Stderr)
+		view.Close(ending, os.Stderr)
 	}
-	err = errors.Join(err, p.out.Out.Flush())
+	err = errors.Join(err, out.Flush())
 	switch {
 	case err != nil:
 		return err
-	case p.out.Tally.Failed() || p.out.Failure != "":
+	case ending.Prediction.Tally.Failed() || ending.Failure != "":
 		return errRefused
-	case p.exitCode && p.out.Tally.Changed():
+	case p.exitCode && ending.Prediction.Tally.Changed():
 		return exitStatus(exitChanges)
 	}
 	return nil
@@ -173,7 +182,7 @@ func (p *planCommand) close(err error) error {
 
 func (p *planCommand) checkToolFlags(command *cobra.Command) error {
 	for _, name := range []string{"server-side", "take-ownership", "create-namespace"} {
-		isArgoOption := p.tool.value == "argocd" && name != "take-ownership"
+		isArgoOption := p.tool.value == managers.ArgoCDTool && name != "take-ownership"
 		if command.Flags().Changed(name) && p.source.helmRelease == "" && !isArgoOption {
 			return fmt.Errorf("--%s is Helm's, and needs --helm-release", name)
 		}

@@ -7,22 +7,22 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/dump"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // A commandRun is a user's command, and the simulated cluster that it has run against.
 type commandRun struct {
 	call       connection.Call
-	simulation *cluster.Simulation
+	live       *plan.Cluster
+	simulation *plan.Simulation
 	shell      plan.Shell
 	exit       child.Exit
 	output     child.Tail
@@ -66,27 +66,33 @@ func refuseFlags(command *cobra.Command, names []string, reason string) error {
 	return nil
 }
 
-// run runs a command against a simulation of the cluster, or of a dump if live is not nil.
+// run runs a command against a simulation of the cluster, or of a dump if that is not nil.
 func (f *commandFlags) run(
-	ctx context.Context, words []string, settings *connection.Settings, live []plan.Document,
-	options cluster.SimulationOptions,
+	ctx context.Context, words []string, settings *connection.Settings, dump []plan.Document,
+	options plan.SimulationOptions,
 ) (run *commandRun, err error) {
 	run = &commandRun{}
 	run.call, err = f.accept(words, settings)
 	if err != nil {
 		return nil, err
 	}
-	run.simulation, err = simulate(ctx, settings, live, options)
+	var namespace string
+	run.live, namespace, err = openLive(ctx, settings, dump)
+	if err != nil {
+		return nil, err
+	}
+	run.simulation, err = plan.Simulate(run.live, options)
 	if err != nil {
 		return nil, err
 	}
 	syntax := options.Syntax
-	if !options.UnderExec {
+	if options.Markers == plan.MarkersAsData {
 		syntax = escape.Syntax{Mode: escape.Off}
 	}
-	namespace := cmp.Or(run.simulation.Namespace(), metav1.NamespaceDefault)
 	run.shell = shellFor(settings, syntax)
-	run.shell.ForcedApply = settings.Again(run.call, syntax, namespace, "--force-conflicts")
+	run.shell.ForcedApply = sync.OnceValue(func() string {
+		return settings.Again(run.call, syntax, namespace, "--force-conflicts")
+	})
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -136,57 +142,24 @@ func (f *commandFlags) outputOf(run *commandRun, end context.CancelCauseFunc) io
 	}))
 }
 
-func simulate(
-	ctx context.Context, settings *connection.Settings, live []plan.Document, options cluster.SimulationOptions,
-) (_ *cluster.Simulation, err error) {
-	if live != nil {
-		options.Namespace, err = useDump(settings, live)
-		if err != nil {
-			return nil, err
-		}
-		return cluster.SimulateDump(live, options)
-	}
-	config, namespace, err := settings.Config()
-	if err != nil {
-		return nil, err
-	}
-	options.Namespace = namespace
-	options.Cluster = settings.Cluster()
-	return cluster.Simulate(ctx, config, options)
-}
-
-// useDump refuses settings that name another cluster than a dump's. It returns the namespace that the settings name, or
-// else that of the dump, or "".
-func useDump(settings *connection.Settings, live []plan.Document) (namespace string, err error) {
-	survey, err := dump.SurveyOf(live)
-	if err == nil {
-		err = settings.UseDump(survey.Cluster)
-	}
-	if err != nil {
-		return "", err
-	}
-	namespace, err = settings.OfflineNamespace()
-	return cmp.Or(namespace, survey.Namespace), err
-}
-
 // predict gives no prediction for a command whose end says nothing about the deploy.
-func (r *commandRun) predict(ctx context.Context, showSecrets bool) (cluster.Prediction, error) {
+func (r *commandRun) predict(ctx context.Context, options plan.ReportOptions) (plan.Prediction, error) {
 	name := r.call.Name()
 	switch {
 	case r.exit.Refusal != nil:
-		return cluster.Prediction{}, r.exit.Refusal
+		return plan.Prediction{}, r.exit.Refusal
 	case r.exit.Signaled:
-		return cluster.Prediction{}, fmt.Errorf("%s was ended by a signal, so there is no plan", name)
+		return plan.Prediction{}, fmt.Errorf("%s was ended by a signal, so there is no plan", name)
 	case !r.exit.Contacted:
-		return cluster.Prediction{}, fmt.Errorf("%s never contacted the simulated cluster, so there is no plan. "+
+		return plan.Prediction{}, fmt.Errorf("%s never contacted the simulated cluster, so there is no plan. "+
 			"It may have reached a real cluster", name)
 	}
-	prediction, err := r.simulation.Predict(ctx, cluster.PredictionOptions{
-		Failed:      r.exit.Status != 0,
-		ShowSecrets: showSecrets,
-		Tool:        name,
-		HelmValues:  r.call.HelmValues(),
-		Shell:       r.shell,
+	options.Shell = r.shell
+	prediction, err := r.simulation.Predict(ctx, plan.PredictionOptions{
+		Failed:     r.exit.Status != 0,
+		Tool:       name,
+		HelmValues: r.call.HelmValues(),
+		Report:     options,
 	})
 	if r.exit.LeftJob {
 		prediction.NotChecked = append(prediction.NotChecked, "what the command's background jobs would go on to do")
@@ -213,12 +186,12 @@ func (r *commandRun) withOutput(err error, showSecrets bool) error {
 }
 
 func (p *planCommand) planRun(command *cobra.Command, words []string) (err error) {
-	options := cluster.SimulationOptions{KubernetesVersion: p.source.simulator.version}
+	options := plan.SimulationOptions{KubernetesVersion: p.source.simulator.version}
 	options.Syntax, err = p.source.simulator.syntax.syntax()
 	if err != nil {
 		return err
 	}
-	options.UnderExec = command.Flags().Changed("markers") && options.Syntax.Mode != escape.Off
+	options.Markers = markersOf(command, options.Syntax)
 	var live []plan.Document
 	if p.source.dumps != nil {
 		live, err = p.source.input.read(p.source.dumps...)
@@ -230,18 +203,19 @@ func (p *planCommand) planRun(command *cobra.Command, words []string) (err error
 	if err != nil {
 		return err
 	}
-	prediction, err := run.predict(command.Context(), p.apply.showSecrets)
+	prediction, err := run.predict(command.Context(), p.options.Report)
 	if err != nil && !errors.Is(err, plan.ErrUnknown) {
 		return run.withOutput(err, p.apply.showSecrets)
 	}
+	out := newPrinter()
+	view := report.NewPlanView(out, p.view)
 	for _, change := range prediction.Changes {
-		p.out.Add(change)
+		view.Add(change)
 	}
-	p.out.Asides = prediction.Asides
-	p.out.NotChecked = prediction.NotChecked
+	ending := report.Ending{Prediction: prediction}
 	if run.exit.Status != 0 {
-		p.out.Failure = run.ending()
-		p.out.Output = run.lastOutput(p.apply.showSecrets)
+		ending.Failure = run.ending()
+		ending.Output = run.lastOutput(p.apply.showSecrets)
 	}
-	return p.close(err)
+	return p.close(out, view, ending, err)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 func TestAnyProgramCanBePlannedOnceItIsTrusted(t *testing.T) {

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // manifestFlags say which manifests a plan is about, and which cluster.
@@ -95,16 +95,9 @@ func kustomize(folder string) ([]manifest.Document, error) {
 	return manifest.Reader{}.Read("the output of "+folder, bytes.NewReader(text))
 }
 
-// dump reads what the cluster has for some manifests.
-func (f *manifestFlags) dump(
-	ctx context.Context, documents []manifest.Document, applySet string, showSecrets bool,
-) (_ []plan.Document, err error) {
-	batch := cluster.Batch{ApplySet: applySet}
-	f.client, batch.Namespace, err = f.connection.Connect()
-	if err != nil {
-		return nil, err
-	}
-	batch.Objects, err = objectsOf(documents)
+// connect returns the current cluster, and warns if its version is not simulated.
+func (f *manifestFlags) connect(ctx context.Context) (_ *plan.Cluster, err error) {
+	f.client, _, err = f.connection.Connect()
 	if err != nil {
 		return nil, err
 	}
@@ -113,13 +106,13 @@ func (f *manifestFlags) dump(
 		return nil, err
 	}
 	warn(warning)
-	options := cluster.DumpOptions{
-		HelmRelease: f.helmRelease,
-		HelmDriver:  os.Getenv("HELM_DRIVER"),
-		Cluster:     f.connection.Cluster(),
-		ShowSecrets: showSecrets,
-	}
-	return f.client.Dump(ctx, batch, options)
+	return readCluster(ctx, f.connection)
+}
+
+// describeRelease completes options with the Helm release of the flags.
+func (f *manifestFlags) describeRelease(options *plan.Options) {
+	options.HelmRelease = f.helmRelease
+	options.Helm.Driver = os.Getenv("HELM_DRIVER")
 }
 
 // planFlags also say where live objects and schemas come from.
@@ -127,8 +120,6 @@ type planFlags struct {
 	*manifestFlags
 	simulator *simulatorFlags
 	dumps     []string
-	// dumpNamespace is that of the manifests which name none, if a dump is read. It may be empty.
-	dumpNamespace string
 	// manifests are what read has read.
 	manifests []manifest.Document
 }
@@ -142,42 +133,39 @@ func addPlanFlags(command *cobra.Command, markers string) *planFlags {
 	return f
 }
 
-// read returns the manifests and the live objects, and completes the options.
-func (f *planFlags) read(ctx context.Context, options *plan.Options) (manifests, live []plan.Document, err error) {
+// read reads the manifests, completes the options, and returns the cluster or its dump.
+func (f *planFlags) read(ctx context.Context, options *plan.Options) (live *plan.Cluster, err error) {
 	if options.Manager == "" && f.helmRelease == "" && options.Tool == "" {
-		return nil, nil, errors.New("give --field-manager, or --helm-release, or --tool")
+		return nil, errors.New("give --field-manager, or --helm-release, or --tool")
 	}
-	if err := f.simulator.apply(&options.Options); err != nil {
-		return nil, nil, err
+	options.KubernetesVersion = f.simulator.version
+	options.Syntax, err = f.simulator.syntax.syntax()
+	if err != nil {
+		return nil, err
 	}
 	options.Schemas, err = f.input.schemas()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	f.manifests, err = f.documents()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	options.HelmRelease = f.helmRelease
+	f.describeRelease(options)
 	options.EnforceNamespace = f.connection.NamespaceFlag() != ""
-	live, err = f.readLive(ctx, options)
-	return f.manifests, live, err
-}
-
-func (f *planFlags) readLive(ctx context.Context, options *plan.Options) (live []plan.Document, err error) {
 	if f.dumps == nil {
 		options.Namespace = f.connection.NamespaceFlag()
-		live, err = f.dump(ctx, f.manifests, options.ApplySet, true)
+		live, err = f.connect(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("without --live, the cluster is read: %w", err)
 		}
 		return live, nil
 	}
-	live, err = f.input.read(f.dumps...)
+	documents, err := f.input.read(f.dumps...)
 	if err != nil {
 		return nil, err
 	}
-	f.dumpNamespace, err = useDump(f.connection, live)
+	live, err = openDump(f.connection, documents)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 const referenceHead = `# Command reference

@@ -1,17 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/plan"
-	"github.com/ssa-sim/ssa-sim/scenario"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/scenario"
 )
 
 func newReplay() *cobra.Command {
@@ -28,10 +28,10 @@ a step without one ended in a conflict or a refusal; 2 for a wrong call or file.
 	}
 	asJSON := addOutputFlag(command)
 	flags := addSimulatorFlags(command, "both").withAdmission(command)
-	command.RunE = func(_ *cobra.Command, files []string) (outcome error) {
+	command.RunE = func(command *cobra.Command, files []string) (outcome error) {
 		replays := make([]replay, len(files))
 		for i, file := range files {
-			if err := replays[i].load(file, flags); err != nil {
+			if err := replays[i].load(command.Context(), file, flags); err != nil {
 				return err
 			}
 		}
@@ -55,7 +55,7 @@ type replay struct {
 	exchanges iter.Seq[scenario.Exchange]
 }
 
-func (r *replay) load(file string, flags *simulatorFlags) (err error) {
+func (r *replay) load(ctx context.Context, file string, flags *simulatorFlags) (err error) {
 	r.Scenario, err = scenario.Load(file)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (r *replay) load(file string, flags *simulatorFlags) (err error) {
 		return err
 	}
 	r.file = file
-	r.exchanges, err = r.Replay()
+	r.exchanges, err = r.Replay(ctx)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -72,19 +72,20 @@ func (r *replay) load(file string, flags *simulatorFlags) (err error) {
 }
 
 func (r *replay) play(asJSON bool) (surprising bool, err error) {
-	printer, tally := newPrinter(), &report.Tally{}
+	printer, tally := newPrinter(), plan.Tally{}
 	if !asJSON {
 		printer.Paragraph(r.Description)
 	}
 	var surprises []string
 	for e := range r.exchanges {
-		change := plan.Explain(e.Request, e.Result, e.Err, marker.Editor{Syntax: r.Options.Syntax, Type: e.Type})
-		change.Step = e.Step
-		tally.Add(change)
 		if asJSON {
-			change.Findings = plan.Findings{}
+			change := plan.Answer(e.Request, e.Result, e.Err)
+			change.Step = e.Step
 			printer.JSON(change)
 		} else {
+			change := plan.Explain(e.Request, e.Result, e.Err, marker.Editor{Syntax: r.Options.Syntax, Type: e.Type})
+			change.Step = e.Step
+			tally.Add(change)
 			printer.Step(change, r.Steps[e.Step-1].Name, e.Unmet)
 		}
 		if e.Surprising && e.Unmet == nil {

@@ -14,10 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/loopback"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/plan"
-	"github.com/ssa-sim/ssa-sim/server"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/server"
 )
 
 func newServe() *cobra.Command {

@@ -18,10 +18,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
-	"github.com/ssa-sim/ssa-sim/internal/testplan"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testplan"
 )
 
 // A story prepares a namespace, and then runs the command as a user would. Where it predicts a tool, the tool itself

@@ -17,12 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/owners/ownerstest"
-	"github.com/ssa-sim/ssa-sim/simtest"
+	"github.com/ssa-sim/ssa-sim/sim/simtest"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 

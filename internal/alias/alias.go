@@ -11,6 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
@@ -82,9 +83,9 @@ func (t twins) unsetTogether(config map[string]any, editor marker.Editor) (map[s
 func unsets(syntax escape.Syntax, parent map[string]any, name string) bool {
 	key := escape.FieldPrefix + name
 	if value, present := parent[key]; present {
-		if role, _, _ := marker.Read(syntax, key, value); role == marker.UnsetsField {
+		if role, _, _ := markerkey.Read(syntax, key, value); role == markerkey.UnsetsField {
 			return true
 		}
 	}
-	return marker.IsValue(syntax, parent[name])
+	return markerkey.IsValue(syntax, parent[name])
 }

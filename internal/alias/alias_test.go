@@ -11,9 +11,9 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/alias"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )

@@ -16,12 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
-// The outcomes that only a plan has. Package plan describes them.
-const (
-	Unknown  = "unknown"
-	Replaced = "replaced"
-)
-
 // ErrNoOwners is wrapped by the error for live objects that have no managedFields.
 var ErrNoOwners = errors.New(
 	"no managedFields, so conflicts cannot be found: take the dump with kubectl get --show-managed-fields")

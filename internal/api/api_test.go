@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 func TestRefsNameObjectsAndCollections(t *testing.T) {

@@ -20,3 +20,11 @@ type Note struct {
 	// Text is the note as a sentence.
 	Text string
 }
+
+// Explanations makes a note of each sentence.
+func Explanations(sentences ...string) (notes []Note) {
+	for _, sentence := range sentences {
+		notes = append(notes, Note{Kind: Explanation, Text: sentence})
+	}
+	return notes
+}

@@ -50,3 +50,8 @@ func Content(object Object, alsoWithout ...string) Object {
 	}
 	return object
 }
+
+// Declared returns what a manifest can say of an object: all but its status, and the metadata that a server assigns.
+func Declared(object Object) Object {
+	return jsonvalue.With(Content(object, "uid", "creationTimestamp", "generation"), nil, "status")
+}

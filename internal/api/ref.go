@@ -19,7 +19,7 @@ type Ref struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
+	Name       string `json:"name"`
 }
 
 // RefTo names an object.
@@ -88,6 +88,7 @@ func (r Ref) Stub() Object {
 }
 
 func (r Ref) String() string {
+	r.Kind = cmp.Or(r.Kind, "object")
 	switch {
 	case r.Name != "":
 		return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")

@@ -284,3 +284,10 @@ func SameOwnership(a, b map[string]any) bool {
 		return other == nil || other.APIVersion != e.APIVersion || !Equal(other.Fields, e.Fields)
 	})
 }
+
+// StoredEntries is EntriesOf for an object that a server or the merge has written, whose entries are well formed.
+// Malformed ones own nothing.
+func StoredEntries(object map[string]any) []Entry {
+	entries, _ := EntriesOf(object)
+	return entries
+}

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 func podSchema(t *testing.T) *mergeschema.Type {

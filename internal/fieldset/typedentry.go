@@ -22,7 +22,7 @@ func ReadTypedEntries(entries []Entry, managedFields []metav1.ManagedFieldsEntry
 			Subresource: stored.Subresource,
 			encoded:     stored.FieldsV1,
 			at:          stored.Time,
-			unread:      len(stored.FieldsV1.GetRawBytes()) > len("{}"),
+			unread:      len(bytesOf(stored.FieldsV1)) > len("{}"),
 		}
 		if stored.Time != nil {
 			e.seconds = stored.Time.Unix()
@@ -41,7 +41,7 @@ func (e *Entry) DecodeUnchecked() (err error) {
 		return nil
 	}
 	e.unread = false
-	if e.Fields, err = Decode(e.encoded.GetRawBytes()); err != nil {
+	if e.Fields, err = Decode(bytesOf(e.encoded)); err != nil {
 		return fmt.Errorf("the fieldsV1 of %q: %w", e.Manager, err)
 	}
 	return nil
@@ -64,7 +64,7 @@ func (e *Entry) Decode(t *mergeschema.Type) error {
 
 // DecodeIfAmong calls Decode, unless a search of the bytes shows that the entry owns no member of the sets.
 func (e *Entry) DecodeIfAmong(t *mergeschema.Type, written, removed Set) error {
-	encoded := e.encoded.GetRawBytes()
+	encoded := bytesOf(e.encoded)
 	hidesNames := bytes.Contains(encoded, []byte(`\u`)) || bytes.Contains(encoded, []byte(`\/`))
 	if hidesNames || mayMention(encoded, written) || mayMention(encoded, removed) {
 		return e.Decode(t)
@@ -98,7 +98,16 @@ func (e *Entry) writeTyped() metav1.ManagedFieldsEntry {
 	}
 	if out.FieldsV1 == nil {
 		out.FieldsV1 = &metav1.FieldsV1{}
-		out.FieldsV1.SetRawBytes(e.Fields.Encode())
+		_ = out.FieldsV1.UnmarshalJSON(e.Fields.Encode()) // It only keeps the bytes.
 	}
 	return out
+}
+
+// bytesOf takes the one way to the bytes that every supported apimachinery has. It makes no copy of JSON.
+func bytesOf(fields *metav1.FieldsV1) []byte {
+	if fields == nil {
+		return nil
+	}
+	encoded, _ := fields.MarshalJSON() // What is not JSON owns nothing.
+	return encoded
 }

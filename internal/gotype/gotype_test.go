@@ -1,9 +1,7 @@
 package gotype_test
 
 import (
-	"fmt"
 	"maps"
-	"math/rand"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,62 +10,23 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/apitesting/fuzzer"
-	metafuzzer "k8s.io/apimachinery/pkg/apis/meta/fuzzer"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
-	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
-	"sigs.k8s.io/randfill"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/testing/gotypes"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 var upstream = runtime.DefaultUnstructuredConverter
 
-func newLike(object runtime.Object) runtime.Object {
-	return reflect.New(reflect.TypeOf(object).Elem()).Interface().(runtime.Object)
-}
-
-// checkAgainstUpstream returns the object's JSON.
-func checkAgainstUpstream(t *testing.T, object runtime.Object, like map[string]any) map[string]any {
-	want, err := upstream.ToUnstructured(object)
-	require.NoError(t, err)
-	untouched := runtime.DeepCopyJSON(like)
-	got, err := gotype.ToJSON(object, like)
-	require.NoError(t, err)
-	require.Equal(t, want, got, "%T", object)
-	require.Equal(t, untouched, like)
-
-	ours, theirs := newLike(object), newLike(object)
-	require.NoError(t, upstream.FromUnstructured(want, theirs))
-	require.NoError(t, gotype.FromJSON(want, ours))
-	require.Equal(t, theirs, ours)
-	return got
-}
-
-func newFiller() *randfill.Filler {
-	return fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1),
-		scheme.Codecs).NumElements(0, 2).NilChance(0.3).MaxDepth(14).Funcs(
-		func(raw *runtime.RawExtension, c randfill.Continue) {
-			raw.Raw = fmt.Appendf(nil, `{"a":[%d]}`, c.Intn(2))
-		},
-		func(port *intstr.IntOrString, c randfill.Continue) {
-			*port = intstr.Parse([]string{"80", "http"}[c.Intn(2)])
-		},
-	)
-}
-
 func TestEveryKindConvertsAsUpstreamHasIt(t *testing.T) {
-	filler := newFiller()
-	types := append(slices.Collect(maps.Values(scheme.Scheme.AllKnownTypes())),
-		reflect.TypeFor[apiregistrationv1.APIService]())
+	filler := gotypes.NewFiller()
+	types := slices.Collect(maps.Values(scheme.Scheme.AllKnownTypes()))
 	slices.SortFunc(types, func(a, b reflect.Type) int {
 		return strings.Compare(a.PkgPath()+a.Name(), b.PkgPath()+b.Name())
 	})
@@ -78,23 +37,9 @@ func TestEveryKindConvertsAsUpstreamHasIt(t *testing.T) {
 			continue
 		}
 		kinds++
-		previous := checkAgainstUpstream(t, empty, nil)
-		for range 15 {
-			object := newLike(empty)
-			filler.Fill(object)
-			previous = checkAgainstUpstream(t, object, previous)
-		}
+		gotypes.CheckFilled(t, filler, empty)
 	}
 	require.Greater(t, kinds, 100)
-}
-
-func TestASchemaConvertsAsUpstreamHasIt(t *testing.T) {
-	var crd apiextensionsv1.CustomResourceDefinition
-	require.NoError(t, upstream.FromUnstructured(fixture.Map(
-		`spec: {conversion: {webhook: {clientConfig: {caBundle: aGk=}}}, versions: [{schema: {openAPIV3Schema: {
-		maximum: 1.5, minimum: 1, default: {a: [1]}, enum: [a, 1], additionalProperties: true,
-		properties: {a: {items: {type: string}}, b: {}}}}}]}`), &crd))
-	checkAgainstUpstream(t, &crd, checkAgainstUpstream(t, &crd, nil))
 }
 
 func TestValuesOfAnotherTypeAreJudgedAsUpstreamDoes(t *testing.T) {
@@ -111,15 +56,15 @@ func TestValuesOfAnotherTypeAreJudgedAsUpstreamDoes(t *testing.T) {
 
 func TestWhatHasNotChangedIsShared(t *testing.T) {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"a": "b"}}}
-	before := checkAgainstUpstream(t, deployment, nil)
+	before := gotypes.Check(t, deployment, nil)
 	deployment.Spec.Paused = true
-	after := checkAgainstUpstream(t, deployment, before)
+	after := gotypes.Check(t, deployment, before)
 	require.True(t, jsonvalue.Same(before["metadata"], after["metadata"]))
 	require.True(t, jsonvalue.Same(jsonvalue.At(before, "spec", "template"), jsonvalue.At(after, "spec", "template")))
 }
 
 func TestAPatchGivesWhatConvertingTheWholeObjectGives(t *testing.T) {
-	filler := newFiller()
+	filler := gotypes.NewFiller()
 	for range 200 {
 		var before, after appsv1.Deployment
 		filler.Fill(&before)
@@ -127,12 +72,12 @@ func TestAPatchGivesWhatConvertingTheWholeObjectGives(t *testing.T) {
 		after.Spec.Template.Spec.Containers = append(after.Spec.Template.Spec.Containers,
 			before.Spec.Template.Spec.Containers...)
 		untouched := before.DeepCopy()
-		from := checkAgainstUpstream(t, &before, nil)
-		to := checkAgainstUpstream(t, &after, from)
+		from := gotypes.Check(t, &before, nil)
+		to := gotypes.Check(t, &after, from)
 
 		patched := gotype.ShallowCopy(&before)
 		require.NoError(t, gotype.Patch(patched, from, to))
-		require.Equal(t, to, checkAgainstUpstream(t, patched, nil))
+		require.Equal(t, to, gotypes.Check(t, patched, nil))
 		require.Equal(t, untouched, &before)
 	}
 }

@@ -56,7 +56,7 @@ func (a Address) Get(ctx context.Context) (api.Object, error) {
 	case apierrors.IsNotFound(err) && IsAnswer(err):
 		return nil, nil
 	case err == nil && api.Metadata(answer.Object, "name") == "":
-		return nil, errNoAPIAnswer
+		return nil, ErrNoAPIAnswer
 	}
 	return answer.Object, err
 }
@@ -140,7 +140,7 @@ func (a Address) page(ctx context.Context, query Query, token string, limit int)
 	}
 	answer, err := Send(ctx, request)
 	if _, isList := answer.Object["items"]; err == nil && !isList {
-		return nil, errNoAPIAnswer
+		return nil, ErrNoAPIAnswer
 	}
 	return answer.Object, err
 }

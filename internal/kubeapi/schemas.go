@@ -3,6 +3,7 @@ package kubeapi
 import (
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -10,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/openapi"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -49,10 +49,11 @@ func (s *Schemas) Of(ctx context.Context, at Address) (*Schema, error) {
 	}
 	revision := ""
 	for _, version := range versions {
-		_, hash, _ := strings.Cut(version.ServerRelativeURL(), "hash=")
-		revision += hash
+		revision += version.Query().Get("hash")
 	}
-	return s.compile(at.Resource.Group, revision, func() ([]api.Object, error) { return download(ctx, versions) })
+	return s.compile(at.Resource.Group, revision, func() ([]api.Object, error) {
+		return at.Server.download(ctx, versions)
+	})
 }
 
 func (s *Schemas) compile(name, revision string, fetch func() ([]api.Object, error)) (*Schema, error) {
@@ -78,32 +79,42 @@ func (s Server) OpenAPI(ctx context.Context) ([]api.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return download(ctx, versions)
+	return s.download(ctx, versions)
 }
 
-// openAPIVersions returns the documents of the wanted groups, which are yet to be downloaded.
-func (s Server) openAPIVersions(
-	ctx context.Context, wanted func(group string) bool,
-) (versions []openapi.GroupVersionWithContext, err error) {
-	index, err := openapi.NewClientWithContext(s.client).PathsWithContext(ctx)
-	for _, path := range slices.Sorted(maps.Keys(index)) {
+// openAPIVersions returns where the documents of the wanted groups are. Each URL has the hash of its document.
+func (s Server) openAPIVersions(ctx context.Context, wanted func(group string) bool) (versions []*url.URL, err error) {
+	index, err := s.openAPIDocument(ctx, &url.URL{Path: "/openapi/v3"})
+	if err != nil {
+		return nil, err
+	}
+	paths := jsonvalue.MapAt(index, "paths")
+	if paths == nil {
+		return nil, ErrNoAPIAnswer
+	}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		parts := strings.Split(path, "/")
 		isWantedGroup := len(parts) == 3 && parts[0] == "apis" && wanted(parts[1])
 		if isWantedGroup || path == "api/v1" && wanted("") {
-			versions = append(versions, index[path])
+			_, query, _ := strings.Cut(jsonvalue.TextAt(paths, path, "serverRelativeURL"), "?")
+			versions = append(versions, &url.URL{Path: "/openapi/v3/" + path, RawQuery: query})
 		}
 	}
-	return versions, err
+	return versions, nil
 }
 
-func download(ctx context.Context, versions []openapi.GroupVersionWithContext) (documents []api.Object, err error) {
+func (s Server) openAPIDocument(ctx context.Context, at *url.URL) (decoded api.Object, err error) {
+	document, err := s.Document(ctx, at, runtime.ContentTypeJSON)
+	if err == nil {
+		err = kjson.Unmarshal(document.Body, &decoded)
+	}
+	return decoded, err
+}
+
+func (s Server) download(ctx context.Context, versions []*url.URL) (documents []api.Object, err error) {
 	for _, version := range versions {
-		text, err := version.SchemaWithContext(ctx, runtime.ContentTypeJSON)
+		document, err := s.openAPIDocument(ctx, version)
 		if err != nil {
-			return nil, err
-		}
-		var document api.Object
-		if err := kjson.Unmarshal(text, &document); err != nil {
 			return nil, err
 		}
 		documents = append(documents, slim(document))

@@ -1,4 +1,4 @@
-// Package kubeapi sends requests to a real API server, and reads its discovery and its schemas.
+// Package kubeapi sends requests to a real API server, and reads its schemas.
 package kubeapi
 
 import (
@@ -44,6 +44,12 @@ func NewServer(base *url.URL, client *http.Client) Server {
 	return Server{client: restClient}
 }
 
+// Throttled returns a server whose requests wait for a limiter.
+func (s Server) Throttled(limiter flowcontrol.RateLimiter) Server {
+	s.limiter = limiter
+	return s
+}
+
 // Request starts a request for a path.
 func (s Server) Request(method, path string) *rest.Request {
 	return s.client.Verb(method).AbsPath(path).Throttle(s.limiter).WarningHandler(rest.NoWarnings{})
@@ -78,8 +84,8 @@ func GroupPath(gv schema.GroupVersion) string {
 	return "/apis/" + gv.String()
 }
 
-// errNoAPIAnswer is for what a gateway or a proxy may send in the server's place, such as a page to sign in.
-var errNoAPIAnswer = errors.New("the answer is not that of an API server")
+// ErrNoAPIAnswer is for what a gateway or a proxy may send in the server's place, such as a page to sign in.
+var ErrNoAPIAnswer = errors.New("the answer is not that of an API server")
 
 // IsAnswer reports an error that the API server itself has sent, as a Status.
 func IsAnswer(err error) bool {
@@ -104,7 +110,7 @@ func (s Server) Document(ctx context.Context, at *url.URL, accept ...string) (do
 	page, _ := apierrors.StatusCause(err, metav1.CauseTypeUnexpectedServerResponse)
 	isOthers404 := apierrors.IsNotFound(err) && page.Message != "" && page.Message != "404 page not found"
 	if isOthers404 || strings.HasPrefix(document.ContentType, "text/html") {
-		return document, errNoAPIAnswer
+		return document, ErrNoAPIAnswer
 	}
 	return document, err
 }

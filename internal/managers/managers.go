@@ -7,18 +7,13 @@ import (
 )
 
 // byHand starts the names of programs with which people edit a cluster. A browser is Mozilla, and Lens node-fetch.
-var byHand = []string{"kubectl", "k9s", "Mozilla", "node-fetch", "dashboard", "headlamp"}
+var byHand = []string{Kubectl, "k9s", "Mozilla", "node-fetch", "dashboard", "headlamp"}
 
 // writeManifests are kubectl's names for writing whole manifests. They also own the server's defaults.
-var writeManifests = []string{"kubectl-create", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-applyset"}
+var writeManifests = []string{"kubectl-create", KubectlClientSide, KubectlLastApplied, KubectlApplySet}
 
 // EditsByHand reports a manager that stands for a person's edits.
 func EditsByHand(manager string) bool {
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(manager, prefix) }
 	return slices.ContainsFunc(byHand, hasPrefix) && !slices.Contains(writeManifests, manager)
-}
-
-// WritesManifests reports an updater that is known to write whole manifests, client-side.
-func WritesManifests(manager string) bool {
-	return slices.Contains([]string{"helm", "kubectl-client-side-apply", "argocd-application-controller"}, manager)
 }

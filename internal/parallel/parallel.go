@@ -1,33 +1,33 @@
-// Package parallel spreads independent work over all cores.
+// Package parallel spreads independent work over several goroutines.
 package parallel
 
 import (
+	"cmp"
+	"context"
+
+	"golang.org/x/sync/errgroup"
 	"runtime"
-	"sync"
-	"sync/atomic"
 )
 
-// Map returns f of each input, in order, or the error of the first input that
-// fails. It starts no more work after a failure.
+// Map is MapLimited on all cores.
 func Map[In, Out any](inputs []In, f func(In) (Out, error)) ([]Out, error) {
+	return MapLimited(runtime.GOMAXPROCS(0), inputs, f)
+}
+
+// MapLimited returns f of each input, in order, or the error of the first input that fails. It starts no more work
+// after a failure.
+func MapLimited[In, Out any](limit int, inputs []In, f func(In) (Out, error)) ([]Out, error) {
 	outputs, errs := make([]Out, len(inputs)), make([]error, len(inputs))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(inputs)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(inputs); i = int(next.Add(1)) - 1 {
-				outputs[i], errs[i] = f(inputs[i])
-				if errs[i] != nil {
-					next.Store(int64(len(inputs)))
-				}
-			}
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(limit)
+	for i := 0; i < len(inputs) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			outputs[i], errs[i] = f(inputs[i])
+			return errs[i]
 		})
 	}
-	workers.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return nil, err
-		}
+	if group.Wait() != nil {
+		return nil, cmp.Or(errs...)
 	}
 	return outputs, nil
 }

@@ -10,9 +10,9 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 

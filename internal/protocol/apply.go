@@ -142,21 +142,8 @@ func (a *apply) run(ctx context.Context) (stored api.Object, err error) {
 
 // HasMarkers reports whether a configuration has a marker, well formed or not.
 func HasMarkers(config api.Object, syntax escape.Syntax) bool {
-	if !hasReservedKey(config, syntax) { // This walk is much quicker than a listing.
-		return false
-	}
 	targets, malformed := marker.Editor{Syntax: syntax}.List(config)
 	return targets != nil || malformed != nil
-}
-
-func hasReservedKey(value any, syntax escape.Syntax) bool {
-	value = jsonvalue.Decoded(value)
-	for key, child := range jsonvalue.MapAt(value) {
-		if syntax.Reserved(key) || hasReservedKey(child, syntax) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(jsonvalue.ListAt(value), func(item any) bool { return hasReservedKey(item, syntax) })
 }
 
 // applyPlainly names the object's uid, so that an object which has gone since it was read is not created again.

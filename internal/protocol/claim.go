@@ -6,6 +6,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 )
 
 // withClaims returns what the server's apply stored, with the targets in the applier's entry and the anchors out
@@ -41,7 +42,7 @@ var lastApplied = []string{"metadata", "annotations", "kubectl.kubernetes.io/las
 
 // copiesBody reports whether the server copies the body of the apply, preconditions and all, to an annotation.
 func (r Request) copiesBody(object api.Object) bool {
-	return r.Manager == "kubectl" && r.Subresource == "" && jsonvalue.At(object, lastApplied...) != nil
+	return r.Manager == managers.Kubectl && r.Subresource == "" && jsonvalue.At(object, lastApplied...) != nil
 }
 
 func (a *apply) writeClaims(ctx context.Context, w *writes, stored api.Object) (_ api.Object, err error) {

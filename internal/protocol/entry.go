@@ -18,7 +18,7 @@ func (r Request) ownEntry(object api.Object) fieldset.Entry {
 		APIVersion:  r.apiVersion(),
 		Subresource: r.Subresource,
 	}
-	entries, _ := fieldset.EntriesOf(object) // The merge reports malformed ones.
+	entries := fieldset.StoredEntries(object)
 	if i := fieldset.IndexOf(entries, own); i >= 0 {
 		return entries[i]
 	}

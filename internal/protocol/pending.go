@@ -20,7 +20,7 @@ func (r Request) pendingManager() string {
 
 // takePending returns an object without the pending entries, and what they owned.
 func (r Request) takePending(object api.Object) (rest api.Object, owned fieldset.Set) {
-	entries, _ := fieldset.EntriesOf(object) // The merge reports malformed ones.
+	entries := fieldset.StoredEntries(object)
 	for i, e := range entries {
 		isPending := e.Manager == r.pendingManager() && !e.Applied()
 		if isPending && (e.Subresource == r.Subresource || e.Subresource == "") {

@@ -48,7 +48,7 @@ func (r Request) withNothingToUndo(live api.Object) api.Object {
 // withUndo returns a hand-over with the record of how it differs from the object before it.
 func (r Request) withUndo(handOver, before api.Object) api.Object {
 	record := fieldset.Set(nil).Put(addedKey, fieldset.Difference(r.ours(handOver), r.ours(before)))
-	entries, _ := fieldset.EntriesOf(before) // The merge has read them.
+	entries := fieldset.StoredEntries(before)
 	var allLost fieldset.Set
 	for _, e := range entries {
 		lost := fieldset.Difference(e.Fields, fieldset.OwnedBy(handOver, e))
@@ -108,7 +108,7 @@ func (r Request) Undone(live api.Object) api.Object {
 // owners, so whoever has one of those paths has written it since.
 func (r Request) ownedByOthers(live api.Object, apiVersion string) (owned fieldset.Set) {
 	own := r.ownEntry(live)
-	entries, _ := fieldset.EntriesOf(live) // The record has been read from them.
+	entries := fieldset.StoredEntries(live)
 	for _, e := range entries {
 		if e.APIVersion == apiVersion && !e.SameManager(&own) {
 			owned = fieldset.Union(owned, e.Fields)

@@ -14,7 +14,7 @@ import (
 // that the versions have in common, and a dry run on the server shows the rest.
 
 func (a *apply) hasOtherVersions(object api.Object) bool {
-	entries, _ := fieldset.EntriesOf(object) // The merge reports malformed ones.
+	entries := fieldset.StoredEntries(object)
 	return slices.ContainsFunc(entries, func(e fieldset.Entry) bool { return e.APIVersion != a.apiVersion() })
 }
 
@@ -44,7 +44,7 @@ func (a *apply) inOneVersion(live api.Object) (api.Object, error) {
 // the conflicts in those versions, with the ones that only the server could see.
 func (a *apply) restoreVersions(w *writes, start api.Object, relabelled []merge.Conflict) (conflicts []merge.Conflict) {
 	own := a.ownEntry(start)
-	others, _ := fieldset.EntriesOf(start) // inOneVersion has read them.
+	others := fieldset.StoredEntries(start)
 	others = slices.DeleteFunc(others, func(e fieldset.Entry) bool { return e.SameManager(&own) })
 	for i, owner := range others {
 		lost, conflicting := a.lossOf(owner, w, relabelled)

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 )
 
 const password = "hunter2"

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 func TestMain(m *testing.M) { os.Exit(testcluster.Run(m)) }

@@ -26,9 +26,9 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/simtest"
+	"github.com/ssa-sim/ssa-sim/sim/simtest"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 func TestMain(m *testing.M) {

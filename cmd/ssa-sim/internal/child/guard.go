@@ -14,8 +14,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 
-	"github.com/ssa-sim/ssa-sim/internal/apihttp"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/request"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 )
 
 // A guard lets in the requests that have a token, and knows when their writes have finished.
@@ -69,7 +71,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case isOtherContext:
 		g.refused.CompareAndSwap(nil, &name)
-		apihttp.RespondWithError(w, apierrors.NewBadRequest(g.refusal().Error()))
+		responsewriters.WriteRawJSON(http.StatusBadRequest, api.StatusOf(apierrors.NewBadRequest(g.refusal().Error())), w)
 	case subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 0:
 		http.Error(w, "Unauthorized", http.StatusUnauthorized)
 	case g.probing.Load():
@@ -84,14 +86,14 @@ func (g *guard) answerProbe(w http.ResponseWriter, r *http.Request) {
 	if strings.Contains(r.URL.String(), g.probeMark) {
 		g.probeCame.Store(true)
 	}
-	apihttp.Respond(w, http.StatusOK, struct{}{})
+	responsewriters.WriteRawJSON(http.StatusOK, struct{}{}, w)
 }
 
 func (g *guard) pass(w http.ResponseWriter, r *http.Request) {
 	g.contacted.Store(true)
 	g.requests.Add(1)
 	underWay := &g.others
-	if apihttp.IsWatch(r) {
+	if request.IsWatch(r) {
 		underWay = &g.watches
 	}
 	underWay.Add(1)

@@ -11,12 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
 )
 
 // timeout is how long a person at a prompt is made to wait.
@@ -27,7 +25,6 @@ type source func(ctx context.Context, c connected, args []string, word string) [
 
 // connected is the cluster and the namespace that the flags typed so far choose.
 type connected struct {
-	config    *rest.Config
 	client    *cluster.Client
 	namespace string
 }
@@ -74,10 +71,13 @@ func from(settings *connection.Settings, find source) cobra.CompletionFunc {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		config.Timeout = timeout
-		client, _ := cluster.New(config) // The methods of a nil client fail.
+		client, err := cluster.New(config)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
 		ctx, cancel := context.WithTimeout(command.Context(), timeout)
 		defer cancel()
-		found := find(ctx, connected{config, client, namespace}, args, word)
+		found := find(ctx, connected{client, namespace}, args, word)
 		found = slices.DeleteFunc(found, func(candidate string) bool {
 			return !strings.HasPrefix(candidate, word) || printable.Text(candidate) != candidate
 		})
@@ -108,11 +108,7 @@ func names(ctx context.Context, c connected, _ []string, word string) []string {
 }
 
 func kinds(ctx context.Context, c connected, _ []string, _ string) (found []string) {
-	discovered, err := kubeapi.NewCluster(c.config)
-	if err != nil {
-		return nil
-	}
-	resources, _ := discovered.Resources(ctx)
+	resources, _ := c.client.Resources(ctx)
 	for _, resource := range resources {
 		if slices.Contains(resource.Verbs, "patch") {
 			found = append(found, resource.Name+"/")

@@ -11,8 +11,8 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/complete"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
-	"github.com/ssa-sim/ssa-sim/internal/testcluster"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
 // offered returns what a shell is offered after a line.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
-	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // NamespaceUsage describes -n.
@@ -33,7 +33,7 @@ type Settings struct {
 	// connected is set once a kubeconfig has been used.
 	connected bool
 	// dumped is the cluster of the dump that is read in place of one, if the dump says.
-	dumped dump.Cluster
+	dumped plan.Identity
 }
 
 // New adds the connection flags to a command's own.

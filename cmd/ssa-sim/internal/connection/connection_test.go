@@ -15,7 +15,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 const kubeconfig = `
@@ -268,12 +268,12 @@ func TestHelmsWayOutHasHelmsFlagsOrRunsUnderExec(t *testing.T) {
 }
 
 func TestADumpDecidesWhereItsFixesGo(t *testing.T) {
-	staging := dump.Cluster{Context: "my staging", Server: "https://127.0.0.1:2"}
+	staging := plan.Identity{Context: "my staging", Server: "https://127.0.0.1:2"}
 	settings := start(t, "")
 	require.NoError(t, settings.UseDump(staging))
 	assert.Equal(t, "kubectl --kubeconfig "+os.Getenv("KUBECONFIG")+" --context 'my staging'", settings.CommandLine("kubectl"))
 
-	require.NoError(t, settings.UseDump(dump.Cluster{Context: "production", Server: "https://127.0.0.1:3"}))
+	require.NoError(t, settings.UseDump(plan.Identity{Context: "production", Server: "https://127.0.0.1:3"}))
 	assert.Contains(t, settings.CommandLine("kubectl"), "--server https://127.0.0.1:3", "only the name is the same")
 
 	assert.NoError(t, start(t, "", "--context", "my staging").UseDump(staging))

@@ -9,13 +9,13 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/ptr"
 
-	"github.com/ssa-sim/ssa-sim/internal/dump"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // Cluster says which cluster the settings lead to, without credentials. In a Pod it is empty, since the address there
 // is much the same in every cluster.
-func (s *Settings) Cluster() dump.Cluster {
-	return dump.Cluster{Context: s.ContextName(), Server: s.serverOf(s.ContextName())}
+func (s *Settings) Cluster() plan.Identity {
+	return plan.Identity{Context: s.ContextName(), Server: s.serverOf(s.ContextName())}
 }
 
 // serverOf returns the address that a context leads to, given the flags, or "" if the kubeconfig does not say.
@@ -34,9 +34,9 @@ func (s *Settings) namesCluster() bool {
 }
 
 // UseDump notes that a dump is read in place of a cluster. It refuses settings that name another cluster.
-func (s *Settings) UseDump(of dump.Cluster) error {
+func (s *Settings) UseDump(of plan.Identity) error {
 	s.dumped = of
-	if of == (dump.Cluster{}) || !s.namesCluster() {
+	if of == (plan.Identity{}) || !s.namesCluster() {
 		return nil
 	}
 	named := s.Cluster()

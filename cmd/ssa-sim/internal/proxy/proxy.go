@@ -16,7 +16,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/ssa-sim/ssa-sim/internal/apihttp"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/request"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
 )
 
@@ -56,7 +56,7 @@ func New(config *rest.Config, warn func(string)) (http.Handler, error) {
 // container, is meant to last.
 func limiting(timeout time.Duration, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if timeout > 0 && !apihttp.IsWatch(r) && r.Header.Get("Upgrade") == "" {
+		if timeout > 0 && !request.IsWatch(r) && r.Header.Get("Upgrade") == "" {
 			ctx, cancel := context.WithTimeout(r.Context(), timeout)
 			defer cancel()
 			r = r.WithContext(ctx)

@@ -9,89 +9,14 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
-	"github.com/ssa-sim/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/owners"
+	"github.com/ssa-sim/ssa-sim/sim/plan/diff"
 )
-
-// annotations hold the owners of a value and of its parts. They may be nil.
-type annotations struct {
-	finder *fieldset.Finder
-	owners string
-	// whole is set if nothing beneath has owners of its own, so that these own it all.
-	whole  bool
-	fields map[string]*annotations
-	items  map[int]*annotations
-	claims []row
-}
-
-func newAnnotations(value any) *annotations {
-	return &annotations{
-		finder: fieldset.NewFinder(value),
-		whole:  true,
-		fields: map[string]*annotations{},
-		items:  map[int]*annotations{},
-	}
-}
-
-func (a *annotations) add(path fieldpath.Path, owners, absence string) {
-	if len(path) == 0 {
-		a.owners = owners
-		return
-	}
-	a.whole = false
-	value, present := a.finder.Find(path[0])
-	switch {
-	case !present:
-		a.claims = append(a.claims, row{
-			text:   "# " + strings.TrimPrefix(path.String(), ".") + " is " + absence,
-			remark: owners,
-		})
-	case path[0].FieldName != nil:
-		childOf(a.fields, *path[0].FieldName, value).add(path[1:], owners, absence)
-	default:
-		childOf(a.items, a.finder.Index(path[0]), value).add(path[1:], owners, absence)
-	}
-}
-
-func childOf[K comparable](children map[K]*annotations, key K, value any) *annotations {
-	if children[key] == nil {
-		children[key] = newAnnotations(value)
-	}
-	return children[key]
-}
-
-func (a *annotations) remark() string {
-	if a == nil {
-		return ""
-	}
-	return a.owners
-}
-
-func (a *annotations) field(name string) *annotations {
-	if a == nil || a.whole {
-		return a
-	}
-	return a.fields[name]
-}
-
-func (a *annotations) item(i int) *annotations {
-	if a == nil || a.whole {
-		return a
-	}
-	return a.items[i]
-}
-
-func (a *annotations) appendClaims(rows []row, depth int) []row {
-	for i := 0; a != nil && i < len(a.claims); i++ {
-		rows = append(rows, row{sign: '!', depth: depth, text: a.claims[i].text, remark: a.claims[i].remark})
-	}
-	return rows
-}
 
 // absence describes a path that is owned and not there.
 func absence(dropped bool) string {
@@ -113,26 +38,25 @@ func names(all []owners.Owner) string {
 // nothing owned.
 func (p *Printer) annotated(object *unstructured.Unstructured, ownership []owners.Ownership, onlyOwned bool) {
 	const widestColumn = 40
-	shown := jsonvalue.With(object.Object, nil, "metadata", "managedFields")
-	notes := newAnnotations(shown)
-	for _, o := range ownership {
-		notes.add(o.Path, names(o.Owners), absence(o.Dropped))
+	remarks := make([]diff.Annotation, len(ownership))
+	for i, o := range ownership {
+		remarks[i] = diff.Annotation{Path: o.Path, Remark: names(o.Owners), IfAbsent: absence(o.Dropped)}
 	}
-	rows := appendContent(nil, ' ', 0, shown, notes)
+	rows := diff.Annotated(jsonvalue.With(object.Object, nil, "metadata", "managedFields"), remarks)
 	width := 0
 	for i, deeper := len(rows)-1, 0; onlyOwned && i >= 0; i-- {
-		if rows[i].remark != "" || rows[i].depth < deeper {
-			deeper = rows[i].depth
+		if rows[i].Remark != "" || rows[i].Depth < deeper {
+			deeper = rows[i].Depth
 		} else {
 			rows = slices.Delete(rows, i, i+1)
 		}
 	}
 	for _, r := range rows {
-		width = max(width, min(utf8.RuneCountInString(printable.Text(r.remark)), widestColumn))
+		width = max(width, min(utf8.RuneCountInString(printable.Text(r.Remark)), widestColumn))
 	}
 	for _, r := range rows {
-		p.raw(p.paint(cyan, fmt.Sprintf("%-*s", width, printable.Text(r.remark))), p.paint(faint, " | "),
-			p.paint(map[byte]style{'!': yellow}[r.sign], printable.Text(r.String())))
+		p.raw(p.paint(cyan, fmt.Sprintf("%-*s", width, printable.Text(r.Remark))), p.paint(faint, " | "),
+			p.paint(map[byte]style{'!': yellow}[r.Sign], printable.Text(r.String())))
 	}
 }
 
@@ -156,7 +80,7 @@ func (p *Printer) provenance(object *unstructured.Unstructured, asked string, fo
 				"or an update or a forced apply sets the field.")
 		return
 	}
-	p.line(plain, "  value:    %s", brief(value))
+	p.line(plain, "  value:    %s", diff.Brief(value))
 	all := slices.Concat(found.Ownership.Owners, found.Beneath)
 	if len(found.Ownership.Owners) > 0 {
 		p.line(plain, "  owned by: %s", names(found.Ownership.Owners))

@@ -4,28 +4,17 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
-	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
-	"github.com/ssa-sim/ssa-sim/marker"
-	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // Applies writes what became of each object on a cluster, as it happens.
 type Applies struct {
-	Out         *Printer
-	AsJSON      bool
-	ShowSecrets bool
-	DryRun      bool
-	Syntax      escape.Syntax
-	// Secrets are those of the input.
-	Secrets *secret.Known
-	// Diagnose, if set, adds causes and fixes to a change.
-	Diagnose func(cluster.Report, *plan.Change)
-	Tally    Tally
-
-	steps int
+	Out    *Printer
+	AsJSON bool
+	DryRun bool
+	Tally  plan.Tally
 }
 
 var progressRemarks = map[cluster.Progress]string{
@@ -36,20 +25,11 @@ var progressRemarks = map[cluster.Progress]string{
 }
 
 // Add writes one object.
-func (a *Applies) Add(r cluster.Report) {
-	change := plan.Explain(r.Request, r.Result.Result, r.Err, marker.Editor{Syntax: a.Syntax, Type: r.Type})
-	if a.Diagnose != nil {
-		a.Diagnose(r, &change)
-	}
-	if !a.ShowSecrets {
-		change = change.Masked(r.Request.Object, a.Secrets)
-	}
-	a.steps++
-	change.Step = a.steps
+func (a *Applies) Add(change plan.Change, progress cluster.Progress) {
 	a.Tally.Add(change)
 	remark := ""
-	if r.Err != nil {
-		remark = progressRemarks[r.Progress]
+	if change.Err != nil {
+		remark = progressRemarks[progress]
 	}
 	if a.AsJSON {
 		if remark != "" {
@@ -68,7 +48,6 @@ func (p *Printer) applied(c plan.Change, remark string) {
 		c.Outcome = "pruned"
 	}
 	p.heading(c.Target.String(), c)
-	c.Object = nil
 	c.Gained = nil
 	p.details(c, "--force-conflicts", false)
 	if remark != "" {
@@ -82,11 +61,11 @@ func (a *Applies) Close(failure error) error {
 	if a.DryRun {
 		title = "Dry run"
 	}
-	if !a.AsJSON && a.steps > 0 {
-		a.Out.Summary(title, &a.Tally, "pruned")
+	if !a.AsJSON && a.Tally.Outcomes != nil {
+		a.Out.Summary(title, a.Tally, "pruned")
 	}
 	failure = errors.Join(failure, a.Out.Flush())
-	if failure != nil && a.steps == 0 {
+	if failure != nil && a.Tally.Outcomes == nil {
 		return fmt.Errorf("%w\nNothing was written", failure)
 	}
 	return failure

@@ -4,21 +4,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
-	"github.com/ssa-sim/ssa-sim/internal/remedy"
 	"github.com/ssa-sim/ssa-sim/owners"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // An Audit writes findings: as JSON each at once, and as text the first few of each problem.
 type Audit struct {
 	Out    *Printer
 	AsJSON bool
-	// CommandLine makes a line for a shell that goes to the audited cluster.
-	CommandLine func(words ...string) string
 
 	counts   map[owners.Problem]int
-	examples map[owners.Problem][]auditLine
+	examples map[owners.Problem][]plan.Finding
 }
 
 // mostExamples keeps the text on one screen.
@@ -36,41 +32,16 @@ var problems = []struct {
 	{owners.NearUpdaterCap, "Objects near the cap of ten updaters"},
 }
 
-type auditLine struct {
-	Problem  owners.Problem `json:"problem"`
-	Target   plan.Target    `json:"target"`
-	Manager  string         `json:"manager"`
-	Fields   []string       `json:"fields,omitempty"`
-	Commands []string       `json:"mend"`
-	Applier  string         `json:"applier,omitempty"`
-	Tried    bool           `json:"tried"`
-	Effects  []string       `json:"effects,omitempty"`
-}
-
 // Add writes or counts a finding.
-func (a *Audit) Add(found audit.Finding) {
-	f := found.Finding
-	line := auditLine{
-		Problem:  f.Problem,
-		Target:   plan.Target(found.Object),
-		Manager:  f.Manager,
-		Fields:   f.Fields,
-		Commands: []string{},
-		Applier:  f.Applier,
-		Tried:    found.Tried,
-		Effects:  found.Effects,
-	}
-	for _, fix := range f.Fixes {
-		line.Commands = append(line.Commands, a.CommandLine(remedy.Words(found.Object, fix)...))
-	}
+func (a *Audit) Add(f plan.Finding) {
 	if a.counts == nil {
 		a.counts = map[owners.Problem]int{}
-		a.examples = map[owners.Problem][]auditLine{}
+		a.examples = map[owners.Problem][]plan.Finding{}
 	}
 	if a.AsJSON {
-		writeJSON(a.Out, line)
+		writeJSON(a.Out, f)
 	} else if a.ShowsNext(f.Problem) {
-		a.examples[f.Problem] = append(a.examples[f.Problem], line)
+		a.examples[f.Problem] = append(a.examples[f.Problem], f)
 	}
 	a.counts[f.Problem]++
 }
@@ -97,7 +68,7 @@ func (a *Audit) Close() error {
 	return a.Out.Flush()
 }
 
-func (a *Audit) writeExample(f auditLine) {
+func (a *Audit) writeExample(f plan.Finding) {
 	heading := fmt.Sprintf("%v, by %s", f.Target, f.Manager)
 	if f.Fields != nil {
 		heading += ": " + shorten(strings.Join(f.Fields, ", "), 160)

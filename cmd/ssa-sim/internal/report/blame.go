@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/owners"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // Blame writes the owners of objects.

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/owners"
-	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan/diff"
 )
 
 var outcomeStyles = map[sim.Outcome]style{
@@ -18,8 +19,8 @@ var outcomeStyles = map[sim.Outcome]style{
 	sim.Deleted:    red,
 	sim.Conflict:   red,
 	sim.Rejected:   red,
-	plan.Replaced:  red,
-	plan.Unknown:   red,
+	sim.Replaced:   red,
+	sim.Unknown:    red,
 }
 
 var doing = map[sim.Verb]string{
@@ -61,7 +62,7 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 		for _, conflict := range c.Conflicts {
 			p.conflict(conflict, forceOption, c.Causes == nil)
 		}
-	case c.Outcome == plan.Unknown:
+	case c.Outcome == sim.Unknown:
 		p.labelled(red, "cannot tell", c.Err.Error())
 	case c.Err != nil:
 		p.labelled(red, fmt.Sprintf("error %d", sim.StatusOf(c.Err).Code), c.Err.Error())
@@ -83,9 +84,17 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 	}
 }
 
+var signStyles = map[byte]style{'+': green, '-': red, '~': yellow, ' ': faint}
+
+func (p *Printer) diff(c plan.Change) {
+	for _, row := range c.Diff {
+		p.line(signStyles[row.Sign], "  %c %v", row.Sign, row)
+	}
+}
+
 // fragment returns, on one line, the part of a manifest that holds a marker.
 func fragment(marker map[string]any) string {
-	return strings.TrimSuffix(strings.TrimPrefix(flow(marker), "{"), "}")
+	return strings.TrimSuffix(strings.TrimPrefix(diff.Flow(marker), "{"), "}")
 }
 
 // conflict names the usual ways out if it is to advise, which is when none have been tried.
@@ -126,11 +135,10 @@ func (p *Printer) conflict(c plan.Conflict, forceOption string, advise bool) {
 // bothValues returns the two sides of a conflict, cut around where they differ.
 func bothValues(c plan.Conflict) (live, wanted string) {
 	if c.Live == nil {
-		return absence(c.Dropped), brief(c.Wanted)
+		return absence(c.Dropped), diff.Brief(c.Wanted)
 	}
-	from := firstDifference(flow(c.Live), flow(c.Wanted))
 	if c.Wanted == nil {
-		return cut(flow(c.Live), from), "unset"
+		return diff.Brief(c.Live), "unset"
 	}
-	return cut(flow(c.Live), from), cut(flow(c.Wanted), from)
+	return diff.Contrast(c.Live, c.Wanted)
 }

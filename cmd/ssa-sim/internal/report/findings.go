@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // mostListed is how many gained, shared or pruned fields are named before they are only counted.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // causes writes the fields that are in the way. A conflict has named its own.

@@ -2,12 +2,14 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // The bytes of a comment, which GitHub limits to 65,536 characters, and of its parts.
@@ -53,36 +55,55 @@ func fencedLines(lines []string, most int) string {
 	return fenced("text", strings.Join(lines, "\n")+"\n", most)
 }
 
-func (p *Plan) keepSection(c plan.Change, summary string) {
+// A markdownView writes one comment on a pull request, when it is closed.
+type markdownView struct {
+	out      *Printer
+	summary  summary
+	sections []section
+}
+
+func (v *markdownView) Add(c plan.Change) {
+	line := v.summary.add(c)
+	if !v.summary.options.OnlySummary {
+		v.keepSection(c, line)
+	}
+}
+
+func (v *markdownView) keepSection(c plan.Change, summary string) {
 	hasRemarks := len(c.Fixes)+len(c.Warnings)+len(c.Drift)+len(c.Disagreements) > 0
 	if c.Outcome == sim.Deleted && c.Fixes == nil || c.Outcome == sim.Unchanged && !hasRemarks {
 		return
 	}
 	var text strings.Builder
 	out := New(&text, false)
-	p.write(out, c)
+	out.planned(c, v.summary.options.Deleted)
 	_ = out.Flush() // A Builder does not fail.
 	diff := indentedSign.ReplaceAllString(strings.TrimRight(text.String(), "\n")+"\n", "$1   ")
 	s := section{text: fenced("diff", diff, sectionSize), failed: c.Err != nil}
-	if !s.failed && !destroys(c) {
+	if !s.failed && !c.Destroys() {
 		s.name = summary + "\n"
 	}
-	p.sections = append(p.sections, s)
+	v.sections = append(v.sections, s)
 }
 
-// writeMarkdown gives the names of the objects the room that they need, and the diffs what is left.
-func (p *Plan) writeMarkdown() {
-	closing := p.closingLines()
-	if p.Unknown != nil { // A comment's reader does not see standard error.
-		closing = append(strings.Split(printable.Lines(p.Unknown.Error(), "  "), "\n"), closing...)
+// Close gives the names of the objects the room that they need, and the diffs what is left.
+func (v *markdownView) Close(ending Ending, aside io.Writer) {
+	closing := ending.remarks()
+	if ending.Failure != "" {
+		line := printable.Text(ending.Failure) + ". Its output is in the log of the job, on standard error."
+		closing = slices.Insert(closing, 0, line)
+		_, _ = fmt.Fprintln(aside, strings.Join(ending.failureLines(), "\n"))
+	}
+	if ending.Unknown != nil { // A comment's reader does not see standard error.
+		closing = append(strings.Split(printable.Lines(ending.Unknown.Error(), "  "), "\n"), closing...)
 	}
 	notChecked := fencedLines(closing, notCheckedSize)
-	outcomes, _ := p.outcomeLines()
-	comment := "### " + p.headline() + "\n\n"
+	outcomes := slices.Concat(v.summary.lines())
+	comment := "### " + ending.headline(v.summary.options.Deleted) + "\n\n"
 	comment += fencedLines(outcomes, commentSize-frameSize-len(notChecked)) + notChecked
 
 	room := commentSize - frameSize - len(comment)
-	failures, changes, omitted := p.fitSections(room)
+	failures, changes, omitted := v.fitSections(room)
 	comment += failures
 	if changes != "" {
 		comment += "\n<details><summary>Changes</summary>\n\n" + changes + "\n</details>\n"
@@ -93,17 +114,17 @@ func (p *Plan) writeMarkdown() {
 	if names := strings.Join(omitted, ""); names != "" {
 		comment += "\n" + fenced("text", names, room-len(failures)-len(changes))
 	}
-	p.Out.raw(strings.TrimSuffix(comment, "\n"))
+	v.out.raw(strings.TrimSuffix(comment, "\n"))
 }
 
 // fitSections returns the sections that there is room for, failures first, and the names of the others.
-func (p *Plan) fitSections(room int) (failures, changes string, omitted []string) {
-	for _, s := range p.sections {
+func (v *markdownView) fitSections(room int) (failures, changes string, omitted []string) {
+	for _, s := range v.sections {
 		room -= len(s.name)
 	}
 	fitting := func(failed bool) string {
 		var text strings.Builder
-		for _, s := range p.sections {
+		for _, s := range v.sections {
 			growth := len(s.text) - len(s.name)
 			switch {
 			case s.failed != failed:

@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/owners"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // Reassignments writes what the owners commands do, as it happens.
@@ -16,23 +17,33 @@ type Reassignments struct {
 	Out          *Printer
 	AsJSON       bool
 	DryRun       bool
-	Reassignment plan.Reassignment
+	Reassignment owners.Reassignment
 
 	changed, failed int
 }
 
 func targetOf(object *unstructured.Unstructured) plan.Target {
-	return plan.Target(api.RefTo(api.Unwrap(object)))
+	return api.RefTo(api.Unwrap(object))
 }
 
 type reassignedLine struct {
-	Target plan.Target `json:"target"`
-	Error  string      `json:"error,omitempty"`
-	plan.Reassigned
+	Target   plan.Target  `json:"target"`
+	Error    string       `json:"error,omitempty"`
+	Moved    []plan.Field `json:"moved,omitempty"`
+	Exposed  []plan.Field `json:"exposed,omitempty"`
+	Claims   []plan.Field `json:"claims,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
+}
+
+func fieldsAt(paths []string, managers ...string) (fields []plan.Field) {
+	for _, path := range paths {
+		fields = append(fields, plan.Field{Path: path, Managers: managers})
+	}
+	return fields
 }
 
 // Add writes what became of an object, unless the manager had nothing in it.
-func (r *Reassignments) Add(object *unstructured.Unstructured, result plan.Reassigned, err error) {
+func (r *Reassignments) Add(object *unstructured.Unstructured, result owners.Reassigned, err error) {
 	line := reassignedLine{Target: targetOf(cmp.Or(result.Object, object))}
 	switch {
 	case err != nil:
@@ -42,7 +53,12 @@ func (r *Reassignments) Add(object *unstructured.Unstructured, result plan.Reass
 		return
 	default:
 		r.changed++
-		line.Reassigned = result
+		line.Moved = fieldsAt(result.Moved)
+		line.Claims = fieldsAt(result.Claims)
+		line.Warnings = result.Warnings
+		for _, manager := range slices.Sorted(maps.Keys(result.Exposed)) {
+			line.Exposed = append(line.Exposed, fieldsAt(result.Exposed[manager], manager)...)
+		}
 	}
 	if r.AsJSON {
 		writeJSON(r.Out, line)

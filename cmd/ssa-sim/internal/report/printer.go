@@ -8,8 +8,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ssa-sim/ssa-sim/internal/printable"
-	"github.com/ssa-sim/ssa-sim/plan"
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
 // A style is the parameter of a terminal's escape sequence.
@@ -85,7 +85,7 @@ func (p *Printer) JSON(c plan.Change) {
 	p.raw(printable.JSON(encoded))
 }
 
-func writeJSON[T blameLine | auditLine | reassignedLine](p *Printer, line T) {
+func writeJSON[T blameLine | plan.Finding | reassignedLine](p *Printer, line T) {
 	encoded, _ := json.Marshal(line) // These lines hold only what can be encoded.
 	p.raw(printable.JSON(encoded))
 }

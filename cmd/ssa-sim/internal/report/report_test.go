@@ -10,18 +10,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/ssa-sim/ssa-sim/cluster"
-	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/audit"
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/fixture"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/secret"
-	"github.com/ssa-sim/ssa-sim/internal/testplan"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/owners"
-	"github.com/ssa-sim/ssa-sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/cluster"
+	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testplan"
 )
 
 // printed returns what a report writes.
@@ -38,7 +39,7 @@ func stored(t *testing.T, requests ...sim.Request) (objects []api.Object) {
 	simulator, err := sim.New(sim.Options{Clock: clock})
 	require.NoError(t, err)
 	for _, request := range requests {
-		result, err := simulator.Do(request)
+		result, err := simulator.Do(t.Context(), request)
 		require.NoError(t, err)
 		objects = append(objects, result.Object.Object)
 	}
@@ -62,7 +63,7 @@ func numberedLines(count int, changed ...int) api.Object {
 }
 
 // changes has one of each outcome, finding and sort of diff.
-func changes(t *testing.T) []plan.Change {
+func changes(t *testing.T, ignored ...string) []plan.Change {
 	const unset = "{k8s_io__value: unset}"
 	long := strings.Repeat("x", 300)
 	live := stored(t,
@@ -76,7 +77,7 @@ func changes(t *testing.T) []plan.Change {
 		by("other", sim.Apply, fixture.Settings("stuck: v, shared: v")),
 		by("kubectl-edit", sim.Patch, fixture.Settings("drift: v")),
 		by("other", sim.Apply, configMap("disputed", "a: v, b: v, c: "+unset)))
-	options := plan.Options{Manager: "ci", Options: sim.Options{Clock: clock}}
+	options := plan.Options{Manager: "ci", Report: plan.ReportOptions{IgnoredPaths: ignored}}
 	planned := testplan.Run(options, testplan.Documents(
 		fixture.Deployment("args: [--from, prod, --to, staging, -v], env: [{name: C}, {name: B, value: x}, {name: D}]",
 			"tolerations: [{key: b, operator: Exists}]", ""),
@@ -90,31 +91,48 @@ func changes(t *testing.T) []plan.Change {
 	require.NoError(t, planned.Err)
 	deletion := by("ci", sim.Delete, api.NamespaceRef("old").Stub())
 	gone := plan.Explain(deletion, sim.Result{Outcome: sim.Deleted}, nil, marker.Editor{})
+	for _, change := range planned.Changes {
+		if change.Object != nil {
+			fixTimes(change.Object)
+		}
+	}
 	return append(planned.Changes, gone)
 }
 
-func printedPlan(t *testing.T, p Plan, all []plan.Change) string {
-	return printed(t, func(out *Printer) {
-		p.Out = out
-		p.Deleted = "deleted"
-		for _, change := range all {
-			p.Add(change)
+// fixTimes replaces what a plan takes from the clock.
+func fixTimes(object *unstructured.Unstructured) {
+	object.SetCreationTimestamp(metav1.NewTime(clock()))
+	for _, entry := range jsonvalue.ListAt(fieldset.ManagedFields(object.Object)) {
+		if fields := jsonvalue.MapAt(entry); fields["time"] != nil {
+			fields["time"] = clock().Format(time.RFC3339)
 		}
-		p.Close(out.out)
+	}
+}
+
+func printedPlan(t *testing.T, options PlanOptions, ending Ending, all []plan.Change) string {
+	return printed(t, func(out *Printer) {
+		options.Deleted = "deleted"
+		view := NewPlanView(out, options)
+		for _, change := range all {
+			view.Add(change)
+			ending.Prediction.Tally.Add(change)
+		}
+		view.Close(ending, out.out)
 	})
 }
 
 func TestPlansInEachFormat(t *testing.T) {
 	all := changes(t)
-	closing := Plan{NotChecked: []string{"something"}, Asides: []string{"an aside"}}
-	closing.Failure = "helm exits with 1"
-	closing.Output = "no"
-	for file, format := range map[string]string{"plan.txt": "text", "plan.md": "markdown"} {
-		closing.Format = format
-		fixture.Golden(t, file, printedPlan(t, closing, all))
+	ending := Ending{
+		Prediction: plan.Prediction{NotChecked: []string{"something"}, Asides: []string{"an aside"}},
+		Failure:    "helm exits with 1",
+		Output:     "no",
 	}
-	fixture.Golden(t, "plan.jsonl", printedPlan(t, Plan{Format: "json"}, all[4:]))
-	fixture.Golden(t, "summary.txt", printedPlan(t, Plan{OnlySummary: true, Ignored: []string{".data.file"}}, all))
+	for file, format := range map[string]string{"plan.txt": "text", "plan.md": "markdown"} {
+		fixture.Golden(t, file, printedPlan(t, PlanOptions{Format: format}, ending, all))
+	}
+	fixture.Golden(t, "plan.jsonl", printedPlan(t, PlanOptions{Format: "json"}, Ending{}, all[4:]))
+	fixture.Golden(t, "summary.txt", printedPlan(t, PlanOptions{OnlySummary: true}, Ending{}, changes(t, ".data.file")))
 }
 
 func TestMarkdownFitsACommentAndNamesEveryObject(t *testing.T) {
@@ -124,7 +142,7 @@ func TestMarkdownFitsACommentAndNamesEveryObject(t *testing.T) {
 			"```\n"+strings.Repeat("words\n", 50), "data", "text"))
 	}
 	all := testplan.Run(plan.Options{Manager: "ci"}, testplan.Documents(manifests...), nil).Changes
-	comment := printedPlan(t, Plan{Format: "markdown"}, append(all, changes(t)[5]))
+	comment := printedPlan(t, PlanOptions{Format: "markdown"}, Ending{}, append(all, changes(t)[5]))
 	assert.Less(t, len(comment), 65_536)
 	assert.Contains(t, comment[:500], "disputed")
 	for _, change := range all {
@@ -139,17 +157,17 @@ func TestStepsAndApplies(t *testing.T) {
 	fixture.Golden(t, "step.txt", printed(t, func(out *Printer) { out.Step(disputed, "a name", []string{"created"}) }))
 
 	request := by("ci", sim.Apply, fixture.Settings("a: v"))
-	created := cluster.Report{Request: request}
-	created.Outcome = sim.Created
-	created.Object = api.Wrap(stored(t, request)[0])
-	lost := cluster.Report{Request: request, Err: io.ErrUnexpectedEOF}
-	lost.Outcome = sim.Rejected
-	lost.Progress = cluster.PerhapsWritten
+	result := sim.Result{Outcome: sim.Created, Object: api.Wrap(stored(t, request)[0])}
+	created := plan.Explain(request, result, nil, marker.Editor{})
+	created.Step = 1
+	created.Diff = nil
+	lost := plan.Answer(request, sim.Result{Outcome: sim.Rejected}, io.ErrUnexpectedEOF)
+	lost.Step = 2
 	for file, asJSON := range map[string]bool{"apply.txt": false, "apply.jsonl": true} {
 		fixture.Golden(t, file, printed(t, func(out *Printer) {
-			applies := Applies{Out: out, AsJSON: asJSON, Secrets: secret.Know()}
-			applies.Add(created)
-			applies.Add(lost)
+			applies := Applies{Out: out, AsJSON: asJSON}
+			applies.Add(created, cluster.Written)
+			applies.Add(lost, cluster.PerhapsWritten)
 			require.NoError(t, applies.Close(nil))
 		}))
 	}
@@ -163,8 +181,8 @@ func TestOwnershipInEachFormat(t *testing.T) {
 	require.NoError(t, err)
 	findings, err := owners.Audit(live, owners.AuditOptions{})
 	require.NoError(t, err)
-	transfer := plan.Reassignment{From: "kubectl-scale", To: "ci"}
-	moved, err := plan.Reassign(live, transfer) //nolint:staticcheck // The client returns this type.
+	transfer := owners.Reassignment{From: "kubectl-scale", To: "ci"}
+	moved, err := owners.Reassign(live, transfer)
 	require.NoError(t, err)
 
 	for extension, asJSON := range map[string]bool{".txt": false, ".jsonl": true} {
@@ -180,16 +198,23 @@ func TestOwnershipInEachFormat(t *testing.T) {
 			}
 		}))
 		fixture.Golden(t, "audit"+extension, printed(t, func(out *Printer) {
-			join := func(words ...string) string { return strings.Join(words, " ") }
-			report := Audit{Out: out, AsJSON: asJSON, CommandLine: join}
-			report.Add(audit.Finding{Object: api.RefTo(live.Object), Finding: findings[0], Tried: true,
-				Effects: []string{"changes .spec.replicas"}})
+			report := Audit{Out: out, AsJSON: asJSON}
+			report.Add(plan.Finding{
+				Problem:  findings[0].Problem,
+				Target:   api.RefTo(live.Object),
+				Manager:  findings[0].Manager,
+				Fields:   findings[0].Fields,
+				Commands: []string{"ssa-sim owners transfer deployment.apps/web -n default --from kubectl-scale --to ci"},
+				Applier:  findings[0].Applier,
+				Tried:    true,
+				Effects:  []string{"changes .spec.replicas"},
+			})
 			require.NoError(t, report.Close())
 		}))
 		fixture.Golden(t, "owners"+extension, printed(t, func(out *Printer) {
 			report := Reassignments{Out: out, AsJSON: asJSON, Reassignment: transfer}
 			report.Add(live, moved, nil)
-			report.Add(live, plan.Reassigned{}, io.ErrUnexpectedEOF)
+			report.Add(live, owners.Reassigned{}, io.ErrUnexpectedEOF)
 			succeeded, err := report.Close()
 			require.NoError(t, err)
 			assert.False(t, succeeded)
@@ -203,12 +228,12 @@ func TestAnAuditAsksForTheFixesOfJustTheFindingsThatItShows(t *testing.T) {
 		text := printed(t, func(out *Printer) {
 			report := Audit{Out: out, AsJSON: asJSON}
 			for range 5 {
-				finding := owners.Finding{Problem: owners.EditedByHand, Manager: "only-counted"}
+				finding := plan.Finding{Problem: owners.EditedByHand, Manager: "only-counted"}
 				if report.ShowsNext(finding.Problem) {
 					asked++
 					finding.Manager = "asked-for"
 				}
-				report.Add(audit.Finding{Finding: finding})
+				report.Add(finding)
 			}
 			assert.True(t, report.ShowsNext(owners.SharedByAppliers), "each problem has its own examples")
 			require.NoError(t, report.Close())
@@ -216,16 +241,5 @@ func TestAnAuditAsksForTheFixesOfJustTheFindingsThatItShows(t *testing.T) {
 		assert.Equal(t, want, asked)
 		assert.Equal(t, want, strings.Count(text, "asked-for"))
 		assert.NotContains(t, text, "only-counted")
-	}
-}
-
-func TestADiffShowsAMissingLastNewline(t *testing.T) {
-	for _, after := range []string{"a\nb", "a\nc"} {
-		rows := diffOf(plan.Change{Result: sim.Result{
-			Previous: api.Wrap(api.Object{"text": "a\nb\n"}),
-			Object:   api.Wrap(api.Object{"text": after}),
-		}})
-		assert.Contains(t, rows, row{sign: '-', text: "text: |"})
-		assert.Contains(t, rows, row{sign: '+', text: "text: |-"})
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/request"
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/apihttp"
 )
 
 // envtest hides what a server prints, so the warnings go to its clients.
@@ -14,7 +14,7 @@ import (
 func WarnEachClient(next http.Handler, warnings []string) http.Handler {
 	var told sync.Map
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if info, err := apihttp.RequestInfo(r); err == nil && info.IsResourceRequest {
+		if request.IsForResource(r) {
 			if _, wasTold := told.LoadOrStore(r.UserAgent(), true); !wasTold {
 				api.AddWarnings(w.Header(), warnings...)
 			}

@@ -1,0 +1,79 @@
+//go:build linux
+
+package conformance
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
+)
+
+// largeChart saves a chart of 100 Deployments and 100 ConfigMaps, all of which change with the value "revision".
+func largeChart(b *testing.B) string {
+	template := deployment()
+	template = jsonvalue.With(template, nil, "metadata", "namespace")
+	fixture.FirstContainer(template)["image"] = "shop:{{ .Values.revision }}"
+	var objects []object
+	for i := range 100 {
+		name := fmt.Sprint("shop-", i)
+		objects = append(objects, jsonvalue.With(template, name, "metadata", "name"))
+		objects = append(objects, configMap(name, "{revision: '{{ .Values.revision }}'}"))
+	}
+	chart := b.TempDir()
+	require.NoError(b, os.CopyFS(chart, fstest.MapFS{
+		"Chart.yaml":         {Data: []byte("{apiVersion: v2, name: shop, version: 1.0.0}")},
+		"templates/all.yaml": {Data: []byte(fixture.JSON(objects...))},
+	}))
+	return chart
+}
+
+// BenchmarkUpgrade plans a Helm upgrade and runs it, in turns: first alone, and then among 20,000 other objects of
+// the same kind and namespace.
+func BenchmarkUpgrade(b *testing.B) {
+	binary := buildCommand(b)
+	helm := filepath.Join(testcluster.Binaries(b), "helm")
+	stock := testcluster.NewClient(b, testcluster.Config(b))
+	b.Setenv("KUBECONFIG", testcluster.Kubeconfig(b))
+	chart := largeChart(b)
+	revision := 0
+	upgrade := func(before ...string) (output string, seconds float64) {
+		revision++
+		words := append(before, helm, "upgrade", "--install", "shop", chart, "-n", stock.Namespace,
+			"--history-max", "2", "--set", fmt.Sprint("revision=", revision))
+		began := time.Now()
+		printed, err := exec.Command(words[0], words[1:]...).CombinedOutput()
+		require.NoError(b, err, "%s", printed)
+		return string(printed), time.Since(began).Seconds()
+	}
+	inTurns := func(b *testing.B) {
+		var planning, running float64
+		for range 4 {
+			report, seconds := upgrade(binary, "plan", "--")
+			require.Contains(b, report, "200 configured")
+			planning += seconds
+			_, seconds = upgrade()
+			running += seconds
+		}
+		b.ReportMetric(planning/4, "plan-s")
+		b.ReportMetric(running/4, "helm-s")
+		b.ReportMetric(planning/running, "plan/helm")
+	}
+	upgrade()
+	b.Run("alone", inTurns)
+	for i := range 20_000 {
+		stock.Create("test", configMap(fmt.Sprint("unrelated-", i), "{key: value}"))
+	}
+	b.Run("among-20000", inTurns)
+	everythingRead, _ := upgrade(binary, "dump", "--")
+	require.NotContains(b, everythingRead, "unrelated-")
+}

@@ -1,0 +1,259 @@
+// Package journal carries out the writes of a run on a simulator that reads through, and sums them up for each object.
+// The writes come from a command or from an imitated tool.
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+)
+
+// A Journal is a deploy.Backend. It is safe for concurrent use.
+type Journal struct {
+	backend deploy.Simulated
+	source  *readthrough.Source
+
+	mu      sync.Mutex
+	entries map[api.Key]*entry
+	// secrets are those that were sent, and the policies that may quote them.
+	secrets []api.Object
+	// newRecord is the latest of Helm's records that the run has created, or nil.
+	newRecord api.Object
+	// reusedStandIns is set if Helm has made a record with the values of one from a redacted dump.
+	reusedStandIns bool
+}
+
+// An entry is what has been done to one object.
+type entry struct {
+	ref api.Ref
+	// first is the object before the journal's first write, or nil.
+	first api.Object
+	// asStored is the object before the controllers gave it a status, or nil if the run wrote the status itself.
+	asStored api.Object
+	// last is the latest write that succeeded. Its Verb is empty if only controllers have written.
+	last     sim.Request
+	warnings []string
+	notes    []sim.Note
+	refusal  *refusal
+	// report is an imitated tool's own account of the object, or nil.
+	report *deploy.Report
+}
+
+// A refusal is the latest request for an object that failed.
+type refusal struct {
+	request sim.Request
+	result  sim.Result
+	err     error
+	// doubt is why the cluster might not refuse, or nil.
+	doubt error
+	// then is the cluster at that moment.
+	then deploy.Simulated
+}
+
+// New returns a journal for a simulator that reads from a source.
+func New(backend deploy.Simulated, source *readthrough.Source) *Journal {
+	return &Journal{backend: backend, source: source, entries: map[api.Key]*entry{}}
+}
+
+// Detach gives the journal a fork of its simulator, so that it can be summed up while other writes go on.
+func (j *Journal) Detach() { j.backend = j.backend.Fork() }
+
+// Get returns nil for an object that does not exist.
+func (j *Journal) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
+	if err := j.source.CheckNotAssumed(ctx, ref); err != nil {
+		return nil, err
+	}
+	return j.backend.Get(ctx, ref)
+}
+
+// Write carries out a request, and enters it.
+func (j *Journal) Write(ctx context.Context, request sim.Request) (deploy.Result, error) {
+	whole := withBody(request)
+	if request.Verb == sim.Apply && j.backend.Markers == deploy.ByProtocol && whole.Body == nil {
+		request = whole // The protocol works on objects.
+	}
+	ref := api.RefTo(whole.Object.Object)
+	if err := j.source.CheckNotAssumed(ctx, ref); err != nil {
+		return deploy.Result{Result: sim.Result{Outcome: sim.Rejected}}, err
+	}
+	if request.Verb == sim.Delete && ref.IsCRD() && !j.source.HasDiscovery() {
+		ctx = readthrough.Optional(ctx) // Such a dump need not have the CRD's objects.
+	}
+	j.readReservations(ctx, whole)
+	result, err := j.write(ctx, request)
+	doubt := j.source.CheckRefusal(whole.Object.Object, result.Result)
+	if doubt != nil {
+		j.source.Fail(doubt)
+	}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if readthrough.MaySayWhatIsSecret(ref) {
+		j.secrets = append(j.secrets, secretsIn(whole, result.Result)...)
+	}
+	result.Notes = j.source.Unchecked.TakeNotes(result.Notes)
+	switch {
+	case err != nil:
+		j.addRefusal(refusal{request: whole, result: result.Result, err: err, doubt: doubt})
+	case !request.DryRun:
+		j.addWrite(whole, result.Result)
+	}
+	return result, err
+}
+
+// Enter adds an imitated tool's account of a step. It says which of the writes counts, and whether the tool failed.
+func (j *Journal) Enter(report deploy.Report) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e := j.entryFor(report.Ref, api.Unwrap(report.Result.Previous))
+	e.report = &report
+	e.warnings = appendNew(e.warnings, report.Result.Warnings)
+	e.notes = appendNew(report.Result.Notes, e.notes)
+	if report.Err == nil {
+		e.last = report.Request
+		e.refusal = nil
+		return
+	}
+	failure := refusal{request: report.Request, result: report.Result.Result, err: report.Err}
+	if e.refusal != nil && errors.Is(report.Err, e.refusal.err) {
+		failure.doubt = e.refusal.doubt
+	}
+	failure.result.Previous = api.Wrap(e.first)
+	e.refusal = &failure
+}
+
+// write judges a claim's first write by its real status: only a bound one may grow, and the simulator binds them all.
+func (j *Journal) write(ctx context.Context, request sim.Request) (deploy.Result, error) {
+	ref := api.RefTo(request.Object.Object)
+	if ref.Kind == "PersistentVolumeClaim" && request.Verb != sim.Create && request.Verb != sim.Delete {
+		live, _ := j.backend.Get(ctx, ref) // The write fails likewise.
+		original := j.source.Original(ref)
+		if original != nil && api.Metadata(live, "uid") == api.Metadata(original, "uid") {
+			fork := j.backend.Fork()
+			_, _ = fork.Simulator.Load(api.Wrap(jsonvalue.With(live, original["status"], "status")))
+			if result, err := fork.Write(ctx, request); apierrors.IsInvalid(err) {
+				return result, err
+			}
+		}
+	}
+	return j.backend.Write(ctx, request)
+}
+
+// readReservations reads the other Services, if one asks for a node port or a cluster IP that it does not have yet.
+func (j *Journal) readReservations(ctx context.Context, request sim.Request) {
+	ref := api.RefTo(request.Object.Object)
+	if ref.At("", "") != dump.AllServices || request.Verb == sim.Delete {
+		return
+	}
+	wanted := kinds.Reservations(cmp.Or(request.Decoded, request.Object).Object) // A merge patch has the same form.
+	if wanted.Len() == 0 {
+		return
+	}
+	live, _ := j.backend.Get(ctx, ref) // The write fails likewise.
+	if kinds.Reservations(live).IsSuperset(wanted) {
+		return
+	}
+	if j.source.IsFromKubectl() {
+		j.source.Unchecked.Add("that no Service outside the dump has the node ports or cluster IPs of", ref.String())
+	}
+	// The source notes a failure.
+	_, _ = j.backend.Simulator.List(readthrough.Optional(ctx), ref.GVK(), "", metav1.ListOptions{Limit: 1})
+}
+
+// entryFor returns the entry of an object that was as previous before this write.
+func (j *Journal) entryFor(ref api.Ref, previous api.Object) *entry {
+	if e := j.entries[ref.Key()]; e != nil {
+		return e
+	}
+	e := &entry{ref: ref, asStored: j.source.Original(ref)}
+	if api.Metadata(previous, "uid") != api.AssumedUID {
+		e.first = withStatusOf(previous, e.asStored)
+	}
+	j.entries[ref.Key()] = e
+	return e
+}
+
+func (j *Journal) addWrite(request sim.Request, result sim.Result) {
+	ref := api.RefTo(cmp.Or(result.Object, result.Previous, request.Object).Object)
+	e := j.entryFor(ref, api.Unwrap(result.Previous))
+	e.ref = ref
+	if result.Previous == nil && e.last.Verb == "" && j.source.Original(ref) == nil {
+		e.first = nil // A concurrent write has affected the new object, and was entered before this one.
+	}
+	if result.Outcome == sim.Created && helmrelease.IsRecord(result.Object.Object) {
+		j.newRecord = result.Object.Object
+		j.reusedStandIns = j.reusedStandIns || j.source.IsRedacted() && secret.HasStandIns(j.newRecord)
+	}
+	if request.Subresource == "status" {
+		e.asStored = nil
+	} else if result.Previous == nil {
+		e.asStored = api.Unwrap(result.Object)
+	}
+	if request.Subresource == "" || e.last.Verb == "" {
+		e.last = request
+	}
+	e.warnings = appendNew(e.warnings, result.Warnings)
+	e.notes = appendNew(e.notes, result.Notes)
+	if e.refusal != nil && isRetried(e.refusal.err) {
+		e.refusal = nil
+	}
+	for _, affected := range result.Affected {
+		j.entryFor(api.RefTo(affected.Object), affected.Object)
+	}
+}
+
+func appendNew[T comparable](list, more []T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
+	}
+	return list
+}
+
+// isRetried reports a failure that clients expect, and answer with another request.
+func isRetried(err error) bool {
+	return api.IsOptimisticLockFailure(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}
+
+func (j *Journal) addRefusal(r refusal) {
+	ref := api.RefTo(r.request.Object.Object)
+	// Helm creates a chart's CRDs and its namespace without looking, and deletes hooks likewise.
+	isBlind := apierrors.IsAlreadyExists(r.err) && (ref.IsCRD() || ref.IsNamespace()) ||
+		apierrors.IsNotFound(r.err) && r.request.Verb == sim.Delete
+	if isBlind && managers.IsHelm(r.request.Manager) {
+		return
+	}
+	previous := api.Unwrap(r.result.Previous)
+	if previous == nil {
+		previous = j.source.Original(ref)
+	}
+	e := j.entryFor(ref, previous)
+	r.result.Previous = api.Wrap(withStatusOf(api.Unwrap(r.result.Previous), e.asStored))
+	r.request = j.withManifest(r.request)
+	r.then = j.backend.Fork()
+	e.refusal = &r
+}
+
+// Secrets returns the objects for secret.Know that the run has sent.
+func (j *Journal) Secrets() []api.Object {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.secrets)
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+)
+
+// newRun reads the manifests, and makes all that the plans of the objects share.
+func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options Options) (*run, error) {
+	inputs, err := readManifests(manifests)
+	if err != nil {
+		return nil, err
+	}
+	if cluster.Namespace() != metav1.NamespaceDefault {
+		options.Namespace = cmp.Or(options.Namespace, cluster.Namespace())
+	}
+	r := &run{options: options, cluster: cluster, shared: options.backend(), inputs: map[api.Key]*deploy.Manifest{}}
+	s, err := simulate(cluster, readthrough.Options{
+		KubernetesVersion: options.KubernetesVersion,
+		Schemas:           options.Schemas,
+		ApplySet:          options.ApplySet,
+		Manifest:          r.manifestOf,
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	r.source = s.source
+	r.shared.Simulator = s.backend.Simulator
+	if err := r.chooseTool(ctx, inputs); err != nil {
+		return nil, err
+	}
+	for _, m := range r.deploy.Manifests {
+		if err := m.Ref.Validate(); err != nil {
+			return nil, fmt.Errorf("%s: %w", m.Place, err)
+		}
+		r.inputs[m.Ref.Key()] = m
+	}
+	if err := readAhead(ctx, cluster, inputs, options); err != nil {
+		return nil, err
+	}
+	r.misplaced = r.findMisplaced()
+	r.predictor = predictor{
+		source: r.source,
+		examiner: examiner{
+			tool:         r.deploy.Tool.Name(),
+			isHelm:       options.HelmRelease != "",
+			isController: options.Tool == managers.FluxTool || options.Tool == managers.ArgoCDTool,
+			shell:        options.Report.Shell,
+		},
+		options: options.Report,
+		secrets: r.knowSecrets(inputs),
+		each:    options.Each,
+	}
+	return r, r.preferClusterCRDs(ctx)
+}
+
+func readManifests(documents []Document) ([]*deploy.Manifest, error) {
+	return parallel.Map(documents, func(document Document) (*deploy.Manifest, error) {
+		e, err := dump.ReadEntry(document)
+		if err != nil {
+			return nil, err
+		}
+		return &deploy.Manifest{
+			Ref:             e.Ref,
+			Place:           document.Place,
+			Source:          document.Source,
+			ListAnnotations: document.ListAnnotations,
+			Decode:          e.Object,
+		}, nil
+	})
+}
+
+func (r *run) manifestOf(ref api.Ref) api.Object {
+	if m := r.inputs[ref.Key()]; m != nil {
+		return m.Decode()
+	}
+	return nil
+}
+
+// knowSecrets decodes only the manifests that say what is secret, those of hooks too.
+func (r *run) knowSecrets(inputs []*deploy.Manifest) *secret.Known {
+	objects := r.source.Secrets()
+	for _, m := range inputs {
+		if readthrough.MaySayWhatIsSecret(m.Ref) {
+			objects = append(objects, m.Decode())
+		}
+	}
+	return secret.Know(objects...)
+}
+
+// preferClusterCRDs loads the cluster's CRDs for the kinds that the user's schemas may describe too. The simulator
+// would not ask for those.
+func (r *run) preferClusterCRDs(ctx context.Context) error {
+	if r.options.Schemas == nil {
+		return nil
+	}
+	if slices.ContainsFunc(r.options.Schemas, hasOnlyDefinitions) {
+		r.source.Unchecked.Add("the fields that a definitions-only schema omits, which are merged as untyped", "")
+	}
+	custom := sets.New[schema.GroupKind]()
+	for key := range r.inputs {
+		if strings.Contains(key.Kind.Group, ".") {
+			custom.Insert(key.Kind)
+		}
+	}
+	for kind := range custom {
+		described, _ := r.source.Describe(readthrough.Trial(ctx), kind) // Without it, the user's schema counts.
+		if len(described) != 1 || !mergeschema.IsCRD(described[0].Object) {
+			continue
+		}
+		if _, err := r.shared.Simulator.Load(described[0]); err != nil {
+			return fmt.Errorf("%v: %w", api.RefTo(described[0].Object), err)
+		}
+	}
+	return nil
+}
+
+func hasOnlyDefinitions(document []byte) bool {
+	var keys map[string]json.RawMessage
+	if json.Unmarshal(document, &keys) != nil {
+		return false
+	}
+	return keys["definitions"] != nil && keys["paths"] == nil && keys["swagger"] == nil
+}

@@ -1,0 +1,29 @@
+package plan
+
+import "github.com/ssa-sim/ssa-sim/sim"
+
+// Tally counts changes. The zero value is ready to use.
+type Tally struct {
+	// Outcomes counts objects, and the others count fields.
+	Outcomes                     map[sim.Outcome]int
+	Conflicts, LeftBehind, Drift int
+}
+
+// Add counts a change.
+func (t *Tally) Add(c Change) {
+	if t.Outcomes == nil {
+		t.Outcomes = map[sim.Outcome]int{}
+	}
+	t.Outcomes[c.Outcome]++
+	t.Conflicts += len(c.Conflicts)
+	t.LeftBehind += len(c.LeftBehind)
+	t.Drift += len(c.Drift)
+}
+
+// Failed reports whether any change was a conflict or a refusal.
+func (t *Tally) Failed() bool { return t.Outcomes[sim.Conflict]+t.Outcomes[sim.Rejected] > 0 }
+
+// Changed reports whether anything is written or deleted.
+func (t *Tally) Changed() bool {
+	return t.Outcomes[sim.Created]+t.Outcomes[sim.Configured]+t.Outcomes[sim.Deleted]+t.Outcomes[sim.Replaced] > 0
+}
