@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
@@ -116,5 +117,5 @@ func TestACustomResourceNeedsItsSchema(t *testing.T) {
 
 	require.NoError(t, json.Unmarshal([]byte(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"a"}}`), request))
 	got := []*string{request.GetAPIVersion(), request.GetKind(), request.GetName(), request.GetNamespace()}
-	require.Equal(t, []*string{new("v1"), new("Node"), new("a"), nil}, got)
+	require.Equal(t, []*string{ptr.To("v1"), ptr.To("Node"), ptr.To("a"), nil}, got)
 }

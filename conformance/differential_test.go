@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"flag"
+	"math/rand/v2"
 	"os"
 	"testing"
 
@@ -27,6 +28,16 @@ func init() {
 			os.Exit(2)
 		}
 	}
+}
+
+// fuzz draws a property's choices from the fuzzer's bytes. A sequence needs many, so the seeds are long.
+func fuzz(f *testing.F, property func(*rapid.T)) {
+	for seed := range byte(8) {
+		choices := make([]byte, 1<<15)
+		_, _ = rand.NewChaCha8([32]byte{seed}).Read(choices) // It never fails.
+		f.Add(choices)
+	}
+	f.Fuzz(rapid.MakeFuzz(property))
 }
 
 // A write is one step of a sequence.
@@ -122,43 +133,51 @@ func (g generator) write(specSchema, live object) write {
 	return w
 }
 
-func TestMergeAgreesWithFieldManager(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g := generator{T: t}
-		specSchema := g.structSchema(3)
-		e := thingEngines(t, specSchema)
-		t.Logf("schema: %s", mustEncode(specSchema))
-		versions := []*engines{e, e.inVersion(t, thingKind.GroupKind().WithVersion("v2"))}[:pick(g, 1, 1, 2)]
-		var live object
-		for range rapid.IntRange(1, 10).Draw(t, "steps") {
-			w, e := g.write(specSchema, live), pick(g, versions...)
-			w.Object["apiVersion"] = e.gvk.GroupVersion().String()
-			if live != nil {
-				live = jsonvalue.With(live, w.Object["apiVersion"], "apiVersion")
-			}
-			live = checkAgainstFieldManager(t, e, live, w)
+func TestMergeAgreesWithFieldManager(t *testing.T) { rapid.Check(t, agreesWithFieldManager) }
+
+func FuzzMergeAgreesWithFieldManager(f *testing.F) { fuzz(f, agreesWithFieldManager) }
+
+func agreesWithFieldManager(t *rapid.T) {
+	g := generator{T: t}
+	specSchema := g.structSchema(3)
+	e := thingEngines(t, specSchema)
+	t.Logf("schema: %s", mustEncode(specSchema))
+	versions := []*engines{e, e.inVersion(t, thingKind.GroupKind().WithVersion("v2"))}[:pick(g, 1, 1, 2)]
+	var live object
+	for range rapid.IntRange(1, 10).Draw(t, "steps") {
+		w, e := g.write(specSchema, live), pick(g, versions...)
+		w.Object["apiVersion"] = e.gvk.GroupVersion().String()
+		if live != nil {
+			live = jsonvalue.With(live, w.Object["apiVersion"], "apiVersion")
 		}
-	})
+		live = checkAgainstFieldManager(t, e, live, w)
+	}
 }
 
 // A CRD may change while its objects live, and their ownership is then reconciled.
 func TestMergeAgreesWithFieldManagerAcrossSchemaChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g := generator{T: t}
-		specSchema := g.structSchema(3)
-		var live object
-		for range 2 {
-			e := thingEngines(t, specSchema)
-			t.Logf("schema: %s", mustEncode(specSchema))
-			for range rapid.IntRange(1, 4).Draw(t, "steps") {
-				live = checkAgainstFieldManager(t, e, live, g.write(specSchema, live))
-			}
-			specSchema = runtime.DeepCopyJSON(specSchema)
-			for _, name := range fieldNames[:2] {
-				g.flipAtomicity(jsonvalue.MapAt(specSchema, "properties", name))
-			}
+	rapid.Check(t, agreesAcrossSchemaChanges)
+}
+
+func FuzzMergeAgreesWithFieldManagerAcrossSchemaChanges(f *testing.F) {
+	fuzz(f, agreesAcrossSchemaChanges)
+}
+
+func agreesAcrossSchemaChanges(t *rapid.T) {
+	g := generator{T: t}
+	specSchema := g.structSchema(3)
+	var live object
+	for range 2 {
+		e := thingEngines(t, specSchema)
+		t.Logf("schema: %s", mustEncode(specSchema))
+		for range rapid.IntRange(1, 4).Draw(t, "steps") {
+			live = checkAgainstFieldManager(t, e, live, g.write(specSchema, live))
 		}
-	})
+		specSchema = runtime.DeepCopyJSON(specSchema)
+		for _, name := range fieldNames[:2] {
+			g.flipAtomicity(jsonvalue.MapAt(specSchema, "properties", name))
+		}
+	}
 }
 
 func (g generator) flipAtomicity(schema object) {

@@ -199,5 +199,5 @@ func TestApplyObjectWritesManagedFieldsAsAServerDoes(t *testing.T) {
 	theirs, err := peers.fieldManager.Apply(&appsv1.Deployment{}, wrap(w.Object), w.Manager, false)
 	require.NoError(t, err)
 	want := theirs.(*appsv1.Deployment).ManagedFields[0].FieldsV1
-	require.Equal(t, want.GetRawString(), ours.ManagedFields[0].FieldsV1.GetRawString())
+	require.Equal(t, fixture.TextOf(want), fixture.TextOf(ours.ManagedFields[0].FieldsV1))
 }

@@ -127,61 +127,63 @@ func checkAgainstReference(t *rapid.T, want verdict, result object, err error) {
 	require.Empty(t, essence.Differences("", essence.Of(withOwners(t, want.content, want.owners), ""), essence.Of(result, "")))
 }
 
-func TestMarkersFollowTheirRules(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g := generator{T: t, tidy: true}
-		specSchema := g.structSchema(3)
-		e := thingEngines(t, specSchema)
-		root := object{"properties": object{"spec": specSchema}}
-		named := object{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": object{"name": "demo"}}
-		live := checkAgainstFieldManager(t, e, nil, write{
-			Manager: "anchor",
-			Object:  jsonvalue.With(named, "on", "metadata", "annotations", "tracked"),
-		})
-		t.Logf("schema: %s", mustEncode(specSchema))
-		for range rapid.IntRange(1, 8).Draw(t, "steps") {
-			w := g.write(specSchema, nil)
-			w.Object["metadata"] = jsonvalue.MapAt(live, "metadata")
-			if !w.Update {
-				w.Object["metadata"] = named["metadata"]
-			}
-			if w.Update || w.Object["spec"] == nil || g.oneIn(3) {
-				// Rule 18: whatever markers wrote, the stock engine reads it and agrees.
-				live = checkAgainstFieldManager(t, e, live, w)
-				continue
-			}
-			m := g.mark(w.Object["spec"], specSchema, fieldpath.MakePathOrDie("spec"))
-			inValue := jsonvalue.With(named, m.value, "spec")
-			inPrefix := jsonvalue.With(named, m.prefix, "spec")
-			plain := named
-			if !m.void {
-				plain = jsonvalue.With(named, m.plain, "spec")
-			}
-			t.Logf("live: %s\n%s applies, force %v: %s", mustEncode(live), w.Manager, w.Force, mustEncode(inPrefix))
-			checkEditor(t, marker.Editor{Type: e.ours}, m.targets, inValue, inPrefix, plain)
+func TestMarkersFollowTheirRules(t *testing.T) { rapid.Check(t, followsTheMarkerRules) }
 
-			inputs := runtime.DeepCopyJSON(object{"live": live, "value": inValue, "prefix": inPrefix})
-			w.Object = inValue
-			result, err := w.by(e.ours, live)
-			w.Object = inPrefix
-			require.Empty(t, essence.Differences("", outcome(result, err), outcome(w.by(e.ours, live))),
-				"the syntaxes disagree")
-			require.Equal(t, inputs, object{"live": live, "value": inValue, "prefix": inPrefix}, "the inputs changed")
-			checkAgainstReference(t, referenceApply(t, e, root, live, plain, m.targets, w.Manager, w.Force), result,
-				err)
-			if err != nil {
-				continue
-			}
-			require.NotContains(t, string(mustEncode(result)), "k8s_io", "a marker was stored")
-			// A stock apply of an empty list or map does not repeat either: pruning can take what it has just set.
-			w.Force = false
-			if !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
-				require.Empty(t, essence.Differences("", outcome(result, nil), outcome(w.by(e.ours, result))),
-					"repeating the apply changed something")
-			}
-			live = result
-		}
+func FuzzMarkersFollowTheirRules(f *testing.F) { fuzz(f, followsTheMarkerRules) }
+
+func followsTheMarkerRules(t *rapid.T) {
+	g := generator{T: t, tidy: true}
+	specSchema := g.structSchema(3)
+	e := thingEngines(t, specSchema)
+	root := object{"properties": object{"spec": specSchema}}
+	named := object{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": object{"name": "demo"}}
+	live := checkAgainstFieldManager(t, e, nil, write{
+		Manager: "anchor",
+		Object:  jsonvalue.With(named, "on", "metadata", "annotations", "tracked"),
 	})
+	t.Logf("schema: %s", mustEncode(specSchema))
+	for range rapid.IntRange(1, 8).Draw(t, "steps") {
+		w := g.write(specSchema, nil)
+		w.Object["metadata"] = jsonvalue.MapAt(live, "metadata")
+		if !w.Update {
+			w.Object["metadata"] = named["metadata"]
+		}
+		if w.Update || w.Object["spec"] == nil || g.oneIn(3) {
+			// Rule 18: whatever markers wrote, the stock engine reads it and agrees.
+			live = checkAgainstFieldManager(t, e, live, w)
+			continue
+		}
+		m := g.mark(w.Object["spec"], specSchema, fieldpath.MakePathOrDie("spec"))
+		inValue := jsonvalue.With(named, m.value, "spec")
+		inPrefix := jsonvalue.With(named, m.prefix, "spec")
+		plain := named
+		if !m.void {
+			plain = jsonvalue.With(named, m.plain, "spec")
+		}
+		t.Logf("live: %s\n%s applies, force %v: %s", mustEncode(live), w.Manager, w.Force, mustEncode(inPrefix))
+		checkEditor(t, marker.Editor{Type: e.ours}, m.targets, inValue, inPrefix, plain)
+
+		inputs := runtime.DeepCopyJSON(object{"live": live, "value": inValue, "prefix": inPrefix})
+		w.Object = inValue
+		result, err := w.by(e.ours, live)
+		w.Object = inPrefix
+		require.Empty(t, essence.Differences("", outcome(result, err), outcome(w.by(e.ours, live))),
+			"the syntaxes disagree")
+		require.Equal(t, inputs, object{"live": live, "value": inValue, "prefix": inPrefix}, "the inputs changed")
+		checkAgainstReference(t, referenceApply(t, e, root, live, plain, m.targets, w.Manager, w.Force), result,
+			err)
+		if err != nil {
+			continue
+		}
+		require.NotContains(t, string(mustEncode(result)), "k8s_io", "a marker was stored")
+		// A stock apply of an empty list or map does not repeat either: pruning can take what it has just set.
+		w.Force = false
+		if !regexp.MustCompile(`\[]|\{}`).Match(mustEncode(plain)) {
+			require.Empty(t, essence.Differences("", outcome(result, nil), outcome(w.by(e.ours, result))),
+				"repeating the apply changed something")
+		}
+		live = result
+	}
 }
 
 // checkEditor holds package marker to what the generator knows of a configuration.

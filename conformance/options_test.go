@@ -91,37 +91,39 @@ func (g generator) resetFields() (paths [][]any) {
 	return paths
 }
 
-func TestMergeAgreesWithFieldManagerOnEveryOption(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		g := generator{T: t}
-		specSchema := g.structSchema(3)
-		t.Logf("schema: %s", mustEncode(specSchema))
-		v1 := versionedEngines(t, specSchema,
-			jsonvalue.With(specSchema, renameFields(jsonvalue.MapAt(specSchema, "properties")), "properties"))
-		versions := []*engines{v1, v1.inVersion(t, thingKind.GroupKind().WithVersion("v2"))}[:pick(g, 1, 2)]
-		scheme := renamingScheme{
-			zero: pick(g, object{}, object{"metadata": object{}, "spec": object{}}, object{
-				"metadata": object{"creationTimestamp": nil},
-				"spec":     object{"a": nil},
-			}),
+func TestMergeAgreesWithFieldManagerOnEveryOption(t *testing.T) { rapid.Check(t, agreesOnEveryOption) }
+
+func FuzzMergeAgreesWithFieldManagerOnEveryOption(f *testing.F) { fuzz(f, agreesOnEveryOption) }
+
+func agreesOnEveryOption(t *rapid.T) {
+	g := generator{T: t}
+	specSchema := g.structSchema(3)
+	t.Logf("schema: %s", mustEncode(specSchema))
+	v1 := versionedEngines(t, specSchema,
+		jsonvalue.With(specSchema, renameFields(jsonvalue.MapAt(specSchema, "properties")), "properties"))
+	versions := []*engines{v1, v1.inVersion(t, thingKind.GroupKind().WithVersion("v2"))}[:pick(g, 1, 2)]
+	scheme := renamingScheme{
+		zero: pick(g, object{}, object{"metadata": object{}, "spec": object{}}, object{
+			"metadata": object{"creationTimestamp": nil},
+			"spec":     object{"a": nil},
+		}),
+	}
+	var live object
+	for range rapid.IntRange(1, 10).Draw(t, "steps") {
+		if live != nil && g.oneIn(12) { // Its next apply gives all beyond the empty object to before-first-apply.
+			live = jsonvalue.With(live, nil, "metadata", "managedFields")
 		}
-		var live object
-		for range rapid.IntRange(1, 10).Draw(t, "steps") {
-			if live != nil && g.oneIn(12) { // Its next apply gives all beyond the empty object to before-first-apply.
-				live = jsonvalue.With(live, nil, "metadata", "managedFields")
-			}
-			w := g.write(specSchema, live)
-			subresource, reset := pick(g, "", "", "status"), g.resetFields()
-			t.Logf("subresource %q resets %v", subresource, reset)
-			e := pick(g, versions...).atEndpoint(t, scheme, subresource, reset)
-			w.Object = inAPIVersion(w.Object, e.gvk.GroupVersion().String())
-			if live != nil {
-				live = inAPIVersion(live, e.gvk.GroupVersion().String())
-			}
-			live = checkAgainstFieldManager(t, e, live, w)
-			if live != nil {
-				live = inAPIVersion(live, thingKind.GroupVersion().String())
-			}
+		w := g.write(specSchema, live)
+		subresource, reset := pick(g, "", "", "status"), g.resetFields()
+		t.Logf("subresource %q resets %v", subresource, reset)
+		e := pick(g, versions...).atEndpoint(t, scheme, subresource, reset)
+		w.Object = inAPIVersion(w.Object, e.gvk.GroupVersion().String())
+		if live != nil {
+			live = inAPIVersion(live, e.gvk.GroupVersion().String())
 		}
-	})
+		live = checkAgainstFieldManager(t, e, live, w)
+		if live != nil {
+			live = inAPIVersion(live, thingKind.GroupVersion().String())
+		}
+	}
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
-// Most of this package's tests are in package conformance, beside the peers that they compare it with.
+// The random tests of this package are in package conformance, beside the peers that they compare it with.
 
 func pod(spec string) *unstructured.Unstructured {
 	return fixture.Object("apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec: " + spec)
@@ -84,7 +84,9 @@ func TestGoroutinesShareATypeAndObjects(t *testing.T) {
 	require.NoError(t, err)
 	var group sync.WaitGroup
 	for range 4 {
-		group.Go(func() {
+		group.Add(1)
+		go func() {
+			defer group.Done()
 			for range 200 {
 				result, err := merge.Apply(podType(t), live, config, merge.Options{Manager: "two", Force: true})
 				if assert.NoError(t, err) {
@@ -92,7 +94,7 @@ func TestGoroutinesShareATypeAndObjects(t *testing.T) {
 						result.Object["spec"])
 				}
 			}
-		})
+		}()
 	}
 	group.Wait()
 }

@@ -1,8 +1,10 @@
 package merge_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/merge"
@@ -70,20 +73,23 @@ func TestApplyObjectPrunesAndUnsets(t *testing.T) {
 		"a", "{paused: true, minReadySeconds: 5}",
 		"b", "{replicas: 1}",
 		"a", "{unset_k8s_io__minReadySeconds: true}")
-	require.Equal(t, appsv1.DeploymentSpec{Replicas: new(int32(1))}, live.Spec)
-	require.JSONEq(t, `{"f:spec":{"f:minReadySeconds":{}}}`, live.ManagedFields[0].FieldsV1.GetRawString())
+	require.Equal(t, appsv1.DeploymentSpec{Replicas: ptr.To(int32(1))}, live.Spec)
+	require.JSONEq(t, `{"f:spec":{"f:minReadySeconds":{}}}`, fixture.TextOf(live.ManagedFields[0].FieldsV1))
 }
 
 func TestApplyObjectRefusesALiveFaultThatTheConfigurationDoesNotName(t *testing.T) {
 	live := applyAll(t, "a", "{replicas: 2}")
-	live.Spec.Template.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{} // It is newer than the schema.
+	require.NoError(t, json.Unmarshal([]byte(`{"schedulingGroup": {}}`), &live.Spec.Template.Spec))
+	if reflect.ValueOf(live.Spec.Template.Spec).IsZero() {
+		t.Skip("the Go types of this k8s.io/api are no newer than the schema")
+	}
 	_, err := merge.ApplyObject(deploymentType(), live, deploymentWith("{replicas: 2}"), merge.Options{Manager: "a"})
 	require.ErrorContains(t, err, ".spec.template.spec.schedulingGroup: field not declared in schema")
 }
 
 func TestApplyObjectRefusesWhatIsNoObjectOfTheType(t *testing.T) {
 	malformed := applyAll(t, "a", "{replicas: 2}")
-	malformed.ManagedFields[0].FieldsV1 = metav1.NewFieldsV1(`{"f:spec":{"f:replicas":1}}`)
+	require.NoError(t, malformed.ManagedFields[0].FieldsV1.UnmarshalJSON([]byte(`{"f:spec":{"f:replicas":1}}`)))
 	for want, live := range map[string]runtime.Object{
 		"a <nil>, must point":             nil,
 		"a *v1.Deployment, must point":    (*appsv1.Deployment)(nil),

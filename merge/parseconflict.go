@@ -31,7 +31,8 @@ var ownerInCause = regexp.MustCompile(
 // Either t, the schema of the applied version, or live, the object with its managedFields, may be nil. A server does
 // not say in which version an applier wrote. Without live, that version is taken to be the one of t.
 func ParseConflict(err error, t *typed.Type, live runtime.Object) (*ConflictError, bool) {
-	if own, ok := errors.AsType[*ConflictError](err); ok {
+	var own *ConflictError
+	if errors.As(err, &own) {
 		return own, true
 	}
 	var refusal apierrors.APIStatus

@@ -32,7 +32,7 @@ func TestTheOldestUpdatersAreFoldedIntoOne(t *testing.T) {
 	entries := live.GetManagedFields()
 	require.Len(t, entries, 10)
 	require.Equal(t, "ancient-changes", entries[0].Manager)
-	require.JSONEq(t, `{"f:data":{"f:key-0":{},"f:key-1":{},"f:key-2":{}}}`, entries[0].FieldsV1.GetRawString())
+	require.JSONEq(t, `{"f:data":{"f:key-0":{},"f:key-1":{},"f:key-2":{}}}`, fixture.TextOf(entries[0].FieldsV1))
 }
 
 func TestKubectlTakesWhatItAppliedClientSide(t *testing.T) {

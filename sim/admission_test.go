@@ -58,7 +58,7 @@ func TestALoadedWebhookCausesNoConnection(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{
 		`The webhook "guard.example.com" of "production" matches this request, and was not called.`,
-	}, result.Notes)
+	}, textsOf(result.Notes))
 	assert.Zero(t, connections.Load())
 	_, err = write(sim.Options{CallWebhooks: true})
 	require.ErrorContains(t, err, "failed calling webhook")
@@ -80,7 +80,7 @@ func TestAHandlerGetsTheCallsThatMayNotBeSent(t *testing.T) {
 		assert.Equal(t, handler != nil, result.Object.Object["data"] != nil)
 		assert.Equal(t, handler != nil, slices.ContainsFunc(result.Notes, func(note sim.Note) bool {
 			return note.Text == `The webhook "guard.example.com" of "production" changed the object.`
-		}), result.Notes)
+		}), textsOf(result.Notes))
 	}
 }
 
@@ -106,10 +106,17 @@ func TestAPolicyMayUnsetAnAtomicValueButNotReplaceIt(t *testing.T) {
 		result, err := create(escape.Both, marker)
 		require.NoError(t, err)
 		assert.NotContains(t, jsonvalue.ListAt(result.Object.Object, "spec", "containers")[0], "args")
-		assert.Equal(t, []string{`The MutatingAdmissionPolicy "tidy" changed the object.`}, result.Notes)
+		assert.Equal(t, []string{`The MutatingAdmissionPolicy "tidy" changed the object.`}, textsOf(result.Notes))
 		_, err = create(escape.Off, marker)
 		assert.ErrorContains(t, err, "policy 'tidy' with binding 'tidy' denied request")
 	}
 	_, err := create(escape.Both, `args: ["y"]`)
 	assert.ErrorContains(t, err, "may not mutate atomic arrays, maps or structs: .spec.containers[0].args")
+}
+
+func textsOf(notes []sim.Note) (texts []string) {
+	for _, note := range notes {
+		texts = append(texts, note.Text)
+	}
+	return texts
 }

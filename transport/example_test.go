@@ -7,7 +7,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,7 +41,8 @@ func ExampleWrapper() {
 	}))
 	defer echo.Close()
 
-	config := &rest.Config{Host: echo.URL, WarningHandler: rest.NewWarningWriter(os.Stdout, rest.WarningWriterOptions{})}
+	warnings := rest.NewWarningWriter(io.Discard, rest.WarningWriterOptions{})
+	config := &rest.Config{Host: echo.URL, WarningHandler: warnings}
 	config.ContentType = "application/json"
 	config.Wrap(transport.Wrapper(transport.Options{}))
 
@@ -50,6 +50,8 @@ func ExampleWrapper() {
 	configMaps := corev1client.NewForConfigOrDie(config).ConfigMaps("default")
 	stored, _ := configMaps.Create(context.Background(), settings, metav1.CreateOptions{})
 	fmt.Println(stored.Data)
+	fmt.Println("warned:", warnings.WarningCount() > 0)
 	// Output:
-	// XXX
+	// map[unset_k8s_io__debug:true]
+	// warned: true
 }

@@ -129,7 +129,8 @@ func TestKubectlAdoptsClientSideFields(t *testing.T) {
 			w.must("kubectl apply -n $NS -f app.yaml")
 			w.write("app.yaml", configMap(name, "mode: fast"))
 			assert.Contains(w, w.must(planAsCI), "and delete .data.legacy")
-			w.predicts("ssa-sim plan -o json --tool kubectl -f app.yaml -n $NS", applier+" -f app.yaml -n $NS")
+			w.predicts("ssa-sim plan -o json --tool kubectl -f app.yaml -n $NS", applier+" -f app.yaml -n $NS",
+				"ssa-sim plan -o json -- kubectl apply --server-side -f app.yaml -n $NS")
 			assert.Equal(w, api.Object{"mode": "fast"}, w.data(name))
 		}
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -153,19 +154,35 @@ func essence(object api.Object) api.Object {
 	return jsonvalue.With(testplan.Essence(object), nil, "metadata", "generation")
 }
 
-// predicts requires a plan, which prints JSON, to succeed just when a command does, and to have its results.
-func (w *world) predicts(planning, command string) {
+// predicts requires some plans, which print JSON, to succeed just when a command does, and to have its results. If the
+// command fails, it must name what each plan has failed on.
+func (w *world) predicts(planning, command string, morePlanning ...string) {
 	w.Helper()
 	before := w.objects()
-	planned := w.run(planning)
-	require.Equal(w, before, w.objects(), "the plan has written")
-	done := w.run(command)
-	require.Equal(w, min(done.status, 1), planned.status, "the plan: %v\nthe command: %v", planned, done)
-	if done.status != 0 {
-		return
+	var plans []printout
+	for _, line := range append(morePlanning, planning) {
+		plans = append(plans, w.run(line))
 	}
-	predicted := before
-	for _, line := range jsonLines(planned.stdout) {
+	require.Equal(w, before, w.objects(), "a plan has written")
+	done := w.run(command)
+	after := w.objects()
+	for _, planned := range plans {
+		require.Equal(w, min(done.status, 1), planned.status, "the plan: %v\nthe command: %v", planned, done)
+		if done.status != 0 {
+			w.requireSameCause(planned, done)
+			continue
+		}
+		predicted := afterPlan(before, planned.stdout)
+		require.ElementsMatch(w, slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(predicted)))
+		for key, object := range after {
+			assert.Equal(w, essence(object), essence(predicted[key]), key)
+		}
+	}
+}
+
+func afterPlan(before map[string]api.Object, plan string) map[string]api.Object {
+	predicted := maps.Clone(before)
+	for _, line := range jsonLines(plan) {
 		kind := jsonvalue.TextAt(line, "target", "kind")
 		key := kind + "/" + jsonvalue.TextAt(line, "target", "name")
 		if line["outcome"] == "deleted" {
@@ -174,11 +191,27 @@ func (w *world) predicts(planning, command string) {
 			predicted[key] = jsonvalue.MapAt(line, "object")
 		}
 	}
-	after := w.objects()
-	require.ElementsMatch(w, slices.Collect(maps.Keys(after)), slices.Collect(maps.Keys(predicted)))
-	for key, object := range after {
-		assert.Equal(w, essence(object), essence(predicted[key]), key)
+	return predicted
+}
+
+// requireSameCause looks in a command's error for the fields of the plan's first failure, or else for its object. A
+// plan that has no failed object must have the command's own last line.
+func (w *world) requireSameCause(planned, done printout) {
+	w.Helper()
+	for _, line := range jsonLines(planned.stdout) {
+		causes := jsonvalue.ListAt(line, "status", "details", "causes")
+		for _, cause := range causes {
+			require.Contains(w, done.stderr, jsonvalue.TextAt(cause, "field"), "the plan: %v", planned)
+		}
+		if line["status"] == nil {
+			continue
+		}
+		name := cmp.Or(jsonvalue.TextAt(line, "status", "details", "name"), jsonvalue.TextAt(line, "target", "name"))
+		require.True(w, causes != nil || strings.Contains(done.stderr, name), "the plan: %v\nthe command: %v", planned, done)
+		return
 	}
+	lines := strings.Split(strings.TrimSpace(done.stderr), "\n")
+	require.Contains(w, planned.stderr, lines[len(lines)-1])
 }
 
 // predictsCommand plans a command by running it.
@@ -193,8 +226,7 @@ func (w *world) predictsHelm(flags string) {
 	upgrade := "helm upgrade --install shop chart -n $NS " + flags
 	imitation := "helm template shop chart -n $NS --include-crds | ssa-sim plan -o json -f - -n $NS " +
 		"--helm-release shop " + flags
-	assert.Equal(w, w.run("ssa-sim plan -- "+upgrade).status, w.run(imitation).status)
-	w.predicts(imitation, upgrade)
+	w.predicts("ssa-sim plan -o json -- "+upgrade, upgrade, imitation)
 }
 
 // afterFirstWrite has something happen just after the first write of the later commands.

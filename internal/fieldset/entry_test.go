@@ -91,7 +91,7 @@ func TestATypedEntryStaysBytesUntilAChangeMayConcernIt(t *testing.T) {
 	assert.Equal(t, stored[0], written[1])
 	assert.Equal(t, int64(60), written[0].Time.Unix())
 	assert.Equal(t, `{"f:spec":{"f:containers":{"k:{\"name\":\"app\"}":{"f:image":{}}}}}`,
-		written[0].FieldsV1.GetRawString())
+		fixture.TextOf(written[0].FieldsV1))
 }
 
 func TestWhoOwnsWhat(t *testing.T) {

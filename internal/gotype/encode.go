@@ -34,7 +34,7 @@ func (e *encoder) value(l *layout, v reflect.Value, like any) any {
 	kind := v.Kind()
 	switch {
 	case l.ownJSON && v.Type() == reflect.TypeFor[intstr.IntOrString](): // It would go through a JSON decoder.
-		either, _ := reflect.TypeAssert[intstr.IntOrString](v)
+		either, _ := v.Interface().(intstr.IntOrString)
 		if either.Type == intstr.String {
 			return reuse(like, either.StrVal)
 		}

@@ -98,7 +98,8 @@ func isUsual(t reflect.Type, seen map[reflect.Type]bool) bool {
 }
 
 func hasUsualFields(t reflect.Type, seen map[reflect.Type]bool) bool {
-	for f := range t.Fields() {
+	for i := range t.NumField() {
+		f := t.Field(i)
 		if f.Tag.Get("json") == "-" {
 			continue
 		}

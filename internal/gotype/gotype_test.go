@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 
 	"github.com/ssa-sim/ssa-sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -113,7 +114,7 @@ type oddity struct {
 	Anything        any   `json:"anything"`
 }
 
-func (o *oddity) DeepCopyObject() runtime.Object { return new(*o) }
+func (o *oddity) DeepCopyObject() runtime.Object { return ptr.To(*o) }
 
 func TestAnUnusualTypeIsLeftToUpstream(t *testing.T) {
 	object := &oddity{Count: 3, Anything: "a"}

@@ -4,11 +4,13 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/marker"
 )
@@ -104,4 +106,43 @@ func TestConvertKeepsEveryComment(t *testing.T) {
 		text := rewritten(t, func(o map[string]any) (map[string]any, error) { return marker.Editor{}.Convert(o, to) })
 		assert.ElementsMatch(t, commentName.FindAllString(commented, -1), commentName.FindAllString(text, -1), text)
 	}
+}
+
+// The edit removes one key wherever it is, and adds another at the top.
+func FuzzARewriteReadsBackAsTheEdit(f *testing.F) {
+	f.Add(commented, "port", "text")
+	f.Add("kind: A\nb: &x {c: 1, d: [1, {c: 2}]} # why\ne: *x\nf: |\n  text\n", "c", "yes")
+	f.Fuzz(func(t *testing.T, text, removed, added string) {
+		documents, err := manifest.Reader{KeepOriginals: true}.Read("fuzz", strings.NewReader(text))
+		if err != nil || !utf8.ValidString(added) {
+			return
+		}
+		edited, err := manifest.Objects(documents)
+		if err != nil || len(edited) == 0 {
+			return
+		}
+		for i := range edited {
+			edited[i] = jsonvalue.With(jsonvalue.MapAt(withoutKey(edited[i], removed)), added, "added")
+		}
+		printed, err := manifest.Rewrite(documents, edited)
+		require.NoError(t, err)
+		read, err := manifest.Parse(printed)
+		require.NoError(t, err, "%s", printed)
+		require.Equal(t, edited, read, "%s", printed)
+	})
+}
+
+func withoutKey(value any, removed string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		delete(value, removed)
+		for _, child := range value {
+			withoutKey(child, removed)
+		}
+	case []any:
+		for _, child := range value {
+			withoutKey(child, removed)
+		}
+	}
+	return value
 }

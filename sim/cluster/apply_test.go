@@ -166,7 +166,7 @@ func TestDiscoveryEndsWithTheContext(t *testing.T) {
 	}
 	batch := w.batch(asCI, fixture.Settings(""))
 	batch.ApplySet = "configmaps/set"
-	require.NoError(t, w.client.ApplyAll(ctx, batch, nil))
+	require.NoError(t, w.client.ApplyAll(ctx, batch, func(cluster.Report) {}))
 }
 
 func TestSchemasAreFetchedOncePerGroupAndFollowACRDThatCannotBeRead(t *testing.T) {

@@ -156,20 +156,28 @@ func TestMutatedManifestsOnARealServer(t *testing.T) {
 			found, err := Compare(t.Context(), config, s)
 			require.NoError(t, err)
 			compared++
-			if found == nil {
-				continue
-			}
-			report := fmt.Sprintf("%s, sequence %d, changing %.400s: %v", original["kind"], i%3,
-				strings.Join(essence.Differences("", original, mutated), "; "), found[0])
-			explains := func(pattern *regexp.Regexp) bool { return pattern.MatchString(report) }
-			if slices.ContainsFunc(explained, explains) {
+			changing := fmt.Sprintf("%s, sequence %d, changing %.400s", original["kind"], i%3,
+				strings.Join(essence.Differences("", original, mutated), "; "))
+			if found != nil && areExplained(t, changing, found) {
 				known++
-			} else {
-				t.Error(report)
 			}
 		}
 	}
 	t.Logf("%d sequences, of which %d differ in a way that docs/fidelity.md explains", compared, known)
+}
+
+// areExplained judges every difference of the first step that has any. The later steps start from different objects.
+func areExplained(t *testing.T, changing string, found []Difference) bool {
+	all := true
+	for _, difference := range found {
+		report := fmt.Sprintf("%s: %v", changing, difference)
+		explains := func(pattern *regexp.Regexp) bool { return pattern.MatchString(report) }
+		if difference.Step == found[0].Step && !slices.ContainsFunc(explained, explains) {
+			t.Error(report)
+			all = false
+		}
+	}
+	return all
 }
 
 // explained matches the reports of the differences under "Known differences" in docs/fidelity.md.

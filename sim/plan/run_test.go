@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -219,12 +220,12 @@ func TestObjectsOfALargeRunStillMeetEachOther(t *testing.T) {
 }
 
 func TestFluxIsOfferedNoMarkerThatItCannotRead(t *testing.T) {
-	w := testplan.Simulated(t)
-	w.Stock.Apply("kustomize-controller", fixture.Settings("stuck: v"))
-	w.Stock.Apply("other", fixture.Settings("stuck: v"))
-	change := w.Plan(plan.Options{Tool: "flux"}, fixture.Settings("")).Changes[0]
-	require.NotEmpty(t, change.Fixes)
-	for _, fix := range change.Fixes {
-		assert.NotEqual(t, plan.MarkerFix, fix.Kind)
+	for tool, isCommand := range map[string]bool{"flux": false, "kubectl": true} {
+		w := testplan.Simulated(t)
+		w.Stock.Apply("ci", fixture.Settings("stuck: v"))
+		w.Stock.Apply("other", fixture.Settings("stuck: v"))
+		fixes := w.Plan(plan.Options{Tool: tool, Manager: "ci"}, fixture.Settings("")).Changes[0].Fixes
+		isMarker := func(fix plan.Fix) bool { return fix.Kind == plan.MarkerFix }
+		assert.Equal(t, isCommand, slices.ContainsFunc(fixes, isMarker), tool)
 	}
 }

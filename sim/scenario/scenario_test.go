@@ -1,6 +1,7 @@
 package scenario_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	exchanges, err := s.Replay()
+	exchanges, err := s.Replay(context.Background())
 	if err != nil {
 		panic(err)
 	}
@@ -36,7 +37,7 @@ func Example() {
 func replay(t *testing.T, file string) []scenario.Exchange {
 	s, err := scenario.Load(file)
 	require.NoError(t, err)
-	exchanges, err := s.Replay(t.Context(), t.Context())
+	exchanges, err := s.Replay(t.Context())
 	require.NoError(t, err)
 	return slices.Collect(exchanges)
 }

@@ -92,7 +92,6 @@ func (v *markdownView) Close(ending Ending, aside io.Writer) {
 	if ending.Failure != "" {
 		line := printable.Text(ending.Failure) + ". Its output is in the log of the job, on standard error."
 		closing = slices.Insert(closing, 0, line)
-		_, _ = fmt.Fprintln(aside, strings.Join(ending.failureLines(), "\n"))
 	}
 	if ending.Unknown != nil { // A comment's reader does not see standard error.
 		closing = append(strings.Split(printable.Lines(ending.Unknown.Error(), "  "), "\n"), closing...)
@@ -115,6 +114,9 @@ func (v *markdownView) Close(ending Ending, aside io.Writer) {
 		comment += "\n" + fenced("text", names, room-len(failures)-len(changes))
 	}
 	v.out.raw(strings.TrimSuffix(comment, "\n"))
+	for _, line := range ending.failureLines() {
+		_, _ = fmt.Fprintln(aside, line)
+	}
 }
 
 // fitSections returns the sections that there is room for, failures first, and the names of the others.

@@ -145,16 +145,16 @@ func TestAServersOwnBugsAreExplained(t *testing.T) {
 	widget := fixture.Widget("example.com/v1", "replicas: 2")
 	result, err := h.Send(sim.Request{Verb: sim.Apply, Subresource: "scale", Force: true}, widget)
 	require.Error(t, err)
-	assert.Contains(t, result.Notes[0], "changes the scale of a custom resource")
+	assert.Contains(t, result.Notes[0].Text, "changes the scale of a custom resource")
 	scale, err := h.Simulator.Get(t.Context(), api.RefTo(widget).GVK(), "", "w", sim.GetOptions{Subresource: "scale"})
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, jsonvalue.At(scale.Object, "spec", "replicas"))
 
 	h.Apply("test", fixture.CRD("example.com", scaled))
-	assert.Contains(t, h.Fails(sim.Apply, widget, "invalid group/version").Notes[0], "no longer lists")
+	assert.Contains(t, h.Fails(sim.Apply, widget, "invalid group/version").Notes[0].Text, "no longer lists")
 	result, err = h.Try(sim.Patch, widget)
 	require.NoError(t, err)
-	assert.Contains(t, result.Notes[0], "silently drops all of managedFields")
+	assert.Contains(t, result.Notes[0].Text, "silently drops all of managedFields")
 }
 
 func TestLoadAndDefaultStoreOnlyWhatTheyAreAskedTo(t *testing.T) {

@@ -58,7 +58,7 @@ func (s *Source) originalOf(object api.Object) *original {
 	if !kept.hasStandIns {
 		return kept
 	}
-	s.Unchecked.Add("the values of Secrets, which are stand-ins in the redacted dump", "")
+	s.Unchecked.Add("the values of redacted Secrets, which are stand-ins in the dump", "")
 	if s.options.Manifest == nil || !secret.Is(object) {
 		return kept
 	}

@@ -163,8 +163,8 @@ func (s *Source) lacking(ref api.Ref, isOptional bool) error {
 	return nil
 }
 
-// orAssumed stands in for a namespace or a service account that could not be read, since without them admission
-// would refuse everything. It also does the work of the controller that gives each namespace an account.
+// orAssumed stands in for a namespace that could not be read, since without it admission would refuse
+// everything. It also does the work of the controller that gives each namespace an account.
 func (s *Source) orAssumed(
 	ctx context.Context, ref api.Ref, found []api.Object, err error,
 ) ([]*unstructured.Unstructured, error) {
@@ -179,9 +179,8 @@ func (s *Source) orAssumed(
 		s.unread[ref.Key()] = unread
 		s.mu.Unlock()
 	}
-	isAccount := ref.At("", "") == dump.ServiceAccountOf(nil).At("", "")
-	isNeeded := ref.Name != "" && (ref.IsNamespace() || isAccount)
-	if isNeeded && isUnread || isAccount && ref.Name == "default" && len(found) == 0 {
+	isDefaultAccount := ref.At("", ref.Name) == dump.ServiceAccountOf(nil)
+	if ref.IsNamespace() && ref.Name != "" && isUnread || isDefaultAccount && len(found) == 0 {
 		assumed := jsonvalue.With(ref.Stub(), api.AssumedUID, "metadata", "uid")
 		return []*unstructured.Unstructured{api.Wrap(assumed)}, nil
 	}
