@@ -27,7 +27,8 @@ type Conflict struct {
 	Subresource string
 	// APIVersion is the version in which the owner wrote, and in which Path is written.
 	APIVersion string
-	Path       fieldpath.Path
+	// Path is a [typed.Path], which is a type of structured-merge-diff v4.
+	Path fieldpath.Path
 }
 
 // Field returns the path as a server and blame print it, which [typed.Type.ParsePath] reads.

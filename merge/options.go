@@ -25,7 +25,7 @@ type Options struct {
 	// ResetFields lists, for each version, what the endpoint does not write, such
 	// as status through the main resource. Those paths, and all beneath them, are
 	// neither owned nor in conflict, and markers for them are ignored. Their values
-	// are merged all the same, for the caller to reset.
+	// are merged all the same, for the caller to reset. The types are those of structured-merge-diff v4.
 	ResetFields map[fieldpath.APIVersion]*fieldpath.Set
 	// Convert returns an object in another version of its kind, for the managers
 	// who wrote in that version. It must not change its argument. If it is nil, only

@@ -16,7 +16,8 @@ import (
 //	.spec.template.spec.containers[name="app"].ports[containerPort=80,protocol="TCP"]
 //	.metadata.finalizers[="example.com/hold"]
 //
-// It is the type of every path in this module, under a name that needs no import of structured-merge-diff.
+// It is fieldpath.Path of structured-merge-diff v4, which is the type of every path in this module. Under this name it
+// needs no import of that module.
 type Path = fieldpath.Path
 
 // ParsePath reads a path, and checks it against the schema. For a field that the schema lacks, the error names the

@@ -201,13 +201,13 @@ func (w *world) requireSameCause(planned, done printout) {
 	for _, line := range jsonLines(planned.stdout) {
 		causes := jsonvalue.ListAt(line, "status", "details", "causes")
 		for _, cause := range causes {
-			require.Contains(w, done.stderr, jsonvalue.TextAt(cause, "field"), "the plan: %v", planned)
+			require.Contains(w, done.String(), jsonvalue.TextAt(cause, "field"), "the plan: %v", planned)
 		}
 		if line["status"] == nil {
 			continue
 		}
 		name := cmp.Or(jsonvalue.TextAt(line, "status", "details", "name"), jsonvalue.TextAt(line, "target", "name"))
-		require.True(w, causes != nil || strings.Contains(done.stderr, name), "the plan: %v\nthe command: %v", planned, done)
+		require.True(w, causes != nil || strings.Contains(done.String(), name), "the plan: %v\nthe command: %v", planned, done)
 		return
 	}
 	lines := strings.Split(strings.TrimSpace(done.stderr), "\n")

@@ -71,22 +71,22 @@ func TestThePlanPredictsFlux(t *testing.T) {
 			}
 			wanted.SetNamespace("default")
 			wanted.SetAnnotations(annotations)
-			var foretold plan.Change
-			require.NoError(t, plan.Run(document(t, wanted), document(t, live),
-				plan.Options{Tool: "flux", Application: "apps"}, func(change plan.Change) error {
-					foretold = change
-					return change.Err
-				}))
+			dumped, err := plan.FromDump(document(t, live))
+			require.NoError(t, err)
+			prediction, err := plan.Run(t.Context(), document(t, wanted), dumped, plan.Options{Tool: "flux", Application: "apps"})
+			require.NoError(t, err)
+			predicted := prediction.Changes[0]
+			require.NoError(t, predicted.Err)
 
 			flux.SetOwnerLabels([]*unstructured.Unstructured{wanted}, "apps", "flux-system")
-			_, err := flux.Apply(t.Context(), wanted, controllersOptions)
+			_, err = flux.Apply(t.Context(), wanted, controllersOptions)
 			require.NoError(t, err)
 			require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(live), live))
-			assert.Equal(t, live.Object["data"], foretold.Object.Object["data"])
-			assert.Equal(t, live.GetLabels(), foretold.Object.GetLabels())
-			assert.Equal(t, live.GetAnnotations(), foretold.Object.GetAnnotations())
-			assert.True(t, fieldset.SameOwnership(live.Object, foretold.Object.Object), "real %v\nforetold %v",
-				live.GetManagedFields(), foretold.Object.GetManagedFields())
+			assert.Equal(t, live.Object["data"], predicted.Object.Object["data"])
+			assert.Equal(t, live.GetLabels(), predicted.Object.GetLabels())
+			assert.Equal(t, live.GetAnnotations(), predicted.Object.GetAnnotations())
+			assert.True(t, fieldset.SameOwnership(live.Object, predicted.Object.Object), "real %v\npredicted %v",
+				live.GetManagedFields(), predicted.Object.GetManagedFields())
 		})
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func Example() {
-	s, err := scenario.Load("../examples/helm-label-conflict.yaml")
+	s, err := scenario.Load("../../examples/helm-label-conflict.yaml")
 	if err != nil {
 		panic(err)
 	}
@@ -43,7 +43,7 @@ func replay(t *testing.T, file string) []scenario.Exchange {
 }
 
 func TestTheExamplesHold(t *testing.T) {
-	files, err := filepath.Glob("../examples/*.yaml")
+	files, err := filepath.Glob("../../examples/*.yaml")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {

@@ -99,8 +99,9 @@ func changes(t *testing.T, ignored ...string) []plan.Change {
 	return append(planned.Changes, gone)
 }
 
-// fixTimes replaces what a plan takes from the clock.
+// fixTimes replaces what a plan takes from the clock, or at random.
 func fixTimes(object *unstructured.Unstructured) {
+	object.SetUID("uid")
 	object.SetCreationTimestamp(metav1.NewTime(clock()))
 	for _, entry := range jsonvalue.ListAt(fieldset.ManagedFields(object.Object)) {
 		if fields := jsonvalue.MapAt(entry); fields["time"] != nil {

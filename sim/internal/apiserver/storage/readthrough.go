@@ -60,6 +60,9 @@ func (s *Store) Fill(query Query, records []*Record) {
 	defer s.mu.Unlock()
 	for _, record := range records {
 		if !s.knows(Query{Key: record.Key}) {
+			if record.Revision() == 0 { // Upstream's storages would take it for an object that is yet to be created.
+				record.setRevision(s.revision)
+			}
 			s.revision = max(s.revision, record.Revision())
 			s.replace(record.Key, nil, record)
 		}
