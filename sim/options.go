@@ -12,7 +12,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/admission"
-	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/controllers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/release"
@@ -70,8 +69,8 @@ type Options struct {
 	// GarbageCollection deletes what has lost its owners, and what is in a deleted namespace.
 	// It also lets a deleted volume, or its PersistentVolumeClaim, go once it is not in use.
 	GarbageCollection bool
-	// ReadyWorkloads has workloads report themselves ready, Jobs complete, PersistentVolumeClaims bound and deleted
-	// Pods stop. No Pods are made.
+	// ReadyWorkloads runs the controllers of workloads, quotas and disruption budgets. They make Pods by ordinary
+	// creates. No container runs: a Pod that has the objects that it needs is ready, or has succeeded.
 	ReadyWorkloads bool
 }
 
@@ -91,7 +90,7 @@ func KubernetesVersions() (versions []string) {
 func OptionalAdmissionPlugins() []string { return admission.Optional() }
 
 func (o Options) config() (config handlers.Config, err error) {
-	config = handlers.Config{Clock: o.Clock, Source: o.Source, OnRead: o.onRead}
+	config = handlers.Config{Clock: o.Clock, Source: o.Source}
 	config.Release, err = release.Find(o.KubernetesVersion)
 	if err == nil {
 		config.Release, err = config.Release.Customized(o.FeatureGates, o.RuntimeConfig)
@@ -109,13 +108,6 @@ func (o Options) config() (config handlers.Config, err error) {
 	}
 	config.Ranges, err = o.ranges()
 	return config, err
-}
-
-func (o Options) onRead(object api.Object) api.Object {
-	if o.ReadyWorkloads {
-		return controllers.Ready(object, time.Now())
-	}
-	return object
 }
 
 func (o Options) ranges() (registry.Ranges, error) {

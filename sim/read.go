@@ -27,6 +27,9 @@ func (s *Simulator) Get(
 	if err != nil {
 		return nil, err
 	}
+	if options.Subresource == "" {
+		s.controllers.NoticeRead(ctx, object)
+	}
 	return s.handOut(object), nil
 }
 

@@ -129,4 +129,8 @@ const (
 	WebhookNotCalled = api.WebhookNotCalled
 	// FinalizerRemoved names a finalizer that was removed in place of its controller. See [Options.Source].
 	FinalizerRemoved = api.FinalizerRemoved
+	// PodsNotFollowed names a workload that is taken to be ready, since what its Pods depend on could not be read.
+	PodsNotFollowed = api.PodsNotFollowed
+	// AssumedReady names a custom resource that is taken to become ready. See [Options.Source].
+	AssumedReady = api.AssumedReady
 )

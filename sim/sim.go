@@ -12,6 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/custom"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/workloads"
 )
 
 // Simulator is an API server in memory. It is safe for concurrent use, and
@@ -44,8 +45,10 @@ func New(options Options) (*Simulator, error) {
 	s.controllers = &controllers.Controllers{
 		Server:            s.server,
 		GarbageCollection: options.GarbageCollection,
-		ReadyWorkloads:    options.ReadyWorkloads,
 		OtherFinalizers:   options.GarbageCollection && options.Source != nil,
+	}
+	if options.ReadyWorkloads {
+		s.controllers.Workloads = workloads.New(s.server)
 	}
 	if options.Bootstrap {
 		return s, s.controllers.Bootstrap()
@@ -56,11 +59,16 @@ func New(options Options) (*Simulator, error) {
 	return s, nil
 }
 
-// Fork returns, in constant time, a simulator with the same kinds and objects, which then goes its own way.
-func (s *Simulator) Fork() *Simulator {
+// Fork returns a simulator with the same kinds and objects, which then goes its own way. It copies none of them.
+func (s *Simulator) Fork() *Simulator { return s.fork(true) }
+
+// ForkWithoutWorkloads returns a fork in which no write is followed to its Pods.
+func (s *Simulator) ForkWithoutWorkloads() *Simulator { return s.fork(false) }
+
+func (s *Simulator) fork(withWorkloads bool) *Simulator {
 	fork := *s
 	fork.server = s.server.Fork()
-	fork.controllers = s.controllers.For(fork.server)
+	fork.controllers = s.controllers.For(fork.server, withWorkloads)
 	return &fork
 }
 

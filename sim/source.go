@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -24,6 +25,12 @@ type Source interface {
 	// Stored is told of each object that was read: of its fields that the schema lacks, or else why it cannot be
 	// stored. It returns the error that the request gets.
 	Stored(object *unstructured.Unstructured, warnings []string, err error) error
+	// HasPods is false for a source that knows nothing of Pods. Workloads are then taken to be ready without any.
+	HasPods() bool
+	// Nodes returns the Nodes with their labels, taints and allocatable sizes, and false if they are not known.
+	Nodes(ctx context.Context) ([]*corev1.Node, bool)
+	// HasUnreadParameters reports whether a read of something that a policy takes as its parameter has failed.
+	HasUnreadParameters() bool
 }
 
 // A Query asks a [Source] for one object or, without a name, for those that match its selectors. It is Optional if the

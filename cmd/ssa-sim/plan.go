@@ -59,9 +59,10 @@ After --, give your own helm or kubectl command. It runs against a simulator tha
 reads through to the cluster. With -f or -k, give --field-manager, --helm-release or
 --tool, and the tool is imitated.
 
-Exit status: 0 when all would apply; 1 for a conflict, a refusal or a command that
-fails; 2 for a wrong call, input that cannot be read or a result that cannot be
-told; with --exit-code, 3 when all would apply and something changes.`,
+Exit status: 0 when all would apply; 1 for a conflict, a refusal, a rollout that
+cannot finish or a command that fails; 2 for a wrong call, input that cannot be
+read or a result that cannot be told; with --exit-code, 3 when all would apply and
+something changes.`,
 		Example: `  ssa-sim plan -- helm upgrade --install shop ./chart -n shop -f prod.yaml --wait
   ssa-sim plan -o markdown -- kubectl apply -k overlay --prune -l app=shop
   ssa-sim plan -k overlay --tool flux

@@ -26,6 +26,8 @@ type commandRun struct {
 	shell      plan.Shell
 	exit       child.Exit
 	output     child.Tail
+	// isStopped is set if the command was killed in a wait that could not succeed.
+	isStopped bool
 }
 
 // commandFlags are those of plan and dump for a command after the --.
@@ -110,9 +112,23 @@ func (f *commandFlags) run(
 	if isTerminal(os.Stdin) && !f.showOutput {
 		command.Stdin = nil // It would wait in silence for an answer.
 	}
+	go func() {
+		select {
+		case <-run.simulation.Stalled():
+			cancel(errWaitsInVain)
+		case <-ctx.Done():
+		}
+	}()
 	run.exit, err = command.Run(ctx)
+	if errors.Is(context.Cause(ctx), errWaitsInVain) {
+		run.isStopped = true
+		run.exit = child.Exit{Status: 1, Contacted: true, Refusal: run.exit.Refusal}
+		return run, nil
+	}
 	return run, cmp.Or(err, context.Cause(ctx))
 }
+
+var errWaitsInVain = errors.New("the command waits for a workload that will not become ready")
 
 // accept returns a command without the settings that are obeyed for it, or refuses it.
 func (f *commandFlags) accept(words []string, settings *connection.Settings) (connection.Call, error) {
@@ -169,6 +185,9 @@ func (r *commandRun) predict(ctx context.Context, options plan.ReportOptions) (p
 
 // ending says how the command ended.
 func (r *commandRun) ending() string {
+	if r.isStopped {
+		return r.call.Name() + " was stopped in a wait that cannot succeed"
+	}
 	return fmt.Sprintf("%s exits with %d", r.call.Name(), r.exit.Status)
 }
 

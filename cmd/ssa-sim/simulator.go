@@ -52,7 +52,7 @@ func addServingFlags(command *cobra.Command) *simulatorFlags {
 	command.Flags().BoolVar(&f.garbageCollection, "garbage-collection", false,
 		"delete what has lost its owners, and what is in a deleted namespace")
 	command.Flags().BoolVar(&f.readyWorkloads, "ready-workloads", false,
-		"have workloads report themselves ready, and Jobs complete")
+		"run the controllers of workloads, which make Pods that are ready at once")
 	return f
 }
 

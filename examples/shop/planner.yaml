@@ -16,6 +16,10 @@ rules:
 - apiGroups: [networking.k8s.io]
   resources: [ingressclasses]
   verbs: [get, list]
+# These say whether a Node fits a Pod, and whether a volume goes with its claim.
+- apiGroups: [""]
+  resources: [nodes, persistentvolumes]
+  verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -32,10 +36,11 @@ rules:
   resources: ["*"]
   verbs: [list]
 # Not "*", which would include pods/exec and the other subresources that a GET can reach. Add your chart's kinds.
-- apiGroups: ["", apps, batch, networking.k8s.io, policy, autoscaling, rbac.authorization.k8s.io]
+- apiGroups: ["", apps, batch, networking.k8s.io, policy, autoscaling, rbac.authorization.k8s.io, discovery.k8s.io]
   resources:
     [configmaps, secrets, services, serviceaccounts, persistentvolumeclaims, pods, deployments, statefulsets, daemonsets,
-     jobs, cronjobs, ingresses, networkpolicies, poddisruptionbudgets, horizontalpodautoscalers, roles, rolebindings]
+     jobs, cronjobs, ingresses, networkpolicies, poddisruptionbudgets, horizontalpodautoscalers, roles, rolebindings,
+     replicasets, controllerrevisions, endpointslices, resourcequotas, limitranges]
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -10,6 +10,8 @@ const (
 	AdmissionRefused NoteKind = "admission-refused"
 	WebhookNotCalled NoteKind = "webhook-not-called"
 	FinalizerRemoved NoteKind = "finalizer-removed"
+	PodsNotFollowed  NoteKind = "pods-not-followed"
+	AssumedReady     NoteKind = "assumed-ready"
 )
 
 // A Note explains an answer.
@@ -19,6 +21,8 @@ type Note struct {
 	Subject string
 	// Text is the note as a sentence.
 	Text string
+	// MayMutate is set if a webhook that was not called is a mutating one.
+	MayMutate bool
 }
 
 // Explanations makes a note of each sentence.

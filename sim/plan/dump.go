@@ -35,6 +35,7 @@ func Dump(ctx context.Context, manifests []Document, cluster *Cluster, options O
 		Force:       true,
 		Namespace:   options.Namespace,
 		HelmRelease: options.HelmRelease,
+		Markers:     MarkersByProtocol,
 		Helm:        HelmOptions{Driver: options.Helm.Driver, ServerSide: "true", TakeOwnership: true},
 		ApplySet:    options.ApplySet,
 		Each:        func(Change) {},

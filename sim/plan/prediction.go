@@ -17,6 +17,9 @@ type Prediction struct {
 	// Changes have the net effect on each object that was written, or that went with another.
 	Changes []Change
 	Tally   Tally
+	// StuckRollouts are certain failures, and Risks are not.
+	StuckRollouts []StuckRollout
+	Risks         []Risk
 	// Asides are lines about what is no one change, such as an object that came and went, or Helm's records.
 	Asides []string
 	// NotChecked has a line for each thing that the plan could not take into account.

@@ -17,9 +17,11 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
 
 // newRun reads the manifests, and makes all that the plans of the objects share.
@@ -37,7 +39,7 @@ func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options
 		Schemas:           options.Schemas,
 		ApplySet:          options.ApplySet,
 		Manifest:          r.manifestOf,
-	}, nil)
+	}, func(o *sim.Options) { o.ReadyWorkloads = len(inputs) <= mostInTurn && o.Source.HasPods() })
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +58,7 @@ func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options
 		return nil, err
 	}
 	r.misplaced = r.findMisplaced()
+	r.noteWorkloads(inputs)
 	r.predictor = predictor{
 		source: r.source,
 		examiner: examiner{
@@ -85,6 +88,22 @@ func readManifests(documents []Document) ([]*deploy.Manifest, error) {
 			Decode:          e.Object,
 		}, nil
 	})
+}
+
+// noteWorkloads says how far the workloads among the manifests are followed.
+func (r *run) noteWorkloads(inputs []*deploy.Manifest) {
+	isLeftAlone := func(m *deploy.Manifest) bool { return m.LeftAlone != "" }
+	r.skipsManifests = len(inputs) > len(r.deploy.Manifests) || slices.ContainsFunc(r.deploy.Manifests, isLeftAlone)
+	follows := len(inputs) <= mostInTurn && r.source.HasPods()
+	for _, m := range r.deploy.Manifests {
+		switch {
+		case !sim.IsWorkload(m.Ref.GVK()):
+		case follows:
+			r.source.Unchecked.Add(unchecked.NoContainerRan, "")
+		default:
+			r.source.Unchecked.Add(unchecked.PodsNotFollowed, m.Ref.String())
+		}
+	}
 }
 
 func (r *run) manifestOf(ref api.Ref) api.Object {

@@ -33,7 +33,9 @@ type run struct {
 	inputs map[api.Key]*deploy.Manifest
 	// misplaced has a warning for each input that the dump suggests is planned against the wrong objects.
 	misplaced map[api.Key]string
-	predictor predictor
+	// skipsManifests is set if the tool has hooks, or other manifests, that the imitation does not send.
+	skipsManifests bool
+	predictor      predictor
 
 	// parent has both writes of an ApplySet's parent. Its change stands between the members and those that are pruned.
 	parent *journal.Journal
@@ -52,15 +54,34 @@ func Run(ctx context.Context, manifests []Document, cluster *Cluster, options Op
 	if err := r.finish(ctx, r.planStages(ctx)); err != nil {
 		return Prediction{}, err
 	}
+	r.predictor.addProblems(r.problems(), nil)
 	prediction, err := r.predictor.close(false)
 	return prediction, cmp.Or(err, r.unknownKind)
+}
+
+// problems takes an absent object for a risk if a hook may be that object, or make it.
+func (r *run) problems() []sim.Problem {
+	problems := r.shared.Simulator.Problems()
+	for i, problem := range problems {
+		if r.skipsManifests && problem.IsCertain && problem.IsAbsence && !problem.IsUntouched {
+			problems[i].IsCertain = false
+			problems[i].Cause = fmt.Errorf("%w, unless a hook makes it", problem.Cause)
+		}
+	}
+	return problems
 }
 
 // batchSize bounds how many decoded objects are in memory at once.
 const batchSize = 256
 
 // A job examines a step that has been done, or does the step first. Jobs run concurrently.
-type job func() ([]Change, error)
+type job func() (examined, error)
+
+// examined is what a journal shows.
+type examined struct {
+	changes []Change
+	risks   []Risk
+}
 
 func (r *run) planStages(ctx context.Context) error {
 	order := newOrder(r.source, r.deploy.Manifests)
@@ -108,11 +129,11 @@ func (r *run) start(ctx context.Context, step deploy.Step, affectsOthers bool) j
 	if step.Role != deploy.Member {
 		r.parent = cmp.Or(r.parent, journal.New(r.shared, r.source))
 		r.parent.Enter(step.Do(ctx, r.parent))
-		return func() ([]Change, error) { return nil, nil }
+		return func() (examined, error) { return examined{}, nil }
 	}
 	if !affectsOthers {
 		j := journal.New(r.shared.Fork(), r.source)
-		return func() ([]Change, error) {
+		return func() (examined, error) {
 			defer r.source.Forget(step.Manifest.Ref)
 			j.Enter(step.Do(ctx, j))
 			return r.examine(ctx, j)
@@ -120,12 +141,13 @@ func (r *run) start(ctx context.Context, step deploy.Step, affectsOthers bool) j
 	}
 	j := journal.New(r.shared, r.source)
 	j.Enter(step.Do(ctx, j))
+	j.EmptyNamespaces(ctx)
 	j.Detach()
-	return func() ([]Change, error) { return r.examine(ctx, j) }
+	return func() (examined, error) { return r.examine(ctx, j) }
 }
 
 // examine returns the finished changes for what a journal has.
-func (r *run) examine(ctx context.Context, j *journal.Journal) (changes []Change, err error) {
+func (r *run) examine(ctx context.Context, j *journal.Journal) (found examined, err error) {
 	summary, err := j.Summarize(ctx, journal.Ending{})
 	for _, record := range summary.Records {
 		change := r.predictor.examiner.examineRecord(ctx, record)
@@ -136,17 +158,23 @@ func (r *run) examine(ctx context.Context, j *journal.Journal) (changes []Change
 			change.Warnings = slices.Concat(r.warningsOfOtherTools(ctx, record), change.Warnings)
 			change = r.askServer(record, change)
 		}
-		changes = append(changes, r.predictor.finish(change, record.Request.Object))
+		found.changes = append(found.changes, r.predictor.finish(change, record.Request.Object))
 	}
-	return changes, cmp.Or(ctx.Err(), err)
+	found.risks = r.predictor.risksOf(ctx, summary)
+	return found, cmp.Or(ctx.Err(), err)
 }
 
 func (r *run) collect(jobs []job) error {
-	changes, err := parallel.Map(jobs, func(do job) ([]Change, error) { return do() })
+	results, err := parallel.Map(jobs, func(do job) (examined, error) { return do() })
 	if err != nil {
 		return err
 	}
-	for _, change := range slices.Concat(changes...) {
+	var changes []Change
+	for _, result := range results {
+		changes = append(changes, result.changes...)
+		r.predictor.addRisks(result.risks)
+	}
+	for _, change := range changes {
 		m := r.inputs[change.Target.Key()]
 		if r.unknownKind == nil && m != nil && errors.Is(change.Err, typed.ErrUnknownKind) {
 			r.unknownKind = fmt.Errorf("%s: %w", m.Place, change.Err)
@@ -183,10 +211,11 @@ func (r *run) finish(ctx context.Context, ending error) error {
 	if r.parent == nil {
 		return nil
 	}
-	changes, err := r.examine(ctx, r.parent)
+	parent, err := r.examine(ctx, r.parent)
 	if err != nil {
 		return err
 	}
+	changes := parent.changes
 	changes[0].Notes = append(changes[0].Notes, notes...)
 	if whole := changes[0].whole; whole != nil {
 		whole.Notes = changes[0].Notes

@@ -17,15 +17,19 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/apihttp"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/journal"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/waits"
 )
 
 // A Simulation stands in for a cluster. What a client or admission first asks for is read from the cluster, once.
-// Writes go to a simulator only, and later reads and watches see them. Workloads become ready, Jobs complete and
-// garbage is collected at once. It is safe for concurrent use.
+// Writes go to a simulator only, and later reads and watches see them. Controllers make Pods and collect garbage
+// at once. It is safe for concurrent use.
 type Simulation struct {
-	source  *readthrough.Source
-	journal *journal.Journal
-	front   *readthrough.Front
+	source    *readthrough.Source
+	journal   *journal.Journal
+	front     *readthrough.Front
+	waits     *waits.Guard
+	simulator *sim.Simulator
 }
 
 // SimulationOptions configure a [Simulation].
@@ -45,24 +49,29 @@ func Simulate(cluster *Cluster, options SimulationOptions) (*Simulation, error) 
 	}
 	s.backend.Markers = options.Markers
 	s.backend.Syntax = options.Syntax
-	s.source.Unchecked.Add("that workloads become ready and Jobs succeed: no container ran", "")
+	s.source.Unchecked.Add(unchecked.NoContainerRan, "")
 	s.source.Unchecked.Add("that you have the permission to write", "")
 
-	simulation := &Simulation{source: s.source, journal: journal.New(s.backend, s.source)}
+	simulation := &Simulation{source: s.source, simulator: s.backend.Simulator, journal: journal.New(s.backend, s.source)}
 	write := func(ctx context.Context, request sim.Request) (sim.Result, error) {
 		result, err := simulation.journal.Write(ctx, request)
 		return result.Result, err
 	}
 	simulation.front, err = readthrough.NewFront(s.source, s.backend.Simulator, write)
+	simulation.waits = waits.New(simulation.front, s.backend.Simulator, simulation.journal.EmptyNamespaces)
 	return simulation, err
 }
 
 // Handler serves the simulated cluster to anybody, as an administrator.
-func (s *Simulation) Handler() http.Handler { return s.front }
+func (s *Simulation) Handler() http.Handler { return s.waits }
+
+// Stalled is closed once a client has gone on waiting, for some seconds, for a workload that will never be ready. The
+// caller may stop the client then, and predict a failure.
+func (s *Simulation) Stalled() <-chan struct{} { return s.waits.Stalled() }
 
 // Config returns the configuration of a client of the simulated cluster, which needs no socket.
 func (s *Simulation) Config() *rest.Config {
-	return &rest.Config{Host: "http://ssa-sim.invalid", Transport: apihttp.InProcess{Handler: s.front}, QPS: -1}
+	return &rest.Config{Host: "http://ssa-sim.invalid", Transport: apihttp.InProcess{Handler: s.waits}, QPS: -1}
 }
 
 // Mask hides, in what a client has printed, the values of the Secrets that have been read or written.
@@ -92,6 +101,8 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 	if !s.front.Contacted() {
 		return Prediction{}, ErrNotContacted
 	}
+	s.journal.EmptyNamespaces(ctx)
+	problems := s.simulator.Problems() // That may read Secrets, which must be known for masking.
 	summary, err := s.journal.Summarize(ctx, journal.Ending{Failed: options.Failed, HelmValues: options.HelmValues})
 	if err != nil {
 		s.source.Fail(err)
@@ -112,5 +123,11 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 	for _, change := range changes {
 		p.add(change)
 	}
+	p.addRisks(p.risksOf(ctx, summary))
+	var awaited []sim.Problem
+	if options.Failed {
+		awaited = s.waits.Awaited()
+	}
+	p.addProblems(problems, awaited)
 	return p.close(options.Failed)
 }

@@ -7,6 +7,8 @@ type Tally struct {
 	// Outcomes counts objects, and the others count fields.
 	Outcomes                     map[sim.Outcome]int
 	Conflicts, LeftBehind, Drift int
+	// StuckRollouts and Risks count those of a prediction.
+	StuckRollouts, Risks int
 }
 
 // Add counts a change.
@@ -20,8 +22,10 @@ func (t *Tally) Add(c Change) {
 	t.Drift += len(c.Drift)
 }
 
-// Failed reports whether any change was a conflict or a refusal.
-func (t *Tally) Failed() bool { return t.Outcomes[sim.Conflict]+t.Outcomes[sim.Rejected] > 0 }
+// Failed reports whether any change was a conflict or a refusal, or a rollout cannot finish.
+func (t *Tally) Failed() bool {
+	return t.Outcomes[sim.Conflict]+t.Outcomes[sim.Rejected]+t.StuckRollouts > 0
+}
 
 // Changed reports whether anything is written or deleted.
 func (t *Tally) Changed() bool {

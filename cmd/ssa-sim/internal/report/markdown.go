@@ -97,7 +97,7 @@ func (v *markdownView) Close(ending Ending, aside io.Writer) {
 		closing = append(strings.Split(printable.Lines(ending.Unknown.Error(), "  "), "\n"), closing...)
 	}
 	notChecked := fencedLines(closing, notCheckedSize)
-	outcomes := slices.Concat(v.summary.lines())
+	outcomes := slices.Concat(v.summary.lines(ending))
 	comment := "### " + ending.headline(v.summary.options.Deleted) + "\n\n"
 	comment += fencedLines(outcomes, commentSize-frameSize-len(notChecked)) + notChecked
 

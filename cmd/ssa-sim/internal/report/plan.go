@@ -62,6 +62,25 @@ func (e Ending) headline(deleted string) string {
 	return sentence(e.Prediction.Tally, title, deleted)
 }
 
+// alarms returns a line for each rollout that cannot finish, and then for each risk.
+func (e Ending) alarms() (lines []string) {
+	for _, stuck := range e.Prediction.StuckRollouts {
+		line := fmt.Sprintf("cannot finish: %v: %s", stuck.Target, oneLine(stuck.Cause))
+		if stuck.IsUndone {
+			line += ". The command then undoes it"
+		} else if stuck.Wanted > 0 {
+			line += fmt.Sprintf(". %d of %d Pods would remain", stuck.Remaining, stuck.Wanted)
+		}
+		lines = append(lines, printable.Text(line))
+	}
+	for _, risk := range e.Prediction.Risks {
+		lines = append(lines, printable.Text(fmt.Sprintf("risk: %v: %s", risk.Target, oneLine(risk.Text))))
+	}
+	return lines
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // remarks returns the lines that are about no one change.
 func (e Ending) remarks() (lines []string) {
 	for _, aside := range e.Prediction.Asides {
@@ -86,7 +105,7 @@ type jsonView struct{ out *Printer }
 func (v jsonView) Add(c plan.Change) { v.out.JSON(c) }
 
 func (jsonView) Close(ending Ending, aside io.Writer) {
-	for _, line := range slices.Concat(ending.failureLines(), ending.remarks()) {
+	for _, line := range slices.Concat(ending.alarms(), ending.failureLines(), ending.remarks()) {
 		_, _ = fmt.Fprintln(aside, line)
 	}
 }
@@ -105,7 +124,7 @@ func (v *textView) Add(c plan.Change) {
 
 func (v *textView) Close(ending Ending, _ io.Writer) {
 	v.out.line(bold, "%s", ending.headline(v.summary.options.Deleted))
-	urgent, others := v.summary.lines()
+	urgent, others := v.summary.lines(ending)
 	for _, line := range urgent {
 		v.out.raw("  ", v.out.paint(red, line))
 	}

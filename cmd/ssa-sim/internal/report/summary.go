@@ -27,7 +27,7 @@ func (s *summary) add(c plan.Change) string {
 	case c.Conflicts != nil:
 		line += ", " + shorten(conflictsInBrief(c.Conflicts), longestCause)
 	case c.Err != nil:
-		line += ": " + shorten(strings.Join(strings.Fields(c.Err.Error()), " "), longestCause)
+		line += ": " + shorten(oneLine(c.Err.Error()), longestCause)
 	}
 	line = printable.Text(line)
 	switch {
@@ -42,8 +42,8 @@ func (s *summary) add(c plan.Change) string {
 }
 
 // lines returns those that end a plan. The urgent ones must stand out.
-func (s *summary) lines() (urgent, others []string) {
-	return slices.Concat(s.failures, s.deletions), s.others
+func (s *summary) lines(ending Ending) (urgent, others []string) {
+	return slices.Concat(s.failures, ending.alarms(), s.deletions), s.others
 }
 
 // longestCause bounds the cause in a summary's line.

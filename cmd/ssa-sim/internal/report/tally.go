@@ -25,6 +25,12 @@ func sentence(t plan.Tally, title, deleted string) string {
 	add(t.Outcomes[sim.Conflict], "in conflict ("+count(t.Conflicts, "field")+")")
 	add(t.Outcomes[sim.Rejected], "rejected")
 	add(t.Outcomes[sim.Unknown], "unknown")
+	if t.StuckRollouts > 0 {
+		parts = append(parts, count(t.StuckRollouts, "rollout")+" that cannot finish")
+	}
+	if t.Risks > 0 {
+		parts = append(parts, count(t.Risks, "risk"))
+	}
 	if t.LeftBehind > 0 {
 		parts = append(parts, count(t.LeftBehind, "field")+" left behind")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -167,3 +168,9 @@ func TestResizingNeedsTheNodeOnlyWhereAServerDoes(t *testing.T) {
 }
 
 func (spy) Stored(_ *unstructured.Unstructured, _ []string, err error) error { return err }
+
+func (spy) HasPods() bool { return false }
+
+func (spy) Nodes(context.Context) ([]*corev1.Node, bool) { return nil, false }
+
+func (spy) HasUnreadParameters() bool { return false }

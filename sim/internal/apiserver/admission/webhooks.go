@@ -114,7 +114,12 @@ func newWebhookPlugin(
 	}
 	p.webhook.SetExcludedAdmissionResources(exclusion.Excluded())
 	p.webhook.SetAuthenticationInfoResolverWrapper(caller.Resolver(func(ctx context.Context, name string) {
-		chainFrom(ctx).note(api.WebhookNotCalled, name, "The webhook %s matches this request, and was not called.")
+		chainFrom(ctx).Note(api.Note{
+			Kind:      api.WebhookNotCalled,
+			Subject:   name,
+			Text:      fmt.Sprintf("The webhook %s matches this request, and was not called.", name),
+			MayMutate: resource == mutatingWebhooks,
+		})
 	}))
 	initializerOver(p.informers, nil).Initialize(p.webhook)
 	return p, p.webhook.ValidateInitialization()

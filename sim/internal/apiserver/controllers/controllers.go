@@ -10,19 +10,22 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/workloads"
 )
 
 // Controllers are those of one simulator.
 type Controllers struct {
 	Server *handlers.Server
-	// These are off unless they are asked for. The controllers of CRDs always run.
+	// GarbageCollection is off unless it is asked for. The controllers of CRDs always run.
 	GarbageCollection bool
-	ReadyWorkloads    bool
+	// Workloads is nil unless they are asked for.
+	Workloads *workloads.Controllers
 	// OtherFinalizers removes the finalizers of controllers that the simulator lacks.
 	OtherFinalizers bool
 
@@ -30,14 +33,13 @@ type Controllers struct {
 	naming sync.Mutex
 }
 
-// For returns the same controllers for a fork.
-func (c *Controllers) For(fork *handlers.Server) *Controllers {
-	return &Controllers{
-		Server:            fork,
-		GarbageCollection: c.GarbageCollection,
-		ReadyWorkloads:    c.ReadyWorkloads,
-		OtherFinalizers:   c.OtherFinalizers,
+// For returns the same controllers for a fork, with or without those of workloads.
+func (c *Controllers) For(fork *handlers.Server, withWorkloads bool) *Controllers {
+	forked := &Controllers{Server: fork, GarbageCollection: c.GarbageCollection, OtherFinalizers: c.OtherFinalizers}
+	if c.Workloads != nil && withWorkloads {
+		forked.Workloads = c.Workloads.For(fork)
 	}
+	return forked
 }
 
 // A round settles one request.
@@ -45,22 +47,66 @@ type round struct {
 	*Controllers
 	ctx   context.Context
 	store *storage.Store
-	queue []storage.Commit
-	notes []api.Note
+	// queue has the commits so far, of which some have been followed. byWorkloads has those of package workloads.
+	queue       []storage.Commit
+	followed    int
+	byWorkloads sets.Set[storage.Commit]
+	notes       []api.Note
 }
 
 // Settle follows the commits of a request, and those that they cause, until there are no more. It returns the ones that
-// were caused.
+// were caused, but for the routine ones of the controllers of workloads.
 func (c *Controllers) Settle(
 	ctx context.Context, request handlers.Request, result handlers.Result,
 ) (caused []storage.Commit, notes []api.Note) {
-	r := &round{Controllers: c, ctx: context.WithoutCancel(ctx), store: c.Server.StoreOutsideTurn()}
+	r := c.newRound(ctx)
 	r.enqueue(request, result)
-	own := len(r.queue)
-	for i := 0; i < len(r.queue); i++ {
-		r.follow(r.queue[i])
+	if result.Commits == nil && !request.DryRun {
+		r.noticeInterest(result.Object)
 	}
-	return r.queue[own:], r.notes
+	return r.settle(len(r.queue))
+}
+
+// NoticeRead takes an object that a client has read, and so may be about to wait for.
+func (c *Controllers) NoticeRead(ctx context.Context, object api.Object) {
+	if c.Workloads != nil && c.Server.ReadsThrough() {
+		r := c.newRound(ctx)
+		r.noticeInterest(object)
+		r.settle(0)
+	}
+}
+
+func (c *Controllers) newRound(ctx context.Context) *round {
+	return &round{Controllers: c, ctx: context.WithoutCancel(ctx), store: c.Server.StoreOutsideTurn()}
+}
+
+func (r *round) noticeInterest(object api.Object) {
+	if r.Workloads == nil || object == nil {
+		return
+	}
+	if record, _ := r.Server.Lookup(r.ctx, api.RefTo(object), true); record != nil { // The request has read it.
+		r.Workloads.NoticeInterest(record)
+	}
+}
+
+// settle leaves some commits at the head of the queue out of its result.
+func (r *round) settle(own int) (caused []storage.Commit, notes []api.Note) {
+	r.followAll()
+	if r.Workloads != nil {
+		r.byWorkloads = sets.New[storage.Commit]()
+		notes = r.Workloads.Settle(r.ctx, func(commit storage.Commit) {
+			r.byWorkloads.Insert(commit)
+			r.queue = append(r.queue, commit)
+			r.followAll()
+		})
+	}
+	return slices.DeleteFunc(r.queue[own:], r.byWorkloads.Has), append(r.notes, notes...)
+}
+
+func (r *round) followAll() {
+	for ; r.followed < len(r.queue); r.followed++ {
+		r.follow(r.queue[r.followed])
+	}
 }
 
 // enqueue adds a request's commits. The deletion of what is being deleted already changes nothing, and is followed as a
@@ -88,9 +134,11 @@ func (r *round) follow(commit storage.Commit) {
 	if r.GarbageCollection {
 		r.collectGarbage(commit)
 		r.releaseVolumes(commit)
+		r.deleteTokens(commit)
 		r.emptyNamespaces(commit)
 	}
-	if r.ReadyWorkloads {
+	if r.Workloads != nil && !r.byWorkloads.Has(commit) {
+		r.Workloads.NoticeWrite(commit)
 		r.reportReady(commit)
 		r.stopPod(commit)
 	}

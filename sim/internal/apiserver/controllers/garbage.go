@@ -16,10 +16,12 @@ import (
 
 // collectGarbage does the work of the garbage collector.
 func (r *round) collectGarbage(commit storage.Commit) {
-	if commit.Before != nil && (commit.After == nil || isDeleted(commit.After)) {
+	// Looking for dependents lists every kind, which is not worth it for the Pods of a rollout, or for a volume.
+	mayOwn := !r.byWorkloads.Has(commit) && commit.Key.Resource != persistentVolumes
+	if mayOwn && commit.Before != nil && (commit.After == nil || isDeleted(commit.After)) {
 		r.Server.ReadDependents(r.ctx, commit.Before)
 	}
-	if current := r.store.Peek(commit.Key); current != nil {
+	if current := r.store.Peek(commit.Key); current != nil && !r.byWorkloads.Has(commit) {
 		r.collect(current)
 		r.release(current)
 	}

@@ -1,6 +1,8 @@
 package controllers
 
 import (
+	"context"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,11 +15,27 @@ import (
 func (r *round) emptyNamespaces(commit storage.Commit) {
 	switch {
 	case commit.Key.Resource == handlers.Namespaces && isDeleted(r.store.Peek(commit.Key)):
+		if r.Workloads != nil && r.Server.ReadsThrough() {
+			return // On a cluster that takes seconds, in which Helm still writes its record. See EmptyNamespaces.
+		}
 		r.deleteAllIn(commit.Key.Name)
 		r.finalizeNamespace(commit.Key.Name)
 	case commit.Key.Namespace != "" && commit.After == nil:
 		r.finalizeNamespace(commit.Key.Namespace)
 	}
+}
+
+// EmptyNamespaces deletes the contents of the namespaces that are being deleted, and returns the commits.
+func (c *Controllers) EmptyNamespaces(ctx context.Context, names []string) (caused []storage.Commit, notes []api.Note) {
+	r := c.newRound(ctx)
+	for _, name := range names {
+		if isDeleted(r.store.Peek(storage.Key{Resource: handlers.Namespaces, Name: name})) {
+			r.deleteAllIn(name)
+			r.followAll()
+			r.finalizeNamespace(name)
+		}
+	}
+	return r.settle(0)
 }
 
 func (r *round) deleteAllIn(namespace string) {

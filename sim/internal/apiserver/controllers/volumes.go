@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
@@ -33,6 +34,9 @@ func (r *round) releaseVolumes(commit storage.Commit) {
 	case volumeClaims:
 		r.releaseVolumeClaim(commit.After)
 		name := jsonvalue.TextAt(cmp.Or(commit.After, commit.Before).Content, "spec", "volumeName")
+		if commit.After == nil {
+			r.reclaim(commit.Before, name)
+		}
 		r.releaseVolume(r.store.Peek(storage.Key{Resource: persistentVolumes, Name: name}))
 	case persistentVolumes:
 		r.releaseVolume(commit.After)
@@ -71,5 +75,16 @@ func (r *round) releaseVolume(volume *storage.Record) {
 	}
 	if r.store.Get(claim) == nil {
 		r.removeFinalizer(volume.Key, volumeProtection)
+	}
+}
+
+// reclaim deletes the volume of a claim that has gone, if its policy says so.
+func (r *round) reclaim(claim *storage.Record, name string) {
+	volume := r.store.Get(storage.Key{Resource: persistentVolumes, Name: name})
+	if volume == nil || jsonvalue.At(volume.Content, "spec", "claimRef", "uid") != claim.Metadata("uid") {
+		return
+	}
+	if jsonvalue.At(volume.Content, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete) {
+		r.delete(volume, metav1.DeletePropagationBackground)
 	}
 }

@@ -53,9 +53,8 @@ type Config struct {
 	// Clock is nil for the wall clock, which upstream's code reads anyway.
 	Clock  func() time.Time
 	Ranges registry.Ranges
-	// Source is nil unless the server reads through to a cluster. OnRead then has a say in each object that is read.
+	// Source is nil unless the server reads through to a cluster.
 	Source Source
-	OnRead func(api.Object) api.Object
 }
 
 // Server is safe for concurrent use.

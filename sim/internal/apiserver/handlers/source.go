@@ -3,6 +3,7 @@ package handlers
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,6 +20,9 @@ type Source interface {
 	Describe(context.Context, schema.GroupKind) ([]*unstructured.Unstructured, error)
 	Dependents(context.Context, *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
 	Stored(*unstructured.Unstructured, []string, error) error
+	HasPods() bool
+	Nodes(context.Context) ([]*corev1.Node, bool)
+	HasUnreadParameters() bool
 }
 
 // The source may be a simulator of another release. So a request gives up its turn while it waits for the source, and
@@ -69,7 +73,7 @@ func (s *Server) fill(query storage.Query, found []*unstructured.Unstructured) e
 	defer s.config.Release.Hold()()
 	var records []*storage.Record
 	for _, object := range found {
-		record, newer, err := s.restore(s.Kinds(), s.config.OnRead(object.Object))
+		record, newer, err := s.restore(s.Kinds(), object.Object)
 		if err := s.config.Source.Stored(object, newerFields(object.Object, newer), err); err != nil {
 			return err
 		}
@@ -142,4 +146,23 @@ func (s *Server) Lookup(ctx context.Context, ref api.Ref, optional bool) (*stora
 		err = s.read(ctx, kind, query, optional)
 	}
 	return s.store.Peek(query.Key), err
+}
+
+// ReadsThrough reports whether the server stands in for a cluster.
+func (s *Server) ReadsThrough() bool { return s.config.Source != nil }
+
+// HasPods is false if the source knows nothing of Pods.
+func (s *Server) HasPods() bool { return s.config.Source == nil || s.config.Source.HasPods() }
+
+// ReadNodes returns the source's Nodes, which are not stored, and whether they are known.
+func (s *Server) ReadNodes(ctx context.Context) ([]*corev1.Node, bool) {
+	if s.config.Source == nil {
+		return nil, true
+	}
+	return s.config.Source.Nodes(ctx)
+}
+
+// HasUnreadParameters reports whether the source has failed to read something that a policy takes as its parameter.
+func (s *Server) HasUnreadParameters() bool {
+	return s.config.Source != nil && s.config.Source.HasUnreadParameters()
 }

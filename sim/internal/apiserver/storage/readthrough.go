@@ -32,10 +32,12 @@ func NewReadThrough() *Store {
 // lock. read should call Fill. If it does not, the store answers with what it has.
 func (s *Store) Reading(read func(Query)) *Store { return &Store{state: s.state, read: read} }
 
-func (s *Store) learn(query Query) {
+// Learn reads through if it must, and reports whether the store then has the whole answer to a query.
+func (s *Store) Learn(query Query) bool {
 	if s.read != nil && !s.Knows(query) {
 		s.read(query)
 	}
+	return s.Knows(query)
 }
 
 // Knows reports whether the store has the whole answer to a query.

@@ -29,6 +29,8 @@ type Record struct {
 	// Internal and External are the object as upstream's storages and its listers
 	// take it, so that it is decoded at most once for each.
 	Internal, External Decoded
+	// Decoded is External without managedFields, which the controllers do not read.
+	Decoded Decoded
 }
 
 // Reserves returns the cluster IPs and node ports that an object holds, if it is a Service.

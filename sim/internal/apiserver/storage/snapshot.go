@@ -82,13 +82,13 @@ func (s Snapshot) Has(resource schema.GroupResource, namespace string) bool {
 
 // List is that of the latest snapshot, after reading through.
 func (s *Store) List(resource schema.GroupResource, namespace string) iter.Seq[*Record] {
-	s.learn(Query{Key: Key{Resource: resource, Namespace: namespace}})
+	s.Learn(Query{Key: Key{Resource: resource, Namespace: namespace}})
 	return s.Latest().List(resource, namespace)
 }
 
 // Has is that of the latest snapshot, after reading through.
 func (s *Store) Has(resource schema.GroupResource, namespace string) bool {
-	s.learn(Query{Key: Key{Resource: resource, Namespace: namespace}})
+	s.Learn(Query{Key: Key{Resource: resource, Namespace: namespace}})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Snapshot{records: s.records}.Has(resource, namespace)

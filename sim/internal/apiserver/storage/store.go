@@ -97,7 +97,7 @@ func (s *Store) Get(key Key) *Record {
 	if key.Name == "" {
 		return nil
 	}
-	s.learn(Query{Key: key})
+	s.Learn(Query{Key: key})
 	return s.Peek(key)
 }
 
@@ -158,6 +158,7 @@ func (s *Store) commit(key Key, record *Record) Commit {
 	s.replace(key, commit.Before, record)
 	if commit.Before != nil {
 		commit.Before.Internal.object.Store(nil) // The history needs only the JSON, most of which it shares.
+		commit.Before.Decoded.object.Store(nil)
 	}
 	s.remember(commit)
 	return commit

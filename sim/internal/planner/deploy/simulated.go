@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ssa-sim/ssa-sim/escape"
@@ -46,9 +47,9 @@ func (b Simulated) ReadSyntax() escape.Syntax {
 	return b.Syntax
 }
 
-// Fork returns a backend whose writes this one does not see.
+// Fork returns a backend whose writes this one does not see. It is for experiments, which need no Pods.
 func (b Simulated) Fork() Simulated {
-	b.Simulator = b.Simulator.Fork()
+	b.Simulator = b.Simulator.ForkWithoutWorkloads()
 	return b
 }
 
@@ -101,14 +102,16 @@ func (b Simulated) applyOnStock(ctx context.Context, request sim.Request) (Resul
 	how := protocol.Request{Resource: resource.GroupResource(), Syntax: b.Syntax, Default: b.Simulator.Default}
 	result, err := ApplyOnStock(ctx, server, request, how)
 	result.Notes = append(result.Notes, server.notes...)
+	result.Affected = server.affected
 	return result, err
 }
 
 // A stockServer is one object in a stock simulator. It is a protocol.Server.
 type stockServer struct {
-	backend Simulated
-	ref     api.Ref
-	notes   []sim.Note
+	backend  Simulated
+	ref      api.Ref
+	notes    []sim.Note
+	affected []*unstructured.Unstructured
 }
 
 func (s *stockServer) Get(ctx context.Context) (api.Object, error) { return s.backend.Get(ctx, s.ref) }
@@ -140,6 +143,7 @@ func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, e
 		request.Body, _ = json.Marshal(patch.Body) // It was decoded from JSON.
 	}
 	result, err := s.backend.Simulator.Do(ctx, request)
+	s.affected = append(s.affected, result.Affected...)
 	for _, note := range result.Notes {
 		if !slices.Contains(s.notes, note) {
 			s.notes = append(s.notes, note)

@@ -55,6 +55,7 @@ func NewReader(cluster *apiclient.Cluster, survey Survey, isBuiltIn func(schema.
 	survey.APIVersion = api.SurveyRef.APIVersion
 	survey.Kind = api.SurveyRef.Kind
 	survey.Format = currentFormat
+	survey.HasPods = true
 	return &Reader{
 		cluster:   cluster,
 		isBuiltIn: isBuiltIn,

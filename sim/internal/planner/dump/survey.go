@@ -46,6 +46,10 @@ type Survey struct {
 	Unread   []api.Unread `json:"unread,omitempty"`
 	// NotServed has the kinds that were asked for in a version which the cluster does not serve.
 	NotServed []api.Ref `json:"notServed,omitempty"`
+	// HasPods is set if the Pods of the workloads that change were looked for. Earlier releases did not.
+	HasPods bool `json:"hasPods,omitempty"`
+	// Nodes have only what scheduling needs. They are nil if they were not read.
+	Nodes *[]Node `json:"nodes,omitempty"`
 	// Schemas describe the kinds whose CRDs could not be read.
 	Schemas []api.Object `json:"schemas,omitempty"`
 
@@ -111,6 +115,8 @@ func (s *Survey) join(other Survey) error {
 	s.Format = min(s.Format, other.Format)
 	s.Cluster = cmp.Or(s.Cluster, other.Cluster)
 	s.Redacted = s.Redacted || other.Redacted
+	s.HasPods = s.HasPods && other.HasPods
+	s.Nodes = cmp.Or(other.Nodes, s.Nodes)
 	if s.Namespace != other.Namespace {
 		s.Namespace = "" // Neither is the default then.
 	}

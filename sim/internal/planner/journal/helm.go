@@ -77,3 +77,29 @@ func (j *Journal) deadEnds() (records []Record) {
 	slices.SortFunc(records, func(a, b Record) int { return byName(a.Ref, b.Ref) })
 	return records
 }
+
+// findTerminating also looks at the objects of a release that Helm has found unchanged, and so has not written.
+func (j *Journal) findTerminating(records []Record) (found []api.Ref) {
+	var wanted []api.Ref
+	for _, r := range records {
+		if r.Result.Object != nil && r.Result.Outcome != sim.Replaced {
+			wanted = append(wanted, r.Ref)
+		}
+	}
+	if record, err := helmrelease.Decode(j.newRecord); err == nil {
+		objects, _ := record.Objects() // Without them, less is found.
+		for _, object := range objects {
+			ref := api.RefTo(object)
+			ref.Namespace = cmp.Or(ref.Namespace, api.Metadata(j.newRecord, "namespace"))
+			if j.entries[ref.Key()] == nil {
+				wanted = append(wanted, ref)
+			}
+		}
+	}
+	for _, ref := range wanted {
+		if api.Metadata(j.source.Original(ref), "deletionTimestamp") != "" {
+			found = append(found, ref)
+		}
+	}
+	return found
+}

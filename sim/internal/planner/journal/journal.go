@@ -14,7 +14,6 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
@@ -35,6 +34,8 @@ type Journal struct {
 	secrets []api.Object
 	// newRecord is the latest of Helm's records that the run has created, or nil.
 	newRecord api.Object
+	// terminating has the namespaces that the run has deleted, and whose contents have yet to go.
+	terminating []string
 	// reusedStandIns is set if Helm has made a record with the values of one from a redacted dump.
 	reusedStandIns bool
 }
@@ -96,7 +97,7 @@ func (j *Journal) Write(ctx context.Context, request sim.Request) (deploy.Result
 		ctx = readthrough.Optional(ctx) // Such a dump need not have the CRD's objects.
 	}
 	j.readReservations(ctx, whole)
-	result, err := j.write(ctx, request)
+	result, err := j.backend.Write(ctx, request)
 	doubt := j.source.CheckRefusal(whole.Object.Object, result.Result)
 	if doubt != nil {
 		j.source.Fail(doubt)
@@ -138,23 +139,6 @@ func (j *Journal) Enter(report deploy.Report) {
 	e.refusal = &failure
 }
 
-// write judges a claim's first write by its real status: only a bound one may grow, and the simulator binds them all.
-func (j *Journal) write(ctx context.Context, request sim.Request) (deploy.Result, error) {
-	ref := api.RefTo(request.Object.Object)
-	if ref.Kind == "PersistentVolumeClaim" && request.Verb != sim.Create && request.Verb != sim.Delete {
-		live, _ := j.backend.Get(ctx, ref) // The write fails likewise.
-		original := j.source.Original(ref)
-		if original != nil && api.Metadata(live, "uid") == api.Metadata(original, "uid") {
-			fork := j.backend.Fork()
-			_, _ = fork.Simulator.Load(api.Wrap(jsonvalue.With(live, original["status"], "status")))
-			if result, err := fork.Write(ctx, request); apierrors.IsInvalid(err) {
-				return result, err
-			}
-		}
-	}
-	return j.backend.Write(ctx, request)
-}
-
 // readReservations reads the other Services, if one asks for a node port or a cluster IP that it does not have yet.
 func (j *Journal) readReservations(ctx context.Context, request sim.Request) {
 	ref := api.RefTo(request.Object.Object)
@@ -183,7 +167,7 @@ func (j *Journal) entryFor(ref api.Ref, previous api.Object) *entry {
 	}
 	e := &entry{ref: ref, asStored: j.source.Original(ref)}
 	if api.Metadata(previous, "uid") != api.AssumedUID {
-		e.first = withStatusOf(previous, e.asStored)
+		e.first = withoutControllers(previous, e.asStored)
 	}
 	j.entries[ref.Key()] = e
 	return e
@@ -202,8 +186,8 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 	}
 	if request.Subresource == "status" {
 		e.asStored = nil
-	} else if result.Previous == nil {
-		e.asStored = api.Unwrap(result.Object)
+	} else if result.Previous == nil && result.Object != nil {
+		e.asStored = result.Object.Object
 	}
 	if request.Subresource == "" || e.last.Verb == "" {
 		e.last = request
@@ -213,9 +197,33 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 	if e.refusal != nil && isRetried(e.refusal.err) {
 		e.refusal = nil
 	}
+	if ref.IsNamespace() && request.Verb == sim.Delete {
+		j.terminating = append(j.terminating, ref.Name)
+	}
+	j.addAffected(result)
+}
+
+func (j *Journal) addAffected(result sim.Result) {
 	for _, affected := range result.Affected {
 		j.entryFor(api.RefTo(affected.Object), affected.Object)
 	}
+}
+
+// EmptyNamespaces lets the contents of the namespaces go that the run has deleted. A cluster takes seconds for that, so
+// it is for when the run waits, or has ended.
+func (j *Journal) EmptyNamespaces(ctx context.Context) {
+	j.mu.Lock()
+	names := j.terminating
+	j.terminating = nil
+	j.mu.Unlock()
+	if names == nil {
+		return
+	}
+	result := j.backend.Simulator.EmptyNamespaces(ctx, names...)
+	j.source.Unchecked.TakeNotes(result.Notes)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.addAffected(result)
 }
 
 func appendNew[T comparable](list, more []T) []T {
@@ -245,7 +253,7 @@ func (j *Journal) addRefusal(r refusal) {
 		previous = j.source.Original(ref)
 	}
 	e := j.entryFor(ref, previous)
-	r.result.Previous = api.Wrap(withStatusOf(api.Unwrap(r.result.Previous), e.asStored))
+	r.result.Previous = api.Wrap(withoutControllers(api.Unwrap(r.result.Previous), e.asStored))
 	r.request = j.withManifest(r.request)
 	r.then = j.backend.Fork()
 	e.refusal = &r

@@ -42,6 +42,8 @@ type Summary struct {
 	Records []Record
 	// Asides are a line for each object that came and went, and one for Helm's records.
 	Asides []string
+	// Terminating has the objects that the run counts on, and that are being deleted already.
+	Terminating []api.Ref
 }
 
 // An Ending says how a command ended. An imitated tool says so in its reports.
@@ -80,6 +82,7 @@ func (j *Journal) Summarize(ctx context.Context, ending Ending) (summary Summary
 	if err := j.checkRelease(ending.Failed && summary.Records == nil, ending.HelmValues); err != nil {
 		j.source.Fail(err)
 	}
+	summary.Terminating = j.findTerminating(summary.Records)
 	if helms != nil {
 		summary.Asides = append(summary.Asides, "Helm's records: "+unchecked.Few(helms))
 	}
@@ -170,15 +173,19 @@ func (j *Journal) netEffect(ctx context.Context, e *entry) (Record, error) {
 		r.Skipped = true
 		return r, nil
 	}
-	if e.first == nil && e.last.Verb == "" {
+	if e.last.Verb == "" && (e.first == nil || isRoutine(e.first) || j.source.Original(e.ref) == nil) {
 		return r, nil
 	}
 	final, err := j.backend.Get(ctx, e.ref)
 	if err != nil && !errors.Is(err, typed.ErrUnknownKind) { // Its CRD may have gone.
 		return r, fmt.Errorf("%v: %w", e.ref, err)
 	}
-	final = withStatusOf(final, e.asStored)
+	final = withoutControllers(final, e.asStored)
 	r.Result = sim.Result{Outcome: outcomeOf(e.first, final), Warnings: e.warnings, Notes: e.notes}
+	wasDeletedLast := e.last.Verb == sim.Delete || e.last.Subresource == "eviction"
+	if r.Result.Outcome == sim.Replaced && wasDeletedLast { // A controller has made another.
+		r.Result.Outcome = sim.Deleted
+	}
 	if r.Result.Outcome == sim.Deleted {
 		return j.asDeletion(r), nil
 	}
@@ -203,8 +210,8 @@ func (e *entry) adopted() api.Object {
 }
 
 func (j *Journal) asDeletion(r Record) Record {
-	if r.Request.Verb != sim.Delete {
-		r.Result.Notes = appendNew(r.Result.Notes, api.Explanations("It goes with its owner, its CRD or its namespace."))
+	if r.Request.Verb == "" {
+		r.Result.Notes = appendNew(r.Result.Notes, api.Explanations("A controller deletes it, in answer to another change."))
 	}
 	manager := r.Request.Manager
 	if isUninstall := managers.IsHelm(manager) && j.newRecord == nil && j.entries[r.Ref.Key()].report == nil; isUninstall {

@@ -1,6 +1,7 @@
 package readthrough
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,6 +24,7 @@ type origin interface {
 	Read(context.Context, dump.Selection) ([]api.Object, error)
 	Describe(context.Context, schema.GroupVersionKind) ([]api.Object, error)
 	Dependents(ctx context.Context, owner api.Object) ([]api.Ref, error)
+	Nodes(context.Context) ([]dump.Node, error)
 	// HelmHistory returns nil if the release's records were not read.
 	HelmHistory(ctx context.Context, release, namespace, driver string) (*helmrelease.History, error)
 }
@@ -123,4 +125,11 @@ func (o offline) Dependents(_ context.Context, owner api.Object) ([]api.Ref, err
 
 func (o offline) HelmHistory(_ context.Context, release, namespace, _ string) (*helmrelease.History, error) {
 	return o.dump.HelmHistory(release, namespace)
+}
+
+func (o offline) Nodes(context.Context) ([]dump.Node, error) {
+	if o.survey.Nodes == nil {
+		return nil, cmp.Or[error](o.dump.CheckRead(dump.AllNodes), api.Unread{What: dump.AllNodes})
+	}
+	return *o.survey.Nodes, nil
 }

@@ -144,7 +144,7 @@ func (s *Source) CheckRefusal(object api.Object, result sim.Result) error {
 		case unread.What.IsNamespace():
 			mayDecide = mayDecide && readsNamespaces
 		case isPolicy:
-			mayDecide = !dump.AdmissionReads(unread.What.GroupKind()) // It is a policy's parameter.
+			mayDecide = s.IsParameter(unread.What.GroupKind())
 		}
 		if mayDecide {
 			return fmt.Errorf("admission refuses %v, perhaps only because %v is not known: %w",

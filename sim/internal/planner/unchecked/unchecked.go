@@ -61,9 +61,17 @@ func Few(names []string) string {
 	return strings.Join(names, ", ")
 }
 
+// These topics have several sources.
+const (
+	PodsNotFollowed = "whether these workloads get their Pods, which were not followed"
+	NoContainerRan  = "that workloads become ready and Jobs succeed: no container ran"
+)
+
 // topics are those for the notes of a simulator that say what it has left out.
 var topics = map[sim.NoteKind]string{
 	sim.WebhookNotCalled: "webhooks, which match but are not called",
+	sim.PodsNotFollowed:  PodsNotFollowed,
+	sim.AssumedReady:     "that these custom resources become ready, which is up to their controllers",
 	sim.FinalizerRemoved: "finalizers, which are taken to be removed by their controllers",
 }
 
