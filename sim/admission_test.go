@@ -56,9 +56,9 @@ func TestALoadedWebhookCausesNoConnection(t *testing.T) {
 	}
 	result, err := write(sim.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []string{
-		`The webhook "guard.example.com" of "production" matches this request, and was not called.`,
-	}, textsOf(result.Notes))
+	const notCalled = `The webhook "guard.example.com" of "production" matches this request, and was not called.`
+	assert.Equal(t, []string{notCalled, notCalled}, textsOf(result.Notes))
+	assert.Equal(t, []bool{true, false}, []bool{result.Notes[0].MayMutate, result.Notes[1].MayMutate})
 	assert.Zero(t, connections.Load())
 	_, err = write(sim.Options{CallWebhooks: true})
 	require.ErrorContains(t, err, "failed calling webhook")

@@ -14,6 +14,9 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/cluster"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
+	"github.com/ssa-sim/ssa-sim/sim/simtest"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testplan"
 )
 
 // BenchmarkJobs is the growth of whole jobs. Each prepares an input of a size, and returns the job.
@@ -21,7 +24,14 @@ func BenchmarkJobs(b *testing.B) {
 	for _, job := range []struct {
 		name    string
 		prepare func(*testing.B, int) func()
-	}{{"services", createServices}, {"pages", listInPages}, {"cover", coverKeys}, {"item-markers", applyItemMarkers}} {
+	}{
+		{"services", createServices},
+		{"pages", listInPages},
+		{"cover", coverKeys},
+		{"item-markers", applyItemMarkers},
+		{"pods", planPods},
+		{"nodes", planDaemonSet},
+	} {
 		for _, size := range []int{500, 5000} {
 			fixture.Measure(b, job.name, fmt.Sprint(size), job.prepare(b, size))
 		}
@@ -99,4 +109,37 @@ func applyItemMarkers(b *testing.B, count int) func() {
 		require.Nil(b, fixture.FirstContainer(result.Object.Object)["env"])
 		require.LessOrEqual(b, len(result.Warnings), 1)
 	}
+}
+
+// planRollout plans a new image for the last of some objects, on a simulated cluster that has them all.
+func planRollout(b *testing.B, objects ...object) func() {
+	options := sim.Options{ReadyWorkloads: true, Bootstrap: true}
+	config := simtest.New(b, simtest.Options{Simulator: options}).Config()
+	client := testcluster.NewClient(b, config)
+	for _, o := range objects {
+		client.Apply("ci", o)
+	}
+	workload := objects[len(objects)-1]
+	fixture.FirstContainer(workload)["image"] = "app:2"
+	return func() {
+		live, err := cluster.Read(b.Context(), config, cluster.ReadOptions{Namespace: client.Namespace})
+		require.NoError(b, err)
+		planned, err := plan.Run(b.Context(), testplan.Documents(workload), live, plan.Options{Manager: "ci"})
+		require.NoError(b, err)
+		require.False(b, planned.Tally.Failed())
+		require.NotContains(b, fmt.Sprint(planned.NotChecked), "not followed")
+	}
+}
+
+func planPods(b *testing.B, count int) func() {
+	return planRollout(b, fixture.Deployment("", "", fmt.Sprint("replicas: ", count)))
+}
+
+func planDaemonSet(b *testing.B, count int) func() {
+	var objects []object
+	for i := range count {
+		objects = append(objects, fixture.Named("v1", "Node", fmt.Sprint("node-", i), ""))
+	}
+	daemonSet := jsonvalue.With(fixture.Deployment("", "tolerations: [{operator: Exists}]", ""), "DaemonSet", "kind")
+	return planRollout(b, append(objects, daemonSet)...)
 }

@@ -18,16 +18,18 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 )
 
-// largeChart saves a chart of 100 Deployments and 100 ConfigMaps, all of which change with the value "revision".
-func largeChart(b *testing.B) string {
-	template := deployment()
-	template = jsonvalue.With(template, nil, "metadata", "namespace")
-	fixture.FirstContainer(template)["image"] = "shop:{{ .Values.revision }}"
+// largeChart saves a chart of Deployments and ConfigMaps, all of which change with the value "revision".
+func largeChart(b *testing.B, workloads, configMaps int) string {
+	template := fixture.Deployment("image: 'shop:{{ .Values.revision }}'", "", "replicas: 2")
 	var objects []object
-	for i := range 100 {
+	for i := range workloads {
 		name := fmt.Sprint("shop-", i)
-		objects = append(objects, jsonvalue.With(template, name, "metadata", "name"))
-		objects = append(objects, configMap(name, "{revision: '{{ .Values.revision }}'}"))
+		workload := jsonvalue.With(template, name, "metadata", "name")
+		workload = jsonvalue.With(workload, name, "spec", "selector", "matchLabels", "instance")
+		objects = append(objects, jsonvalue.With(workload, name, "spec", "template", "metadata", "labels", "instance"))
+	}
+	for i := range configMaps {
+		objects = append(objects, configMap(fmt.Sprint("shop-", i), "{revision: '{{ .Values.revision }}'}"))
 	}
 	chart := b.TempDir()
 	require.NoError(b, os.CopyFS(chart, fstest.MapFS{
@@ -37,14 +39,14 @@ func largeChart(b *testing.B) string {
 	return chart
 }
 
-// BenchmarkUpgrade plans a Helm upgrade and runs it, in turns: first alone, and then among 20,000 other objects of
-// the same kind and namespace.
+// BenchmarkUpgrade plans a Helm upgrade and runs it, in turns: first alone, and then among 20,000 other objects in
+// its namespace.
 func BenchmarkUpgrade(b *testing.B) {
 	binary := buildCommand(b)
 	helm := filepath.Join(testcluster.Binaries(b), "helm")
 	stock := testcluster.NewClient(b, testcluster.Config(b))
 	b.Setenv("KUBECONFIG", testcluster.Kubeconfig(b))
-	chart := largeChart(b)
+	chart := largeChart(b, 200, 0)
 	revision := 0
 	upgrade := func(before ...string) (output string, seconds float64) {
 		revision++

@@ -136,14 +136,19 @@ func Run(m interface{ Run() int }) int {
 // WithAllPlugins starts a server for one test, with every default admission plugin.
 func WithAllPlugins(t *testing.T) *rest.Config {
 	t.Helper()
+	return configFrom(t, filepath.Join(startWithAllPlugins(t), "kubeconfig"))
+}
+
+func startWithAllPlugins(t *testing.T) (folder string) {
+	t.Helper()
 	skipUnlessWanted(t)
-	folder := t.TempDir()
+	folder = t.TempDir()
 	t.Setenv("ALL_PLUGINS", "1")
 	t.Cleanup(func() { _ = Stop(folder) }) // It only sends signals.
 	if err := Start(folder); err != nil {
 		t.Fatal(err)
 	}
-	return configFrom(t, filepath.Join(folder, "kubeconfig"))
+	return folder
 }
 
 // Version returns the minor version of the real server, which the variable KUBE_VERSION chooses.

@@ -116,9 +116,14 @@ func TestWorkloadsBecomeReady(t *testing.T) {
 		"ReplicaSet":            `"readyReplicas"`,
 		"StatefulSet":           `"readyReplicas"`,
 	}
-	h := collecting(t)
-	for _, object := range h.EveryKind() {
+	for _, object := range collecting(t).EveryKind() {
 		if want := wanted[api.RefTo(object).Kind]; want != "" {
+			h := collecting(t) // The workloads have one selector, and would adopt each other's Pods.
+			h.Create(fixture.Named("v1", "Node", "node", ""))
+			h.Must(sim.Patch, fixture.Named("v1", "Node", "node", "spec: {taints: []}"))
+			if api.RefTo(object).Kind == "Pod" {
+				object = fixture.Pod("bare", "") // The others need Secrets, or wait at a gate.
+			}
 			h.Create(object)
 			assert.Contains(t, fixture.JSON(h.Get(object)), want)
 		}
