@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -118,4 +119,32 @@ func TestACustomResourceNeedsItsSchema(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(`{"apiVersion":"v1","kind":"Node","metadata":{"name":"a"}}`), request))
 	got := []*string{request.GetAPIVersion(), request.GetKind(), request.GetName(), request.GetNamespace()}
 	require.Equal(t, []*string{ptr.To("v1"), ptr.To("Node"), ptr.To("a"), nil}, got)
+}
+
+func TestUnsetRefusesWhatAnApplyWould(t *testing.T) {
+	const pod = ".spec.template.spec"
+	for _, path := range []string{
+		".metadata.name", ".metadata", ".kind", pod + `.containers[name="app"].name`,
+		".spec.strategy.rollingUpdate.maxSurge.x", ".spec.selector.matchLabels",
+	} {
+		_, err := applyconfig.Unset(appsv1ac.Deployment("web", "default"), path)
+		require.Error(t, err, path)
+	}
+}
+
+func TestKeepClaimsGivesBackWhatWasApplied(t *testing.T) {
+	spec := appsv1ac.DeploymentSpec().WithPaused(false).WithMinReadySeconds(3)
+	const probe = `.spec.template.spec.containers[name="app"].livenessProbe`
+	applied, err := applyconfig.Unset(appsv1ac.Deployment("web", "default").WithSpec(spec), ".spec.replicas", probe)
+	require.NoError(t, err)
+	live := &appsv1.Deployment{}
+	live.Spec.Template.Spec.Containers = []corev1.Container{{Name: "app"}}
+	live = apply(t, live, applied)
+	live.Spec.Replicas = ptr.To[int32](1) // A server's default.
+
+	extracted, err := appsv1ac.ExtractDeployment(live, "operator")
+	require.NoError(t, err)
+	kept, err := applyconfig.KeepClaims(extracted, live, "operator", ".spec.replicas")
+	require.NoError(t, err)
+	require.Equal(t, applied.Unstructured(), kept.Unstructured())
 }

@@ -37,6 +37,12 @@ func (r *Request) GetName() *string { return r.text("metadata", "name") }
 // GetNamespace returns the object's namespace, or nil.
 func (r *Request) GetNamespace() *string { return r.text("metadata", "namespace") }
 
+// WithNamespace sets the object's namespace, as controller-runtime's namespaced client does for any apply configuration.
+func (r *Request) WithNamespace(namespace string) *Request {
+	r.content = jsonvalue.With(r.content, namespace, "metadata", "namespace")
+	return r
+}
+
 func (r *Request) text(path ...string) *string {
 	if text := jsonvalue.TextAt(r.content, path...); text != "" {
 		return &text

@@ -9,10 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ssa-sim/ssa-sim/escape"
+	"github.com/ssa-sim/ssa-sim/internal/alias"
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
@@ -32,19 +35,29 @@ func Unset(config runtime.ApplyConfiguration, paths ...string) (*Request, error)
 
 // Unset returns config with a marker for each path, in place of anything that it had there. The paths are written as
 // conflicts and blame print them, and are checked against the kind's schema: see [typed.Path].
+//
+// A list item on the way that config lacks is neither created nor owned, so its owner can still rename or drop it.
 func (e Editor) Unset(config runtime.ApplyConfiguration, paths ...string) (*Request, error) {
 	content, t, err := e.open(config)
 	if err != nil {
 		return nil, err
 	}
-	targets := make([]typed.Path, len(paths))
-	for i, text := range paths {
-		targets[i], err = pathtext.Parse((*mergeschema.Type)(t).Root(), fieldset.HintFrom(content), text)
+	targets, err := parsePaths(t, content, paths)
+	if err != nil {
+		return nil, err
+	}
+	return e.mark(content, t, targets)
+}
+
+func parsePaths(t *typed.Type, content map[string]any, texts []string) (paths []typed.Path, err error) {
+	for _, text := range texts {
+		path, err := pathtext.Parse((*mergeschema.Type)(t).Root(), fieldset.HintFrom(content), text)
 		if err != nil {
 			return nil, fmt.Errorf("cannot unset %w", err)
 		}
+		paths = append(paths, path)
 	}
-	return e.mark(content, t, targets)
+	return paths, nil
 }
 
 func (e Editor) open(config runtime.ApplyConfiguration) (map[string]any, *typed.Type, error) {
@@ -67,7 +80,36 @@ func (e Editor) mark(content map[string]any, t *typed.Type, targets []typed.Path
 	if err != nil {
 		return nil, err
 	}
+	if err := e.check(marked, t); err != nil {
+		return nil, err
+	}
 	return FromContent(marked), nil
+}
+
+// check refuses the markers that an apply would.
+func (e Editor) check(content map[string]any, t *typed.Type) error {
+	content, err := alias.Resolve(content, e.Syntax)
+	if err != nil {
+		return err
+	}
+	_, err = merge.Mutate(t, nil, api.Wrap(content), merge.Options{Syntax: e.Syntax})
+	if errors.As(err, new(*merge.MarkerError)) {
+		return err
+	}
+	return nil
+}
+
+// Verbatim is [Editor.Verbatim] for the default syntax.
+func Verbatim(config runtime.ApplyConfiguration) (*Request, error) { return Editor{}.Verbatim(config) }
+
+// Verbatim returns a request that stores config as it is. It is for a custom resource with a [Template], whose markers
+// an apply would otherwise act on.
+func (e Editor) Verbatim(config runtime.ApplyConfiguration) (*Request, error) {
+	object, err := toUnstructured(config)
+	if err != nil {
+		return nil, err
+	}
+	return FromContent(e.Syntax.Escape(object.Object)), nil
 }
 
 // toUnstructured returns a client-go apply configuration as an object

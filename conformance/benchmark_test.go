@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	smdmerge "sigs.k8s.io/structured-merge-diff/v4/merge"
 
@@ -104,6 +105,23 @@ func BenchmarkTyped(b *testing.B) {
 			_, _ = peers.fieldManager.Apply(&own, w.ownMetadata(w.Object), w.Manager, false)
 		})
 	}
+	benchmarkTypedUpdate(b, "update-label", "editor", func(d *appsv1.Deployment) { d.Labels["tier"] = "back" })
+	benchmarkTypedUpdate(b, "update-status", "controller", func(d *appsv1.Deployment) { d.Status.ReadyReplicas-- })
+}
+
+func benchmarkTypedUpdate(b *testing.B, name, manager string, change func(*appsv1.Deployment)) {
+	w := deploymentWorkloads(b)[0]
+	peers, live := w.inGoTypes(b)
+	updated := live.DeepCopy()
+	change(updated)
+	peers.checkUpdate(b, live, updated, manager)
+	fixture.Measure(b, name, "ours", func() {
+		_, _ = merge.UpdateObject(w.ours, live, updated, merge.Options{Manager: manager})
+	})
+	fixture.Measure(b, name, "FieldManager", func() {
+		old, own := *live, *updated // The FieldManager writes to the metadata.
+		_, _ = peers.fieldManager.Update(&old, &own, manager)
+	})
 }
 
 // BenchmarkMarkers removes five fields from the Deployment: by leaving them out, and by markers.

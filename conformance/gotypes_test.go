@@ -63,6 +63,38 @@ func (p typedPeers) check(t require.TestingT, live runtime.Object, w write) runt
 	return ours
 }
 
+// checkUpdate returns the next live object.
+func (p typedPeers) checkUpdate(t require.TestingT, live, updated runtime.Object, manager string) runtime.Object {
+	own := []runtime.Object{live.DeepCopyObject(), updated.DeepCopyObject()}
+	ours, err := merge.UpdateObject(p.ours, live, updated, merge.Options{Manager: manager})
+	require.True(t, equality.Semantic.DeepEqual(own, []runtime.Object{live, updated}), "the arguments changed")
+	theirs, stockErr := p.fieldManager.Update(own[0], own[1], manager)
+	sent, _ := contentOf(updated, nil)
+	p.requireSame(t, live, write{Manager: manager, Update: true, Object: sent},
+		outcome(contentOf(theirs, stockErr)), outcome(contentOf(ours, err)))
+	if err != nil {
+		return live
+	}
+	return ours
+}
+
+// updateOf returns a live thing with one field of its spec, or all, from another, and perhaps without managedFields.
+func (g generator) updateOf(live runtime.Object, other object) (updated *thing, ok bool) {
+	content, _ := contentOf(live, nil)
+	path := pick(g, []string{"spec"}, []string{"spec", "struct"}, []string{"spec", "pointer", "number"},
+		[]string{"spec", "keyed"}, []string{"spec", "map"}, []string{"spec", "atomic", "name"})
+	updated = newThing()
+	content = jsonvalue.With(content, jsonvalue.At(other, path...), path...)
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, updated) != nil {
+		return nil, false
+	}
+	updated.Name = "demo"
+	updated.UID = pick(g, updated.UID, updated.UID, "uid")
+	entries := updated.ManagedFields
+	updated.ManagedFields = pick(g, entries, entries, entries, nil, []metav1.ManagedFieldsEntry{{}})
+	return updated, true
+}
+
 func (typedPeers) requireSame(t require.TestingT, live runtime.Object, w write, want, got object) {
 	if found := essence.Differences("", want, got); len(found) > 0 {
 		require.Empty(t, found, "live: %s\nwrite: %s", mustEncode(live), mustEncode(w))
@@ -153,7 +185,7 @@ func TestApplyObjectRefusesALiveItemWithoutItsKey(t *testing.T) {
 	require.Same(t, live, peers.check(t, live, write{Manager: "two", Object: nameOnly}), "both refuse it")
 }
 
-func TestApplyObjectAgreesWithFieldManager(t *testing.T) {
+func TestGoTypesAgreeWithFieldManager(t *testing.T) {
 	specSchema := fixture.Map(thingSpecSchema)
 	peers := thingPeers(t)
 	rapid.Check(t, func(t *rapid.T) {
@@ -171,6 +203,10 @@ func TestApplyObjectAgreesWithFieldManager(t *testing.T) {
 			case g.oneIn(12):
 				live = live.DeepCopyObject()
 				live.(*thing).ManagedFields = nil
+			case g.oneIn(3):
+				if updated, ok := g.updateOf(live, w.Object); ok {
+					live = peers.checkUpdate(t, live, updated, w.Manager)
+				}
 			case g.oneIn(6):
 				target := pick(g, []string{"spec", "pointer"}, []string{"spec", "struct", "number"}, []string{"spec"})
 				w.Object = jsonvalue.With(w.Object, object{escape.ValueKey: "unset"}, target...)

@@ -77,6 +77,19 @@ func (p position) hasKeys(item any, keys map[string]any) bool {
 	return true
 }
 
+// areKeys reports whether an item of the list at p has no values but its keys. Without a schema, a lone value is one.
+func (p position) areKeys(values map[string]any) bool {
+	if p.list() == nil {
+		return len(values) == 1
+	}
+	for name := range values {
+		if !slices.Contains(p.list().KeyNames, name) {
+			return false
+		}
+	}
+	return len(p.list().Keys) > 0
+}
+
 // truth returns the true that a map at p can store.
 func (p position) truth() any {
 	ofStrings := p.name == "labels" || p.name == "annotations"
@@ -111,11 +124,9 @@ func markItem(keys map[string]any, to escape.Mode) map[string]any {
 	return item
 }
 
-// Unset returns config with a marker for each path, in place of anything that it had there:
-//
-//	fieldpath.MakePathOrDie("spec", "replicas")
-//	fieldpath.MakePathOrDie("spec", "containers", fieldpath.KeyByFields("name", "app"), "livenessProbe")
-//	fieldpath.MakePathOrDie("metadata", "finalizers", value.NewValueInterface("example.com/hold"))
+// Unset returns config with a marker for each path, in place of anything that it had there. A list item on the way
+// that config lacks is added as an address, which an apply neither creates nor owns. [typed.Type.ParsePath] makes a
+// path from its text.
 func (e Editor) Unset(config map[string]any, paths ...fieldpath.Path) (map[string]any, error) {
 	if e.Syntax.Mode == escape.Off {
 		return nil, errors.New("markers are off")
@@ -241,7 +252,7 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 		keys := keysOf(b.element)
 		i := e.findItem(items, index, b.element, p)
 		if i == len(items) {
-			items = append(items, keys)
+			items = append(items, e.address(keys))
 			index.add(i, keys)
 		}
 		switch {
@@ -258,13 +269,17 @@ func (e Editor) unsetItems(items []any, branches []*branch, depth int, p positio
 	return items, nil
 }
 
+// address returns an item that is neither created nor owned. The value syntax alone has no such thing.
+func (e Editor) address(keys map[string]any) map[string]any {
+	if !e.Syntax.Reserved(escape.ItemKey) {
+		return keys
+	}
+	return jsonvalue.With(keys, false, escape.ItemKey)
+}
+
 func keysOf(element fieldpath.PathElement) map[string]any {
 	if element.Key == nil {
 		return map[string]any{markerkey.SetMember: fieldset.Plain(*element.Value)}
 	}
-	keys := map[string]any{}
-	for _, key := range *element.Key {
-		keys[key.Name] = fieldset.Plain(key.Value)
-	}
-	return keys
+	return fieldset.KeysOfItem(element)
 }

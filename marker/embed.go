@@ -33,6 +33,7 @@ type Template struct {
 //
 //   - adds a boolean unset_k8s_io__NAME beside each field, and unset_k8s_io to list items;
 //   - adds the lists that [Expand] reads, for maps and sets that have no room for a marker;
+//   - refuses a field beside its own marker;
 //   - removes defaults, and required, except for list keys and inside atomic values.
 //
 // Other validation stays. Embedding twice changes nothing.
@@ -101,6 +102,7 @@ const (
 	listTypeKey = "x-kubernetes-list-type"
 	listKeysKey = "x-kubernetes-list-map-keys"
 	mapTypeKey  = "x-kubernetes-map-type"
+	embeddedKey = "x-kubernetes-embedded-resource"
 	preserveKey = "x-kubernetes-preserve-unknown-fields"
 )
 
@@ -198,13 +200,14 @@ func (s schema) makeRoom(keys []string) {
 	s.describeMetadata()
 	s.require(keys)
 	for _, name := range slices.Sorted(maps.Keys(s.child("properties"))) {
-		if (escape.Syntax{}).Reserved(name) || slices.Contains(keys, name) {
+		if (escape.Syntax{}).Reserved(name) || slices.Contains(keys, name) || s.isFixedByServer(name) {
 			continue
 		}
 		field := s.child("properties", name)
 		delete(field, "default")
 		field.makeRoom(nil)
 		s.setProperty(escape.FieldPrefix+name, map[string]any{"type": "boolean"})
+		s.whileMarked(escape.FieldPrefix+name, schema{"not": map[string]any{"required": []any{name}}})
 		element := field.element()
 		switch {
 		case field[listTypeKey] == "set", field["type"] == "array" && field[listTypeKey] == nil && element != nil &&
@@ -241,6 +244,24 @@ func (s schema) require(keys []string) {
 func (s schema) allowItemMarker(keys []string) {
 	s.require(keys)
 	s.setProperty(escape.ItemKey, map[string]any{"type": "boolean"})
+	if keys != nil {
+		s.whileMarked(escape.ItemKey, schema{"maxProperties": int64(len(keys) + 1)})
+	}
+}
+
+// whileMarked adds a condition that holds if a marker is true. A CEL rule would exceed the budget of an unbounded list.
+func (s schema) whileMarked(marker string, condition schema) {
+	isFalse := map[string]any{"properties": map[string]any{marker: map[string]any{"enum": []any{false}}}}
+	rule := map[string]any{"anyOf": []any{isFalse, map[string]any(condition)}}
+	rules := jsonvalue.ListAt(s["allOf"])
+	if !slices.ContainsFunc(rules, func(other any) bool { return jsonvalue.Equal(other, rule) }) {
+		s["allOf"] = append(rules, rule)
+	}
+}
+
+// isFixedByServer reports a field that a server reads as a Go type, which has no room for a marker.
+func (s schema) isFixedByServer(name string) bool {
+	return s[embeddedKey] == true && slices.Contains([]string{"apiVersion", "kind", "metadata"}, name)
 }
 
 // dropDefaults leaves defaults to the server that the template is applied to.
@@ -266,15 +287,11 @@ func (s schema) dropDefaults(keys []string) {
 	s.setTexts("required", required)
 }
 
-// describeMetadata describes an embedded object's metadata, which a server
-// would otherwise prune, or read as an ObjectMeta that has no room for markers.
+// describeMetadata describes an embedded object's metadata, which a server would otherwise prune.
 func (s schema) describeMetadata() {
 	text := func() map[string]any { return map[string]any{"type": "string"} }
-	if s["x-kubernetes-embedded-resource"] == true {
-		delete(s, "x-kubernetes-embedded-resource")
-		s.setProperty("apiVersion", text())
-		s.setProperty("kind", text())
-		s.setProperty("metadata", map[string]any{"type": "object"})
+	if s.isFixedByServer("metadata") {
+		return
 	}
 	metadata := s.child("properties", "metadata")
 	if metadata["type"] != "object" || metadata.child("properties") != nil || metadata.element() != nil ||

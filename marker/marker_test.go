@@ -33,7 +33,7 @@ func TestUnset(t *testing.T) {
 		{
 			"l: [{id: 1}]",
 			path("l", fieldpath.KeyByFields("id", 2), "x"),
-			"l: [{id: 1}, {id: 2, unset_k8s_io__x: true}]",
+			"l: [{id: 1}, {id: 2, unset_k8s_io: false, unset_k8s_io__x: true}]",
 		},
 		{
 			"l: [{port: 53}]",

@@ -36,7 +36,7 @@ var keptKeywords = []string{
 	"exclusiveMaximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "minProperties",
 	"maxProperties", "required", listTypeKey, listKeysKey, mapTypeKey, preserveKey,
 	"x-kubernetes-int-or-string",
-	"x-kubernetes-embedded-resource", "x-kubernetes-validations",
+	embeddedKey, "x-kubernetes-validations",
 }
 
 func (in inliner) named(name string) schema {

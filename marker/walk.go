@@ -42,8 +42,8 @@ func hasReservedKey(syntax escape.Syntax, value any) bool {
 }
 
 // Convert returns config with all its markers in one syntax, escape.Value or
-// escape.Prefix. Markers set to false, which say nothing, are left out, and
-// escaped keys stay as they are.
+// escape.Prefix. Markers set to false, which say nothing, are left out, except that an item keeps its unset_k8s_io,
+// which may make it an address. Escaped keys stay as they are.
 func (e Editor) Convert(config map[string]any, to escape.Mode) (map[string]any, error) {
 	if to != escape.Value && to != escape.Prefix {
 		return nil, fmt.Errorf("markers can be converted to value or prefix, not to %v", to)
@@ -56,16 +56,33 @@ func (e Editor) Convert(config map[string]any, to escape.Mode) (map[string]any, 
 	return converted, nil
 }
 
-// Strip returns the values that config sets: a copy without its markers, and
-// without the maps and lists that held nothing else. Escaped keys lose a prefix,
-// as they do in an apply.
+// Strip is [Editor.Strip] without a schema.
 func Strip(syntax escape.Syntax, config map[string]any) (map[string]any, error) {
-	w := walk{syntax: syntax, to: escape.Off}
-	values := w.object(config, nil, position{})
+	return Editor{Syntax: syntax}.Strip(config)
+}
+
+// Strip returns the values that config sets: a copy without its markers, without the items that are only addresses,
+// and without the maps and lists that held nothing else. Escaped keys lose a prefix, as they do in an apply.
+//
+// Without a schema the keys of a list are not known, so an address is recognised only if it has a single key.
+func (e Editor) Strip(config map[string]any) (map[string]any, error) {
+	w := walk{syntax: e.Syntax, to: escape.Off}
+	values := w.object(config, nil, e.root())
 	if w.unreadable != nil {
 		return nil, w.unreadable
 	}
 	return values, nil
+}
+
+// NeedsSchema reports whether a configuration has a marker, well formed or not, or an item that may be an address.
+// Only the schema says what an apply of it does.
+func (e Editor) NeedsSchema(config map[string]any) bool {
+	if !hasReservedKey(e.Syntax, config) {
+		return false
+	}
+	w := walk{syntax: e.Syntax, to: escape.Off}
+	w.object(config, nil, position{})
+	return w.targets != nil || w.faults != nil || w.mayHaveAddress
 }
 
 // A walk reads the markers of a configuration, and writes it again.
@@ -76,7 +93,8 @@ type walk struct {
 	targets []fieldpath.Path
 	faults  []error
 	// unreadable is the first fault that is a marker's own value.
-	unreadable error
+	unreadable     error
+	mayHaveAddress bool
 }
 
 func (w *walk) refuse(path fieldpath.Path, cause error) {
@@ -153,11 +171,26 @@ func (w *walk) list(items []any, path fieldpath.Path, p position) []any {
 		} else if member, ok := silentSetMember(w.syntax, item); ok && (p.list() == nil || p.list().Keys == nil) {
 			out = append(out, member)
 		} else {
-			value, _ := w.value(item, itemPath, p.item())
-			out = append(out, value)
+			out = w.item(out, item, itemPath, p)
 		}
 	}
 	return out
+}
+
+// item appends what is written for an item that is no marker. An address stays one, unless markers are left out.
+func (w *walk) item(out []any, item any, path fieldpath.Path, p position) []any {
+	value, _ := w.value(item, path, p.item())
+	if !markerkey.MayBeAddress(w.syntax, item) {
+		return append(out, value)
+	}
+	w.mayHaveAddress = true
+	values := jsonvalue.MapAt(value)
+	if w.to != escape.Off {
+		values[escape.ItemKey] = false
+	} else if p.areKeys(values) {
+		return out
+	}
+	return append(out, values)
 }
 
 func (w *walk) unsetItem(out []any, item map[string]any, target fieldpath.Path, p position) []any {

@@ -73,7 +73,7 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 	if unconvertible != nil {
 		return nil, unconvertible
 	}
-	if r.partial && (r.mayPrune || merged.targets != nil || !fieldset.Contains(merged.owned, self.Fields)) {
+	if r.partial && merged.targets != nil {
 		return nil, errPartial
 	}
 
@@ -115,6 +115,9 @@ func (r *request) apply(live, config map[string]any, applier fieldset.Entry) (ma
 func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (outcome, error) {
 	merged := r.mergeMap(r.t.Root().Map, live, config, position{last: last, unowned: neverOwned, root: true})
 	r.refuseProtected(merged.targets)
+	if r.Subresource == "scale" && merged.targets != nil {
+		r.refuseMarker("markers cannot be applied to a scale; apply them to the object itself")
+	}
 	badMarkers, validationErr := r.takeFaults()
 	if badMarkers != nil {
 		return merged, badMarkers
@@ -136,5 +139,8 @@ func (r *request) mergeConfig(live, config map[string]any, last fieldset.Set) (o
 	reset := r.resetFields(r.t.APIVersion())
 	merged.owned = fieldset.Without(merged.owned, reset)
 	merged.targets = fieldset.Without(merged.targets, reset)
+	if r.Subresource == "status" { // A server may let it own a label, but not unset one.
+		merged.targets = fieldset.Set(nil).Put(fieldset.FieldKey("status"), merged.targets.Field("status"))
+	}
 	return merged, nil
 }

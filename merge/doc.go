@@ -2,7 +2,7 @@
 // a request, it computes the resulting object and its managedFields, or the
 // conflicts.
 //
-// [Apply] works on unstructured objects, and [ApplyObject] on Go types.
+// [Apply] and [Update] work on unstructured objects, and [ApplyObject] and [UpdateObject] on Go types.
 //
 // Without markers, [Apply] and [Update] return what apimachinery's
 // managedfields.FieldManager returns with a defaulter that does nothing.

@@ -10,6 +10,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // A server helps the manager named kubectl to move from client-side apply, and back.
@@ -43,7 +44,7 @@ func (r *request) refreshLastApplied(result *unstructured.Unstructured, config m
 	if annotations[lastApplied] == "" {
 		return nil
 	}
-	values, err := marker.Strip(r.Syntax, config)
+	values, err := marker.Editor{Syntax: r.Syntax, Type: (*typed.Type)(r.t)}.Strip(config)
 	if err != nil {
 		return err
 	}

@@ -44,9 +44,12 @@ func (r *request) fieldMarker(
 			r.refuseMarker(alsoSet)
 		}
 	}
-	if t.Field(name) == nil {
+	switch {
+	case name == "":
+		r.refuseMarker("the marker names no field")
+	case t.Field(name) == nil:
 		r.refuseMarker(lacksField)
-	} else if at.list != nil && isKey(at.list, name) {
+	case at.list != nil && isKey(at.list, name):
 		r.refuseMarker("a list item's key cannot be unset; unset the whole item instead")
 	}
 	r.locateField(mark, name)

@@ -16,7 +16,7 @@ import (
 )
 
 // errPartial is the answer of an apply that was given a part of the live object, and has found that it needs all of it.
-var errPartial = errors.New("the apply may remove something")
+var errPartial = errors.New("the apply needs all of the live object")
 
 // ApplyObject is [Apply] for a Go type, such as *appsv1.Deployment, as apimachinery's FieldManager takes and returns
 // it. For a new object, live is an empty one of that type. The result has the type of live, and its apiVersion and kind
@@ -136,6 +136,7 @@ func (r *request) toJSON(object goObject, config map[string]any) (map[string]any
 		return gotype.ToPartialJSON(object, gotype.Guide{
 			Config:     config,
 			Schema:     r.t.Root(),
+			Owned:      r.fieldsOfApplier(),
 			IsAsStored: func(key string) bool { return r.Syntax.EscapeKey(key) == key },
 		})
 	}
@@ -149,4 +150,25 @@ func (r *request) toJSON(object goObject, config map[string]any) (map[string]any
 		r.Empty = &unstructured.Unstructured{Object: empty}
 	}
 	return gotype.ToJSON(object, config)
+}
+
+func (r *request) fieldsOfApplier() fieldset.Set {
+	if i := fieldset.IndexOf(r.managers, r.entry(r.Manager, metav1.ManagedFieldsOperationApply)); i >= 0 {
+		return r.managers[i].Fields
+	}
+	return nil
+}
+
+// decodeOwnersNear decodes the entries that may own something in the top-level fields of a set.
+func (r *request) decodeOwnersNear(paths fieldset.Set) error {
+	var fields fieldset.Set
+	for key := range paths.Children {
+		fields = fields.Put(key, fieldset.Leaf())
+	}
+	for i := 0; r.partial && i < len(r.managers); i++ {
+		if err := r.managers[i].DecodeIfAmong(r.t, fields, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -33,6 +33,9 @@ func (r *request) prune(
 	if len(applied) == 0 {
 		return r.pruneInSteps(merged, config, last, versions)
 	}
+	if err := r.decodeOwnersNear(givenUp); err != nil {
+		return nil, err
+	}
 	root := scope{last: last, applied: applied, givenUp: givenUp, owners: r.managersIn(lastVersion)}
 	if fieldset.ShareAChild(givenUp, neverOwned) {
 		root.owners = r.ownersIn(lastVersion, config)
@@ -46,6 +49,9 @@ func (r *request) prune(
 func (r *request) pruneInSteps(
 	merged, config map[string]any, last fieldset.Set, versions []string,
 ) (map[string]any, error) {
+	if r.partial {
+		return nil, errPartial
+	}
 	lastVersion := versions[0]
 	r.mayLackKeys = true
 	whole, err := r.convert(versioned{r.t, merged}, lastVersion)

@@ -32,8 +32,8 @@ type request struct {
 	mayLackKeys bool
 	// liveInvalid is set by a walk that finds the live object not to fit the schema.
 	liveInvalid bool
-	// partial is set while the live object has only the parts that the configuration names, and the fields of other
-	// managers may be unread. That is enough for an apply that removes nothing.
+	// partial is set while the live object has only the parts that the request concerns, and the fields of other
+	// managers may be unread. That is not enough for markers, nor for pruning in steps.
 	partial bool
 
 	sets  fieldset.Builder

@@ -58,7 +58,7 @@ func (r *request) unsetItems(t *mergeschema.List, live []any, value any, targets
 		if beneath.IsLeaf() {
 			continue
 		}
-		if beneath != nil && item.rights == 1 {
+		if beneath != nil && item.rights > 0 {
 			content = r.unsetWithin(t.Item, live[item.firstRight], content, beneath, append(path, string(item.key)))
 		}
 		out.Append(content)

@@ -88,7 +88,7 @@ func (r *request) update(before, after map[string]any, manager string) error {
 		return fmt.Errorf("failed to update ManagedFields (%s): %w", describe(after), err)
 	}
 	takeOwnership(losses)
-	r.managers = slices.DeleteFunc(r.managers, func(entry fieldset.Entry) bool { return entry.Fields == nil })
+	r.managers = slices.DeleteFunc(r.managers, func(entry fieldset.Entry) bool { return entry.OwnsNothing() })
 	if taken := fieldset.Difference(change.written, neverOwned); taken != nil {
 		self := &r.managers[r.findOrAddManager(r.entry(manager, metav1.ManagedFieldsOperationUpdate))]
 		self.SetFields(fieldset.Union(self.Fields, taken))

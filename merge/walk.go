@@ -41,7 +41,11 @@ func (r *request) merge(node *mergeschema.Node, live, config any, at position) o
 			if !isMap {
 				r.validateLive(node, live)
 			}
-			return r.mergeMap(node.Map, existing, given, at)
+			merged := r.mergeMap(node.Map, existing, given, at)
+			if node.IsIntOrString && merged.targets != nil {
+				r.refuseMarker("this value is a scalar, so a marker cannot unset a part of it")
+			}
+			return merged
 		}
 	case []any:
 		if node.List != nil && !node.List.Atomic {

@@ -30,6 +30,7 @@ func (r *request) mergeList(node *mergeschema.Node, liveValue, configValue any, 
 	live, isList := liveValue.([]any)
 	m := listMerge{t: node.List, live: live, last: at.last}
 	m.items, m.targets = r.takeItemMarkers(m.t, config)
+	r.takeAddresses(&m)
 	m.index = r.lists.open(m.t, m.items, live, r.storedKeys(m.t))
 	defer r.lists.close(m.index)
 	if m.index.err != nil {
@@ -99,8 +100,10 @@ func (r *request) mergeItem(m *listMerge, i int) {
 		r.invalid("duplicate entries for key %v", fieldset.Element(string(item.key)))
 		return
 	}
-	if m.targets.ChildAt(item.key).IsLeaf() {
+	if unset := m.targets.ChildAt(item.key); unset.IsLeaf() {
 		r.refuseMarker(alsoSet)
+	} else if unset != nil {
+		r.refuseMarker("the list has this item, and also an address for it; put the markers in the item")
 	}
 	var existing any
 	if item.rights == 1 { // Live duplicates are replaced, not merged.

@@ -3,11 +3,15 @@ package transport
 import (
 	"net/http"
 	"regexp"
+	"strings"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/protocol"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 // largestBody is an API server's limit. A longer body, or one of unknown length, is a stream that is left alone.
@@ -30,18 +34,34 @@ func (t *roundTripper) warnOfStoredMarkers(r *http.Request) (*http.Response, err
 		return nil, err
 	}
 	response, err := t.next.RoundTrip(r)
-	if err == nil && mayHaveReservedKeys(body) && t.hasMarkers(body) {
+	if err == nil && mayHaveReservedKeys(body) && t.hasMarkers(r, body) {
 		api.AddWarnings(response.Header, storedAsData)
 	}
 	return response, err
 }
 
-func (t *roundTripper) hasMarkers(body []byte) bool {
+func (t *roundTripper) hasMarkers(r *http.Request, body []byte) bool {
 	object, _, err := manifest.ParseBody(body)
 	if err != nil {
 		return prefixMarker.Match(body)
 	}
+	_, err = builtin.Schemas().Type(api.RefTo(object).GVK())
+	switch isCustom := err != nil; {
+	case strings.HasSuffix(r.URL.Path, "/status"):
+		object = api.Object{"status": object["status"]}
+	case r.Method == http.MethodPut && isCustom: // An update writes back the markers that the resource stores.
+		object = api.Object{"metadata": object["metadata"]}
+	}
 	// What is malformed, such as a CRD's property of that name, is no marker.
 	targets, _ := marker.Editor{Syntax: t.options.Syntax}.List(object)
 	return len(targets) > 0
+}
+
+// withSchemasAsData escapes the schemas of a CRD that declares markers as properties. No marker could be read there.
+func withSchemasAsData(config api.Object, syntax escape.Syntax) api.Object {
+	versions := api.Object{"versions": jsonvalue.At(config, "spec", "versions")}
+	if !api.RefTo(config).IsCRD() || !protocol.HasMarkers(versions, syntax) {
+		return config
+	}
+	return jsonvalue.With(config, syntax.Escape(versions)["versions"], "spec", "versions")
 }

@@ -76,6 +76,7 @@ func (t *roundTripper) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (t *roundTripper) apply(r *http.Request, request protocol.Request) (*http.Response, error) {
+	request.Config = withSchemasAsData(request.Config, request.Syntax)
 	hasReservedKeys := !jsonvalue.Equal(request.Config, request.Syntax.Escape(request.Config))
 	object, err := t.locate(r, &request)
 	switch {

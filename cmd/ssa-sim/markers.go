@@ -32,7 +32,7 @@ func newMarkers() *cobra.Command {
 				if _, err := editor.List(config); err != nil {
 					return nil, err
 				}
-				return marker.Strip(editor.Syntax, config)
+				return editor.Strip(config)
 			}),
 		newRewrite("escape", "Escape the markers, so that one apply stores them", "",
 			func(editor marker.Editor, config api.Object) (api.Object, error) {

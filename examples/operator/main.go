@@ -13,7 +13,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/ssa-sim/ssa-sim/applyconfig"
 	"github.com/ssa-sim/ssa-sim/transport"
 )
 
@@ -35,7 +37,8 @@ func run(ctx context.Context, config *rest.Config, options ctrl.Options) error {
 	if err != nil {
 		return err
 	}
-	err = ctrl.NewControllerManagedBy(manager).For(newParent()).Complete(reconciler{manager.GetClient()})
+	r := reconciler{client: manager.GetClient(), memory: applyconfig.NewMemory(applyconfig.Editor{})}
+	err = ctrl.NewControllerManagedBy(manager).For(&MultiDeploymentManager{}).Complete(reconcile.AsReconciler(r.client, r))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -10,10 +11,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
@@ -23,6 +28,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/owners/ownerstest"
 	"github.com/ssa-sim/ssa-sim/sim/simtest"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
+	"github.com/ssa-sim/ssa-sim/tracker"
+	"github.com/ssa-sim/ssa-sim/transport"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
@@ -46,16 +53,17 @@ func crd(t *testing.T) map[string]any {
 }
 
 func TestOnTheSimulator(t *testing.T) {
-	testOperator(t, simtest.Start(t))
+	file := filepath.Join(t.TempDir(), "crd.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(fixture.JSON(crd(t))), 0o600))
+	testOperator(t, simtest.Start(t, file))
 }
 
 func TestOnARealServer(t *testing.T) { testOperator(t, testcluster.Config(t)) }
 
 func testOperator(t *testing.T, cluster *rest.Config) {
 	user := testcluster.NewClient(t, cluster)
-	user.Install(crd(t))
 	user.Apply("helm", example("deployment.yaml").Object)
-	user.Apply("user", example("manager.yaml").Object)
+	storeMarkers(t, cluster, user)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan error)
@@ -90,4 +98,52 @@ func testOperator(t *testing.T, cluster *rest.Config) {
 	require.True(t, ok, "%v", err)
 	require.Len(t, refusal.Conflicts, 7)
 	require.Equal(t, fieldManager, refusal.Conflicts[0].Manager)
+}
+
+// warnings fail a test.
+type warnings struct{ t *testing.T }
+
+func (w warnings) HandleWarningHeader(_ int, _, text string) { w.t.Errorf("warning: %s", text) }
+
+// storeMarkers does through the transport what an operator does to its own CRD and its own resource.
+func storeMarkers(t *testing.T, cluster *rest.Config, user *testcluster.Client) {
+	cluster = rest.CopyConfig(cluster)
+	cluster.WarningHandler = warnings{t}
+	cluster.Wrap(transport.Wrapper(transport.Options{}))
+	c, err := client.New(cluster, client.Options{})
+	require.NoError(t, err)
+	require.NoError(t, c.Apply(t.Context(), applyconfig.FromContent(crd(t)), client.FieldOwner("user")))
+	user.Settle()
+
+	wanted := user.In(example("manager.yaml").Object)
+	verbatim, err := applyconfig.Verbatim(applyconfig.FromContent(wanted))
+	require.NoError(t, err)
+	require.NoError(t, c.Apply(t.Context(), verbatim, client.FieldOwner("user")))
+
+	parent := &MultiDeploymentManager{}
+	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: user.Namespace, Name: "shop"}, parent))
+	parent.Finalizers = []string{"example.com/hold"}
+	require.NoError(t, c.Update(t.Context(), parent.DeepCopyObject().(client.Object)))
+	require.Equal(t, wanted["spec"], user.Get(wanted)["spec"])
+
+	contradiction := fixture.Merged(wanted, `metadata: {name: both},
+		spec: {deploymentTemplates: [{name: web, replicas: 2, unset_k8s_io__replicas: true}]}`)
+	require.True(t, apierrors.IsInvalid(c.Create(t.Context(), &unstructured.Unstructured{Object: contradiction})))
+}
+
+func TestOnAFakeClient(t *testing.T) {
+	c := fake.NewClientBuilder().WithObjectTracker(tracker.New(scheme.Scheme, nil)).WithReturnManagedFields().Build()
+	helms := func() *applyconfig.Request {
+		return applyconfig.FromContent(example("deployment.yaml").Object).WithNamespace("shop")
+	}
+	require.NoError(t, c.Apply(t.Context(), helms(), client.FieldOwner("helm")))
+	const probe = `.spec.template.spec.containers[name="app"].livenessProbe`
+	unset, err := applyconfig.Unset(appsv1ac.Deployment("web", "shop"), probe)
+	require.NoError(t, err)
+	require.NoError(t, c.Apply(t.Context(), unset, client.FieldOwner(fieldManager), client.ForceOwnership))
+
+	web := &appsv1.Deployment{}
+	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "web"}, web))
+	ownerstest.Claimed(t, web, probe, fieldManager)
+	require.True(t, apierrors.IsConflict(c.Apply(t.Context(), helms(), client.FieldOwner("helm"))))
 }

@@ -4,50 +4,51 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	appsv1 "k8s.io/api/apps/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
-	"github.com/ssa-sim/ssa-sim/marker"
 )
 
 const fieldManager = "multi-deployment-operator"
 
-func newParent() *unstructured.Unstructured {
-	parent := &unstructured.Unstructured{}
-	parent.SetAPIVersion("example.com/v1")
-	parent.SetKind("MultiDeploymentManager")
-	return parent
+type reconciler struct {
+	client client.Client
+	memory *applyconfig.Memory
 }
 
-type reconciler struct{ client client.Client }
-
-func (r reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	parent := newParent()
-	if err := r.client.Get(ctx, request.NamespacedName, parent); err != nil {
-		return ctrl.Result{}, client.IgnoreNotFound(err)
-	}
-	templates, _, err := unstructured.NestedSlice(parent.Object, "spec", "deploymentTemplates")
-	if err != nil {
-		return ctrl.Result{}, err
-	}
-	for _, template := range templates {
-		spec, err := marker.Expand(template.(map[string]any)) // The CRD allows only objects.
-		if err != nil {
-			return ctrl.Result{}, err
-		}
-		name := spec["name"]
-		delete(spec, "name")
-		deployment := applyconfig.FromContent(map[string]any{
-			"apiVersion": "apps/v1",
-			"kind":       "Deployment",
-			"metadata":   map[string]any{"namespace": request.Namespace, "name": name},
-			"spec":       spec,
-		})
-		if err := r.client.Apply(ctx, deployment, client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
-			return ctrl.Result{}, fmt.Errorf("applying the Deployment %v: %w", name, err)
+func (r reconciler) Reconcile(ctx context.Context, parent *MultiDeploymentManager) (ctrl.Result, error) {
+	for _, template := range parent.Spec.DeploymentTemplates {
+		if err := r.apply(ctx, client.NewNamespacedClient(r.client, parent.Namespace), template); err != nil {
+			return ctrl.Result{}, fmt.Errorf("applying a template of %s: %w", parent.Name, err)
 		}
 	}
 	return ctrl.Result{}, nil
+}
+
+func (r reconciler) apply(ctx context.Context, c client.Client, template applyconfig.Template) error {
+	spec, err := template.Expand()
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprint(spec["name"])
+	delete(spec, "name")
+	deployment := applyconfig.FromContent(map[string]any{
+		"apiVersion": "apps/v1", "kind": "Deployment", "metadata": map[string]any{"name": name}, "spec": spec,
+	})
+
+	live := &appsv1.Deployment{} // It stays empty if there is none.
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, live); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	verdict, err := r.memory.Check(deployment, live, fieldManager)
+	if err != nil || !verdict.Changes {
+		return err
+	}
+	if err := c.Apply(ctx, deployment, client.FieldOwner(fieldManager), client.ForceOwnership); err != nil {
+		return err
+	}
+	verdict.Remember(deployment) // That now holds the server's answer.
+	return nil
 }

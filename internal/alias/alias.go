@@ -45,12 +45,15 @@ var twinsByKind = map[string][]twins{
 }
 
 // Resolve returns a configuration whose markers have their effect on a server. A marker for a Secret's stringData
-// moves to data, and a marker for one of two names also unsets the other. Malformed markers are left to the merge.
+// or data is one for both, and a marker for one of two names also unsets the other. Malformed markers are left to the merge.
 func Resolve(config map[string]any, syntax escape.Syntax) (map[string]any, error) {
 	editor := marker.Editor{Syntax: syntax}
 	config, err := secret.MoveMarkers(config, editor.List)
 	if err != nil {
 		return nil, err
+	}
+	if twins := secret.TwinClaims(config, editor.List); twins != nil {
+		return editor.Unset(config, twins...)
 	}
 	kind := jsonvalue.TextAt(config, "apiVersion") + " " + jsonvalue.TextAt(config, "kind")
 	for _, pair := range twinsByKind[kind] {

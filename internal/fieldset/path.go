@@ -91,3 +91,12 @@ func (s Set) Elements() []fieldpath.PathElement {
 	slices.SortFunc(elements, fieldpath.PathElement.Compare)
 	return elements
 }
+
+// KeysOfItem returns the fields by which an element names an item of a keyed list.
+func KeysOfItem(element fieldpath.PathElement) map[string]any {
+	keys := map[string]any{}
+	for _, key := range *element.Key {
+		keys[key.Name] = Plain(key.Value)
+	}
+	return keys
+}

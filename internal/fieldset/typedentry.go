@@ -76,7 +76,7 @@ func (e *Entry) DecodeIfAmong(t *mergeschema.Type, written, removed Set) error {
 func WriteTypedEntries(entries []Entry) (managedFields []metav1.ManagedFieldsEntry) {
 	sortEntries(entries)
 	for i := range entries {
-		if e := &entries[i]; e.Fields != nil || e.unread {
+		if e := &entries[i]; !e.OwnsNothing() {
 			managedFields = append(slices.Grow(managedFields, len(entries)-i), e.writeTyped())
 		}
 	}
@@ -111,3 +111,6 @@ func bytesOf(fields *metav1.FieldsV1) []byte {
 	encoded, _ := fields.MarshalJSON() // What is not JSON owns nothing.
 	return encoded
 }
+
+// OwnsNothing is false for an entry whose fields have yet to be decoded.
+func (e *Entry) OwnsNothing() bool { return e.Fields == nil && !e.unread }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
@@ -13,12 +14,14 @@ import (
 type Guide struct {
 	Config map[string]any
 	Schema *mergeschema.Node
+	// Owned is what the applier has owned so far. The parts that the configuration no longer names may be pruned.
+	Owned fieldset.Set
 	// IsAsStored reports whether a key of Config names the field of the same name, and is no marker or escaped key.
 	IsAsStored func(key string) bool
 }
 
 // ToPartialJSON is ToJSON without the fields of granular structs that the guide's configuration does not name,
-// and that are sure to fit the schema.
+// that the applier does not own, and that are sure to fit the schema.
 func ToPartialJSON(object runtime.Object, guide Guide) (map[string]any, error) {
 	v := reflect.ValueOf(object).Elem()
 	l := layoutOf(v.Type())
@@ -26,17 +29,17 @@ func ToPartialJSON(object runtime.Object, guide Guide) (map[string]any, error) {
 		return ToJSON(object, nil)
 	}
 	e := encoder{isAsStored: guide.IsAsStored}
-	content := e.partial(l, v, guide.Config, guide.Schema)
+	content := e.partial(l, v, guide.Config, guide.Schema, guide.Owned)
 	return jsonvalue.MapAt(content), e.err
 }
 
-func (e *encoder) partial(l *layout, v reflect.Value, like any, node *mergeschema.Node) any {
+func (e *encoder) partial(l *layout, v reflect.Value, like any, node *mergeschema.Node, owned fieldset.Set) any {
 	config, _ := like.(map[string]any)
-	if len(config) == 0 || node.Map == nil || node.Map.Atomic || l.ownJSON {
+	if !hasScalar(config) || node.Map == nil || node.Map.Atomic || l.ownJSON {
 		return e.value(l, v, like)
 	}
 	if v.Kind() == reflect.Pointer && !v.IsNil() {
-		return e.partial(l.element, v.Elem(), like, node)
+		return e.partial(l.element, v.Elem(), like, node, owned)
 	}
 	if v.Kind() != reflect.Struct {
 		return e.value(l, v, like)
@@ -51,18 +54,43 @@ func (e *encoder) partial(l *layout, v reflect.Value, like any, node *mergeschem
 		child := f.in(v)
 		if f.entry.CanOmit(child) {
 			out.Delete(name)
-		} else if content := e.partial(f.layout, child, given, declared.Node); !jsonvalue.Same(content, given) {
+			continue
+		}
+		if content := e.partial(f.layout, child, given, declared.Node, owned.Field(name)); !jsonvalue.Same(content, given) {
 			out.Set(name, content)
 		}
 	}
+	e.addUnnamed(&out, l, v, node.Map, owned, config)
+	return out.Map()
+}
+
+// addUnnamed adds the fields that a configuration lacks, but that may be pruned or may not fit the schema.
+func (e *encoder) addUnnamed(
+	out *jsonvalue.MapEdit, l *layout, v reflect.Value, t *mergeschema.Map, owned fieldset.Set, config map[string]any,
+) {
 	for _, f := range l.fields {
-		child := f.in(v)
+		child, name := f.in(v), f.entry.JsonName
 		if f.entry.CanOmit(child) {
 			continue
 		}
-		if _, named := config[f.entry.JsonName]; !named && f.isDoubted(v, node.Map) {
-			out.Set(f.entry.JsonName, e.value(f.layout, child, nil))
+		if _, named := config[name]; !named && (owned.Field(name) != nil || f.isDoubted(v, t)) {
+			out.Set(name, e.value(f.layout, child, nil))
 		}
 	}
-	return out.Map()
+}
+
+// hasScalar reports a part of a configuration that surely keeps its place from being pruned.
+func hasScalar(config any) bool {
+	switch config := config.(type) {
+	case map[string]any:
+		for _, child := range config {
+			if hasScalar(child) {
+				return true
+			}
+		}
+		return false
+	case []any:
+		return len(config) > 0
+	}
+	return config != nil
 }

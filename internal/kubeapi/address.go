@@ -178,3 +178,14 @@ func (o Object) Type(ctx context.Context) (*mergeschema.Type, error) {
 	}
 	return described.Catalog.Type(o.Address.GVK())
 }
+
+// KnownType returns the schema as it was last read, or nil.
+func (o Object) KnownType() *mergeschema.Type {
+	for _, name := range []string{crdName(o.Address), o.Address.Resource.Group} {
+		if known, ok := o.Schemas.known.Load(name); ok {
+			t, _ := known.(*Schema).Catalog.Type(o.Address.GVK()) // A new kind or version is read afresh.
+			return t
+		}
+	}
+	return nil
+}

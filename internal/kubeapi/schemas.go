@@ -40,7 +40,7 @@ func (s *Schemas) Of(ctx context.Context, at Address) (*Schema, error) {
 		}
 		if crd != nil {
 			revision := api.Metadata(crd, "uid") + api.Metadata(crd, "resourceVersion")
-			return s.compile("crd/"+name, revision, func() ([]api.Object, error) { return []api.Object{crd}, nil })
+			return s.compile(crdName(at), revision, func() ([]api.Object, error) { return []api.Object{crd}, nil })
 		}
 	}
 	versions, err := at.Server.openAPIVersions(ctx, func(group string) bool { return group == at.Resource.Group })
@@ -55,6 +55,9 @@ func (s *Schemas) Of(ctx context.Context, at Address) (*Schema, error) {
 		return at.Server.download(ctx, versions)
 	})
 }
+
+// crdName is the name under which the schema from a resource's CRD is known.
+func crdName(at Address) string { return "crd/" + at.Resource.GroupResource().String() }
 
 func (s *Schemas) compile(name, revision string, fetch func() ([]api.Object, error)) (*Schema, error) {
 	if known, ok := s.known.Load(name); ok && revision != "" && known.(*Schema).revision == revision {

@@ -42,6 +42,7 @@ spec:
   - {port: 81, k8s_io__value: unset} # gone-08
   # keep-12
   - port: 82
+    name: spare
     # keep-13
     unset_k8s_io: false
   # gone-09

@@ -93,3 +93,10 @@ func IsSilent(syntax escape.Syntax, value any) bool {
 	}
 	return len(object) > 0
 }
+
+// MayBeAddress reports a list item with unset_k8s_io: false. If it has no value but its keys, it is only the address
+// of the markers in it (rule 14).
+func MayBeAddress(syntax escape.Syntax, item any) bool {
+	object, ok := item.(map[string]any)
+	return ok && Holds(syntax, object, escape.ItemKey, Silent)
+}

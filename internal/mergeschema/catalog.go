@@ -142,3 +142,9 @@ func (c *Catalog) Resources() []Resource {
 func (c *Catalog) Definition(name string) (map[string]any, bool) {
 	return c.openAPI.find(name)
 }
+
+// IsBuiltIn reports a kind that has a Go type in the server.
+func (t *Type) IsBuiltIn() bool {
+	resource, _ := t.Catalog().Resource(t.GVK())
+	return strings.HasPrefix(resource.Definition, "io.k8s.api")
+}

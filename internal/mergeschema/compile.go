@@ -87,6 +87,7 @@ var scalars = map[smd.Scalar]Scalar{
 	smd.Numeric: Numeric,
 	smd.Boolean: Boolean,
 	smd.Untyped: AnyScalar,
+	intOrString: AnyScalar,
 }
 
 func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelationship) (err error) {
@@ -95,6 +96,7 @@ func (c *compiler) fill(node *Node, atom smd.Atom, override smd.ElementRelations
 	}
 	if atom.Scalar != nil {
 		node.Scalar = scalars[*atom.Scalar]
+		node.IsIntOrString = *atom.Scalar == intOrString
 		if node.Scalar == NoScalar {
 			return fmt.Errorf(": unknown scalar type %q", *atom.Scalar)
 		}

@@ -10,6 +10,8 @@ type Node struct {
 	Scalar Scalar
 	List   *List
 	Map    *Map
+	// IsIntOrString is set for a value that merges as an untyped one, though a server stores only a scalar there.
+	IsIntOrString bool
 }
 
 // Scalar is the kind of scalar that a node allows.

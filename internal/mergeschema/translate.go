@@ -19,6 +19,9 @@ const (
 	objectMetaName   = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta"
 )
 
+// intOrString is our addition to structured-merge-diff's scalars.
+const intOrString smd.Scalar = "int-or-string"
+
 func named(name string) smd.TypeRef { return smd.TypeRef{NamedType: &name} }
 
 func scalar(kind smd.Scalar) smd.Atom { return smd.Atom{Scalar: &kind} }
@@ -108,6 +111,9 @@ func (t translation) atom(s openAPISchema) (atom smd.Atom, err error) {
 	switch kind {
 	case nil, "":
 		atom = scalar(smd.Untyped)
+		if s["x-kubernetes-int-or-string"] == true || s.text("format") == string(intOrString) {
+			atom = scalar(intOrString)
+		}
 		atom.List, err = t.list(s)
 		if err == nil {
 			atom.Map, err = t.object(s)

@@ -23,6 +23,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/alias"
@@ -32,6 +33,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
+	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // A Server is one object's place on a stock API server.
@@ -41,6 +43,8 @@ type Server interface {
 	Patch(ctx context.Context, patch api.Patch) (api.Answer, error)
 	// Type returns the server's own schema of the object.
 	Type(ctx context.Context) (*mergeschema.Type, error)
+	// KnownType returns what Type last did, without a request, or nil.
+	KnownType() *mergeschema.Type
 }
 
 // Request is one server-side apply.
@@ -82,8 +86,10 @@ type apply struct {
 	Request
 	server Server
 	result Result
-	// values is the configuration without its markers.
-	values api.Object
+	// ignoredMetadata is what the subresource does not write.
+	ignoredMetadata []fieldpath.Path
+	// typeMayBeStale is set while the schema is one that the server has not confirmed.
+	typeMayBeStale bool
 
 	attempts int
 	// uid is that of the object, once it has been seen to exist.
@@ -113,7 +119,6 @@ func (a *apply) run(ctx context.Context) (stored api.Object, err error) {
 	if err != nil {
 		return nil, err
 	}
-	a.values, _ = marker.Strip(a.Syntax, a.Config) // The merge reports a malformed marker.
 	live, err := a.server.Get(ctx)
 	if err != nil {
 		return nil, err
@@ -122,12 +127,15 @@ func (a *apply) run(ctx context.Context) (stored api.Object, err error) {
 	if a.UID != "" && a.UID != api.Metadata(live, "uid") {
 		return nil, a.deletedError()
 	}
-	if !HasMarkers(a.Config, a.Syntax) && !a.WasInterrupted(live) {
+	if !a.editor().NeedsSchema(a.Config) && !a.WasInterrupted(live) {
 		return a.applyPlainly(ctx, live)
 	}
-	a.result.Type, err = a.server.Type(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("reading the cluster's schema: %w", err)
+	a.result.Type = a.server.KnownType()
+	a.typeMayBeStale = true
+	if a.result.Type == nil {
+		if _, err := a.readType(ctx); err != nil {
+			return nil, err
+		}
 	}
 	a.handedOver = !a.DryRun && a.hasHandOver(live)
 	stored, err = a.untilSettled(ctx, live)
@@ -140,6 +148,26 @@ func (a *apply) run(ctx context.Context) (stored api.Object, err error) {
 	return stored, err
 }
 
+func (a *apply) readType(ctx context.Context) (hasChanged bool, err error) {
+	known := a.result.Type
+	a.result.Type, err = a.server.Type(ctx)
+	if err != nil {
+		return false, fmt.Errorf("reading the cluster's schema: %w", err)
+	}
+	a.typeMayBeStale = false
+	return known == nil || known.Catalog() != a.result.Type.Catalog(), nil
+}
+
+func (a *apply) editor() marker.Editor {
+	return marker.Editor{Syntax: a.Syntax, Type: (*typed.Type)(a.result.Type)}
+}
+
+// values returns the configuration without its markers.
+func (a *apply) values() api.Object {
+	values, _ := a.editor().Strip(a.Config) // The merge reports a malformed marker.
+	return values
+}
+
 // HasMarkers reports whether a configuration has a marker, well formed or not.
 func HasMarkers(config api.Object, syntax escape.Syntax) bool {
 	targets, malformed := marker.Editor{Syntax: syntax}.List(config)
@@ -148,7 +176,7 @@ func HasMarkers(config api.Object, syntax escape.Syntax) bool {
 
 // applyPlainly names the object's uid, so that an object which has gone since it was read is not created again.
 func (a *apply) applyPlainly(ctx context.Context, live api.Object) (api.Object, error) {
-	body := a.values
+	body := a.values()
 	guarded := live != nil && api.Metadata(body, "uid") == "" && !a.copiesBody(live)
 	if guarded {
 		body = jsonvalue.With(body, api.Metadata(live, "uid"), "metadata", "uid")
@@ -176,8 +204,11 @@ func (a *apply) attempt(ctx context.Context, live api.Object) (stored api.Object
 	if a.written == nil {
 		a.result.Previous = start
 	}
-	w, err := a.planWrites(ctx, live, start)
+	w, err := a.planWithCurrentType(ctx, live, start)
 	if err != nil {
+		return nil, err
+	}
+	if err := a.refuseLostClaims(ctx, live, w); err != nil {
 		return nil, err
 	}
 	switch {
@@ -194,6 +225,20 @@ func (a *apply) attempt(ctx context.Context, live api.Object) (stored api.Object
 	a.handedOver = false
 	a.finish()
 	return stored, a.checkTargets(w, stored)
+}
+
+// planWithCurrentType trusts a schema that it has read before only if the apply then changes nothing.
+func (a *apply) planWithCurrentType(ctx context.Context, live, start api.Object) (*writes, error) {
+	w, err := a.planWrites(ctx, live, start)
+	changesNothing := err == nil && w.onlyClaims && fieldset.SameOwnership(live, w.merged)
+	if changesNothing || !a.typeMayBeStale {
+		return w, err
+	}
+	hasChanged, readErr := a.readType(ctx)
+	if hasChanged {
+		return a.planWrites(ctx, live, start)
+	}
+	return w, cmp.Or(readErr, err)
 }
 
 // write lets a request that is under way when the context ends have its answer, so that it knows what to undo.
@@ -254,9 +299,6 @@ func (a *apply) dryRun(ctx context.Context, live api.Object, w *writes) (api.Obj
 			return nil, err
 		}
 		return a.withClaims(w, stored), nil
-	}
-	if hasNull(jsonvalue.With(w.merged, nil, "metadata")) && !a.isBuiltIn() {
-		a.warn("the result has a null, which a custom resource may refuse: the dry run could not check that")
 	}
 	if version := a.ownEntry(live).APIVersion; version != a.apiVersion() {
 		a.warn(fmt.Sprintf("%s last applied in %s: the dry run may not show all that is pruned", a.Manager, version))

@@ -12,9 +12,26 @@ import (
 // withClaims returns what the server's apply stored, with the targets in the applier's entry and the anchors out
 // of it.
 func (a *apply) withClaims(w *writes, stored api.Object) api.Object {
-	stored, _ = a.takePending(stored)
+	stored, patched := a.takePending(stored)
+	if w.unprunable {
+		stored = a.withOthersClaims(w, stored, patched)
+	}
 	applied := fieldset.Intersection(a.ours(stored), a.ours(w.merged))
 	return a.withOurs(stored, fieldset.Union(applied, w.targets))
+}
+
+// withOthersClaims gives back what the patch of the values has taken only because it is an update: the paths at which a
+// default came back, and those of the empty maps that a Go type dropped.
+func (a *apply) withOthersClaims(w *writes, stored api.Object, patched fieldset.Set) api.Object {
+	own := a.ownEntry(stored)
+	for _, other := range fieldset.StoredEntries(w.merged) {
+		dropped := fieldset.Absent(fieldset.Present(other.Fields, w.merged), stored)
+		taken := fieldset.Union(fieldset.Intersection(other.Fields, patched), dropped)
+		if taken != nil && !other.SameManager(&own) && other.APIVersion == a.apiVersion() {
+			stored = fieldset.WithOwned(stored, other, fieldset.Union(fieldset.OwnedBy(stored, other), taken))
+		}
+	}
+	return stored
 }
 
 // claim makes the last write. A rival who leaves the targets alone does not make the

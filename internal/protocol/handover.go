@@ -1,12 +1,16 @@
 package protocol
 
 import (
+	"context"
 	"maps"
 	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
 // planHandOver finds the least that must be done so that the server's own apply gives the merged object.
@@ -20,9 +24,29 @@ func (a *apply) planHandOver(w *writes, live api.Object, afterInterruption bool)
 	removed := removedOnTheWay(w.targets, live, w.merged)
 	ours := fieldset.Union(fieldset.Without(a.ours(live), w.targets), removed)
 	w.handOver = a.withOurs(fieldset.WithManagedFields(live, fieldset.ManagedFields(others)), ours)
-	if pruned := a.stockApply(w.handOver, w.body); pruned != nil {
-		w.unprunable = !prunesCleanly(removed, pruned)
+	if api.SameContent(a.stockApply(w.handOver, w.body), w.merged) {
+		return
 	}
+	// The patch removes all that must go, so the apply must find nothing to prune.
+	w.unprunable = true
+	w.body = a.values()
+	kept := fieldset.Intersection(a.ours(live), a.ours(w.merged))
+	w.handOver = a.withOurs(w.handOver, fieldset.Without(kept, w.targets))
+}
+
+// refuseNull is for a result with a new null, which a custom resource may refuse. A patch cannot write or try one, so
+// that would show only after the hand-over.
+func (a *apply) refuseNull(ctx context.Context, live api.Object, w *writes) error {
+	if w.handOver == nil || a.isBuiltIn() || !hasNewNull(a.result.Type.Root(), live, w.merged) {
+		return nil
+	}
+	patch := a.applyPatch(buildingOn(live, w.body), true)
+	patch.DryRun = true
+	if _, err := a.send(ctx, live, patch); err != nil {
+		return err
+	}
+	return apierrors.NewBadRequest("pruning would leave a null in the object, and a stock server cannot judge that " +
+		"together with these markers: first apply without the markers")
 }
 
 // removedOnTheWay returns the topmost paths that before has and after lacks, among the targets and their parents.
@@ -40,24 +64,6 @@ func removedOnTheWay(targets fieldset.Set, before, after any) (removed fieldset.
 		}
 	}
 	return removed
-}
-
-// prunesCleanly reports whether pruning has removed the members of a set, without
-// turning a parent into null for being empty.
-func prunesCleanly(removed fieldset.Set, pruned any) bool {
-	finder := fieldset.NewFinder(pruned)
-	for key, beneath := range removed.Children {
-		value, present := finder.Find(fieldset.Element(key))
-		switch {
-		case pruned == nil:
-			return false
-		case beneath.IsLeaf() && present:
-			return false
-		case !beneath.IsLeaf() && !prunesCleanly(beneath, value):
-			return false
-		}
-	}
-	return true
 }
 
 // anchor returns a configuration's value in which the parents of the targets are
@@ -89,11 +95,18 @@ func anchor(value any, targets fieldset.Set, merged any) any {
 	return items
 }
 
-func hasNull(value any) bool {
-	for _, child := range jsonvalue.MapAt(value) {
-		if hasNull(child) {
+// hasNewNull passes over a field with a default, which a server puts in the place of a null.
+func hasNewNull(node *mergeschema.Node, before, after any) bool {
+	for name, child := range jsonvalue.MapAt(after) {
+		field := node.Map.Field(name) // The merge has checked the object.
+		old, wasPresent := jsonvalue.MapAt(before)[name]
+		isNewNull := child == nil && (old != nil || !wasPresent) && field.Default == nil
+		if isNewNull || hasNewNull(field.Node, old, child) {
 			return true
 		}
 	}
-	return value == nil || slices.ContainsFunc(jsonvalue.ListAt(value), hasNull)
+	return slices.ContainsFunc(jsonvalue.ListAt(after), func(item any) bool {
+		isOld := func(old any) bool { return jsonvalue.Equal(old, item) }
+		return hasNewNull(node.List.Item, nil, item) && !slices.ContainsFunc(jsonvalue.ListAt(before), isOld)
+	})
 }

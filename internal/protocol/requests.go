@@ -50,16 +50,20 @@ func MayHaveWritten(ctx context.Context, server Server, live api.Object, err err
 	return err != nil || api.Metadata(current, "resourceVersion") != api.Metadata(live, "resourceVersion")
 }
 
-// sendApply sends an ordinary server-side apply.
-func (a *apply) sendApply(ctx context.Context, live, body api.Object, force bool) (api.Object, error) {
-	answer, err := a.send(ctx, live, api.Patch{
+func (a *apply) applyPatch(body api.Object, force bool) api.Patch {
+	return api.Patch{
 		Type:            types.ApplyYAMLPatchType,
 		Body:            body,
 		Subresource:     a.Subresource,
 		Manager:         a.Manager,
 		FieldValidation: a.FieldValidation,
 		Force:           force,
-	})
+	}
+}
+
+// sendApply sends an ordinary server-side apply.
+func (a *apply) sendApply(ctx context.Context, live, body api.Object, force bool) (api.Object, error) {
+	answer, err := a.send(ctx, live, a.applyPatch(body, force))
 	a.warn(answer.Warnings...)
 	a.result.Created = a.result.Created || answer.Created
 	return answer.Object, err

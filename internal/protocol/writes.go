@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
@@ -39,6 +38,7 @@ type writes struct {
 
 // planWrites works from start, which is live with what interrupted applies left in it put right.
 func (a *apply) planWrites(ctx context.Context, live, start api.Object) (*writes, error) {
+	a.findIgnoredMetadata(ctx, live)
 	local, err := a.inOneVersion(start)
 	if err != nil {
 		return nil, err
@@ -48,15 +48,17 @@ func (a *apply) planWrites(ctx context.Context, live, start api.Object) (*writes
 	if err != nil {
 		return nil, err
 	}
-	editor := marker.Editor{Syntax: a.Syntax, Type: (*typed.Type)(a.result.Type)}
-	listed, _ := editor.List(a.Config) // The merge has accepted the markers.
+	listed, _ := a.editor().List(a.Config) // The merge has accepted the markers.
 	w := &writes{merged: merged, targets: fieldset.Intersection(fieldset.OfPaths(listed), a.ours(merged))}
-	w.body = jsonvalue.MapAt(anchor(a.values, w.targets, merged))
+	w.body = jsonvalue.MapAt(anchor(a.values(), w.targets, merged))
 	if live == nil {
 		return w, nil
 	}
 	afterInterruption := !fieldset.SameOwnership(live, start)
 	a.planHandOver(w, local, afterInterruption)
+	if err := a.refuseNull(ctx, live, w); err != nil {
+		return nil, err
+	}
 	sameFields := a.ownEntry(start).APIVersion == a.apiVersion() &&
 		fieldset.Equal(fieldset.Difference(a.ours(local), w.targets), fieldset.Difference(a.ours(merged), w.targets))
 	if err := a.askServer(ctx, w, live, sameFields, otherVersions); err != nil {
@@ -70,6 +72,30 @@ func (a *apply) planWrites(ctx context.Context, live, start api.Object) (*writes
 		w.handOver = a.withUndo(w.handOver, start)
 	}
 	return w, a.overrule(conflicts)
+}
+
+// findIgnoredMetadata asks the server which of the metadata in an apply of a status it passes over. That depends on the
+// kind, and on the server's version.
+func (a *apply) findIgnoredMetadata(ctx context.Context, live api.Object) {
+	if a.Subresource != "status" {
+		return
+	}
+	values := a.values()
+	given := slices.DeleteFunc([]string{"labels", "annotations", "finalizers", "ownerReferences"}, func(name string) bool {
+		return jsonvalue.At(values, "metadata", name) == nil
+	})
+	if len(given) == 0 {
+		return
+	}
+	patch := a.applyPatch(jsonvalue.With(values, nil, "status"), true)
+	patch.DryRun = true
+	answer, err := a.send(ctx, live, patch)
+	a.ignoredMetadata = nil
+	for _, name := range given {
+		if err == nil && a.ours(answer.Object).Field("metadata").Field(name) == nil {
+			a.ignoredMetadata = append(a.ignoredMetadata, fieldpath.MakePathOrDie("metadata", name))
+		}
+	}
 }
 
 // askServer makes a dry run of the result, where that can decide something. The server may refuse the result, or
@@ -135,13 +161,11 @@ func (a *apply) mergeAs(syntax escape.Syntax, force bool, live, config api.Objec
 	t := a.result.Type
 	options := merge.Options{Manager: a.Manager, Subresource: a.Subresource, Force: force, Syntax: syntax}
 	if resource, _ := t.Catalog().Resource(t.GVK()); resource.Status {
-		ignored := fieldpath.MakePathOrDie("status")
+		ignored := fieldpath.NewSet(fieldpath.MakePathOrDie("status"))
 		if a.Subresource == "status" {
-			ignored = fieldpath.MakePathOrDie("spec")
+			ignored = fieldpath.NewSet(append(a.ignoredMetadata, fieldpath.MakePathOrDie("spec"))...)
 		}
-		options.ResetFields = map[fieldpath.APIVersion]*fieldpath.Set{
-			fieldpath.APIVersion(t.APIVersion()): fieldpath.NewSet(ignored),
-		}
+		options.ResetFields = map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(t.APIVersion()): ignored}
 	}
 	if a.isBuiltIn() { // Its schema gives the parts of the zero Go value as defaults.
 		options.Empty = api.Wrap(jsonvalue.MapAt(t.Root().WithDefaults(a.bare())))
@@ -154,7 +178,4 @@ func (a *apply) bare() api.Object {
 	return api.Object{"apiVersion": a.apiVersion(), "kind": a.result.Type.GVK().Kind}
 }
 
-func (a *apply) isBuiltIn() bool {
-	resource, _ := a.result.Type.Catalog().Resource(a.result.Type.GVK())
-	return strings.HasPrefix(resource.Definition, "io.k8s.api")
-}
+func (a *apply) isBuiltIn() bool { return a.result.Type.IsBuiltIn() }

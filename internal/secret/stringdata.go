@@ -24,12 +24,12 @@ func MoveMarkers(config map[string]any, list Lister) (map[string]any, error) {
 		return config, nil
 	}
 	targets, _ := list(config)
-	if fieldset.OfPaths(targets).Field(stringData).IsMember() {
+	if unset := fieldset.OfPaths(targets); unset.Field(stringData).IsMember() && !unset.Field(data).IsMember() {
 		return nil, apierrors.NewBadRequest(
 			"invalid unset marker: .stringData: a server never stores stringData: unset its keys, or all of data")
 	}
 	texts := jsonvalue.MapAt(config, stringData)
-	if len(texts) == 0 {
+	if len(texts) == 0 || fieldset.OfPaths(targets).Field(stringData).IsMember() {
 		return config, nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(texts)) {
@@ -98,4 +98,27 @@ func AliasOwners(live, config map[string]any, list Lister) map[string]any {
 		entries[i].SetFields(fieldset.Union(rest, fieldset.Of(stored...)))
 	}
 	return fieldset.WithEntries(live, entries)
+}
+
+// TwinClaims returns, for each target at or in a Secret's data, the same in stringData. An apply of that would
+// otherwise pass the claim by.
+func TwinClaims(config map[string]any, list Lister) (twins []fieldpath.Path) {
+	if !Is(config) {
+		return nil
+	}
+	targets, _ := list(config) // The merge reports a malformed marker.
+	for _, target := range targets {
+		if *target[0].FieldName == data && len(target) <= 2 {
+			twins = append(twins, append(fieldpath.MakePathOrDie(stringData), target[1:]...))
+		}
+	}
+	return twins
+}
+
+// WithoutTwinClaims leaves those out of the claims on an object.
+func WithoutTwinClaims(object map[string]any, claims fieldset.Set) fieldset.Set {
+	if !Is(object) {
+		return claims
+	}
+	return fieldset.Without(claims, fieldset.Of([]string{fieldset.FieldKey(stringData)}))
 }

@@ -64,6 +64,8 @@ type Change struct {
 
 	// schema is nil if the kind is not known.
 	schema *typed.Type
+	// config is the object of the request, or nil.
+	config api.Object
 	// whole is the change with the paths that are ignored, or nil if it is the same.
 	whole *Change
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // CoverOptions say what [Cover] leaves alone.
@@ -79,7 +80,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 	if len(entries) == 0 {
 		return nil, fmt.Errorf("%v: it has %w", m.Ref, ErrNoOwners)
 	}
-	alone, err := r.withDefaults(m)
+	alone, err := r.withDefaults(m, t)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 		owned, _ := fieldset.AsOwned(live, path, fieldset.OwnedByAny(entries))
 		c.under = append(fieldpath.Path{}, owned...)
 		kept, foreign := c.divide(entries, r.options.Manager, m.Ref.APIVersion)
-		set, _ := marker.Strip(r.options.Syntax, config) // withDefaults has stripped it once.
+		set, _ := marker.Editor{Syntax: r.options.Syntax, Type: t}.Strip(config) // withDefaults has stripped it once.
 		root := spot{node: (*mergeschema.Type)(t).Root(), live: live, set: set, alone: alone, kept: kept}
 		c.walk(nil, root, foreign)
 	}
@@ -108,8 +109,8 @@ func (r *run) liveFor(ctx context.Context, m *deploy.Manifest) (api.Object, erro
 }
 
 // withDefaults returns what a server would make of the manifest alone.
-func (r *run) withDefaults(m *deploy.Manifest) (api.Object, error) {
-	values, err := marker.Strip(r.options.Syntax, r.deploy.Config(m))
+func (r *run) withDefaults(m *deploy.Manifest, t *typed.Type) (api.Object, error) {
+	values, err := marker.Editor{Syntax: r.options.Syntax, Type: t}.Strip(r.deploy.Config(m))
 	if err != nil {
 		return nil, err
 	}

@@ -164,7 +164,7 @@ func (e examiner) markerAbove(change Change, field string, targets []fieldpath.P
 	if i < 0 {
 		return nil
 	}
-	return markerFor(e.editor(change.schema), targets[i])
+	return markerFor(e.editor(change.schema), change.config, targets[i])
 }
 
 // editor writes markers as ssa-sim exec would read them.

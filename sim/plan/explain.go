@@ -16,6 +16,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim"
@@ -52,6 +53,7 @@ func explain(request sim.Request, result sim.Result, err error, editor marker.Ed
 	c := Answer(request, result, err)
 	c.schema = editor.Type
 	request.Object = cmp.Or(request.Object, &unstructured.Unstructured{})
+	c.config = request.Object.Object
 	before := api.Unwrap(result.Previous)
 	var refusal *merge.ConflictError
 	switch {
@@ -63,14 +65,25 @@ func explain(request sim.Request, result sim.Result, err error, editor marker.Ed
 	return c
 }
 
-// markerFor returns nil if markers are off.
-func markerFor(editor marker.Editor, path fieldpath.Path) map[string]any {
-	fragment, _ := editor.Unset(nil, path)
+// markerFor returns what to add to a configuration so that it unsets some paths, or nil if markers are off. A list item
+// that the configuration has is named by its keys alone, and any other is an address.
+func markerFor(editor marker.Editor, config api.Object, paths ...fieldpath.Path) map[string]any {
+	var items api.Object
+	for _, path := range paths {
+		for depth, element := range path[:len(path)-1] {
+			_, isConfigured := fieldset.Lookup(config, path[:depth+1])
+			_, isNamed := fieldset.Lookup(items, path[:depth+1])
+			if element.Key != nil && isConfigured && !isNamed {
+				items = fieldset.Put(items, path[:depth+1], fieldset.KeysOfItem(element))
+			}
+		}
+	}
+	fragment, _ := editor.Unset(items, paths...)
 	return fragment
 }
 
 func conflicts(refusal *merge.ConflictError, live, config api.Object, editor marker.Editor) (found []Conflict) {
-	wanted, _ := marker.Strip(editor.Syntax, config) // A bad marker is refused before any conflict.
+	wanted, _ := editor.Strip(config) // A bad marker is refused before any conflict.
 	liveValues, wantedValues := fieldset.NewFinder(live), fieldset.NewFinder(wanted)
 	for _, c := range refusal.Conflicts {
 		conflict := Conflict{
@@ -88,7 +101,7 @@ func conflicts(refusal *merge.ConflictError, live, config api.Object, editor mar
 			cannotClaim := c.Operation != metav1.ManagedFieldsOperationApply
 			conflict.Dropped = cannotClaim || kinds.MayBeDropped(api.RefTo(live).GVK(), c.Path)
 		default:
-			conflict.Marker = markerFor(editor, c.Path)
+			conflict.Marker = markerFor(editor, config, c.Path)
 		}
 		found = append(found, conflict)
 	}
@@ -152,7 +165,7 @@ func (c *Change) addOwnership(request sim.Request, before, after api.Object, edi
 	}
 	givenUp := fieldset.Topmost(fieldset.Untouched(was.ours, stillOurs))
 
-	c.Unset = fields(unset, nil)
+	c.Unset = fields(secret.WithoutTwinClaims(after, unset), nil)
 	c.Taken = fields(lost, losses)
 	c.Shared = fields(shared, is.others)
 	c.Gained = fields(fieldset.Without(fieldset.Leaves(gained), fieldset.Union(unset, lost, shared)), nil)
@@ -169,7 +182,7 @@ func (c *Change) addOwnership(request sim.Request, before, after api.Object, edi
 	}
 	for i, path := range kept.Paths() {
 		above := slices.IndexFunc(targets, func(target fieldpath.Path) bool { return fieldset.Overlap(target, path) })
-		c.LeftBehind[i].Marker = markerFor(editor, targets[above])
+		c.LeftBehind[i].Marker = markerFor(editor, request.Object.Object, targets[above])
 	}
 	c.Pruned = changedAt(fieldset.Difference(dropped, kept), before, after)
 }

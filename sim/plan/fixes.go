@@ -133,7 +133,7 @@ func (e examiner) fixOf(found remedy.Fix, c Change, causes []remedy.Cause) Fix {
 	switch found.Kind {
 	case remedy.Marker:
 		fix.Description = "Unset " + fields + " with a marker in the manifest."
-		fix.Markers, _ = e.editor(c.schema).Unset(nil, found.Paths...) // The whole manifest has them.
+		fix.Markers = markerFor(e.editor(c.schema), c.config, found.Paths...)
 		if !e.readsMarkers() {
 			fix.Description += " From then on, run " + e.tool + " under ssa-sim exec, which reads markers."
 		}

@@ -29,6 +29,7 @@ func (c Change) masked(config *unstructured.Unstructured, known *secret.Known) C
 		}
 		return api.Wrap(jsonvalue.MapAt(known.MaskCopies(content, other, remark)))
 	}
+	c.config = nil
 	c.Previous = mask(c.Previous, after, " (before)")
 	c.Object = mask(c.Object, before, " (after)")
 	c.Attempted = mask(c.Attempted, before, " (after)")

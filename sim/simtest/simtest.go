@@ -106,7 +106,7 @@ func withCRDs(options sim.Options, documents []manifest.Document) (*sim.Simulato
 			_, err = simulator.Do(context.Background(), sim.Request{
 				Verb:            sim.Apply,
 				Manager:         "simtest",
-				Object:          api.Wrap(object),
+				Object:          api.Wrap(options.Syntax.Escape(object)), // It may declare markers as properties.
 				FieldValidation: metav1.FieldValidationWarn,
 			})
 		}

@@ -311,3 +311,5 @@ func (i *interruption) checkSecondApply(err error) {
 	_, err = apply(i.t, i.client, "us", i.force, i.marked())
 	i.checkOutcome(err, i.force)
 }
+
+func (*interruption) KnownType() *mergeschema.Type { return nil }

@@ -16,9 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 	"github.com/ssa-sim/ssa-sim/transport"
 )
@@ -150,4 +152,54 @@ func TestAnInterruptedHandOverIsUndoneBeforeAnApplyWithoutMarkers(t *testing.T) 
 			assert.Equal(t, []string{"other"}, testcluster.ManagersAt(stored, ".data.theirs"))
 		}
 	})
+}
+
+func TestAnApplyThatChangesNothingTakesTwoRequestsAtMost(t *testing.T) {
+	config := testcluster.Stock(t).Config()
+	requests := 0
+	counted := testcluster.Intercept(config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		requests++
+		return next.RoundTrip(r)
+	})
+	client := wrapped(t, counted, testcluster.NewClient(t, config), transport.Options{})
+	for _, spec := range []string{"unset_k8s_io__paused: true", "unset_k8s_io__replicas: true"} {
+		client.Apply("ci", fixture.Deployment("", "", spec))
+		requests = 0
+		client.Apply("ci", fixture.Deployment("", "", spec))
+		assert.LessOrEqual(t, requests, 2, spec)
+	}
+}
+
+func TestAFieldThatACRDHasGainedCanBeUnset(t *testing.T) {
+	config := testcluster.Stock(t).Config()
+	client := wrapped(t, config, testcluster.NewClient(t, config), transport.Options{})
+	for _, name := range []string{"a", "b"} {
+		client.Apply("test", fixture.CRD("example.com", fixture.Version("v1", name+": {type: string}")))
+		stored := client.Apply("ci", fixture.Widget("example.com/v1", "unset_k8s_io__"+name+": true"))
+		assert.Equal(t, []string{"ci"}, testcluster.ManagersAt(stored, ".spec."+name))
+	}
+}
+
+func TestAClaimThatMayHarmIsWarnedOfAndThenNamed(t *testing.T) {
+	for _, markers := range []deploy.Markers{deploy.AsData, deploy.ByProtocol} {
+		options := sim.Options{Syntax: escape.Syntax{Mode: escape.Off}}
+		if markers == deploy.AsData {
+			options.Syntax.Mode = escape.Both // The simulator reads them itself.
+		}
+		simulator, err := sim.New(options)
+		require.NoError(t, err)
+		apply := func(manager string, object api.Object) (deploy.Result, error) {
+			request := sim.Request{Verb: sim.Apply, Manager: manager, Object: api.Wrap(api.InNamespace(object, "default"))}
+			return deploy.Simulated{Simulator: simulator, Markers: markers}.Write(t.Context(), request)
+		}
+		_, err = apply("helm", fixture.Deployment("livenessProbe: {httpGet: {port: 80}}", "", ""))
+		require.NoError(t, err)
+		claimed, err := apply("security", fixture.Named("apps/v1", "Deployment", "web", `spec: {template: {spec: {
+			unset_k8s_io__securityContext: true,
+			containers: [{name: app, unset_k8s_io: false, livenessProbe: {unset_k8s_io__tcpSocket: true}}]}}}`))
+		require.NoError(t, err)
+		assert.Regexp(t, `securityContext guards nothing.*livenessProbe from being pruned`, claimed.Warnings)
+		_, err = apply("helm", fixture.Deployment("", "", ""))
+		assert.ErrorContains(t, err, `because "security" claims the absence of`)
+	}
 }

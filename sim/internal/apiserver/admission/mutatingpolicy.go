@@ -160,7 +160,7 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 	}
 	live.Object, _ = registry.Prune(kind.Type, live.Object)
 	config.SetGroupVersionKind(a.VersionedKind)
-	editor := marker.Editor{Syntax: c.Config.Syntax}
+	editor := marker.Editor{Syntax: c.Config.Syntax, Type: (*typed.Type)(kind.Type)}
 	config.Object, err = alias.Resolve(config.Object, editor.Syntax)
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (c *Chain) mutate(a *apiadmission.VersionedAttributes, values map[string]an
 	if err != nil {
 		return nil, err
 	}
-	set, _ := marker.Strip(editor.Syntax, config.Object) // The merge has accepted the markers.
+	set, _ := editor.Strip(config.Object) // The merge has accepted the markers.
 	if atomics := atomicsIn(kind.Type.Root(), set, ""); atomics != nil {
 		return nil, fmt.Errorf("invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: %s",
 			strings.Join(atomics, ", "))

@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/alias"
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
@@ -45,7 +47,7 @@ func (c *call) apply(ctx context.Context) (runtime.Object, error) {
 
 func (c *call) merge(live, config api.Object) (_ api.Object, err error) {
 	options := c.mergeOptions()
-	list := marker.Editor{Syntax: options.Syntax}.List
+	list := marker.Editor{Syntax: options.Syntax, Type: (*typed.Type)(c.body.Type)}.List
 	config, err = alias.Resolve(config, options.Syntax)
 	if err != nil {
 		return nil, err
@@ -58,6 +60,10 @@ func (c *call) merge(live, config api.Object) (_ api.Object, err error) {
 	merged, err := verb((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(config), options)
 	if err != nil {
 		return nil, err
+	}
+	if options.Syntax.Mode != escape.Off {
+		targets, _ := list(config) // The merge has accepted the markers.
+		c.targets = fieldset.OfPaths(targets)
 	}
 	return merged.Object, nil
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/admission"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
@@ -40,6 +41,8 @@ type call struct {
 	live api.Object
 	// sent is what the request makes of the object, before its storage sees it.
 	sent api.Object
+	// targets are those of an apply's markers.
+	targets fieldset.Set
 	// untracked drops managedFields, which a server does to make an object fit in etcd.
 	untracked bool
 
@@ -80,7 +83,9 @@ func (c *call) run(ctx context.Context) (err error) {
 		c.admission.Refund(ctx)
 		return c.blameClaims(err)
 	}
-	return c.respond(response)
+	err = c.respond(response)
+	c.warnOfClaims()
+	return err
 }
 
 // locate finds the endpoint and reads the object.

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/claims"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
@@ -55,35 +57,36 @@ func (c *call) noteWipe(cause error) {
 		"The next apply gives every field to before-first-apply.")
 }
 
-// blameClaims names the managers whose claims left a null in an object that is refused.
+// blameClaims names the managers whose claims kept a field from being pruned, in an object that is refused.
 func (c *call) blameClaims(err error) error {
 	var refusal *apierrors.StatusError
 	if c.Verb != Apply || !apierrors.IsInvalid(err) || !errors.As(err, &refusal) {
 		return err
 	}
-	entries := fieldset.StoredEntries(c.sent)
-	var causes []string
-	for _, entry := range entries {
-		if entry.Applied() && entry.Manager != c.Manager {
-			causes = append(causes, nullsKeptBy(entry, c.sent)...)
-		}
-	}
-	if causes != nil {
+	if causes := claims.InTheWay(c.applier(), c.live, c.sent); causes != nil {
 		refusal.ErrStatus.Message += " (" + strings.Join(causes, "; ") + ")"
 		c.note("Keep the parent in this apply, as {} if need be, or have the claimant apply without its marker.")
 	}
 	return refusal
 }
 
-func nullsKeptBy(claimant fieldset.Entry, object api.Object) (causes []string) {
-	for _, claim := range fieldset.Absent(claimant.Fields, object).Paths() {
-		for depth := 1; depth < len(claim); depth++ {
-			if value, present := fieldset.Lookup(object, claim[:depth]); present && value == nil {
-				causes = append(causes,
-					fmt.Sprintf("%v is left as null, not pruned, because %q claims the absence of %v",
-						claim[:depth], claimant.Manager, claim))
-			}
-		}
+// warnOfClaims says what the markers of an apply may do to others.
+func (c *call) warnOfClaims() {
+	if c.Verb != Apply || c.targets == nil {
+		return
 	}
-	return causes
+	made := claims.Made{
+		Type:        c.body.Type,
+		Stored:      c.result.Object,
+		Owned:       fieldset.OwnedBy(c.result.Object, c.applier()),
+		OwnedBefore: fieldset.OwnedBy(c.live, c.applier()),
+		Targets:     c.targets,
+	}
+	for _, warning := range made.Warnings() {
+		addOnce(&c.mu, &c.result.Warnings, warning)
+	}
+}
+
+func (c *call) applier() fieldset.Entry {
+	return fieldset.Entry{Manager: c.Manager, Operation: metav1.ManagedFieldsOperationApply, Subresource: c.Subresource}
 }

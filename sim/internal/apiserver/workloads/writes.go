@@ -124,10 +124,10 @@ func (r *round) createPod(owner *storage.Record, pod *corev1.Pod) *corev1.Pod {
 	return nil
 }
 
-// ensureDefaultAccount does the work of the controller that gives each namespace one. A source has done that already.
+// ensureDefaultAccount does the work of the controller that gives each namespace one.
 func (r *round) ensureDefaultAccount(owner *storage.Record) {
 	key := accountOf(owner.Key.Namespace, &corev1.PodSpec{})
-	if !r.server.ReadsThrough() && r.store().Get(key) == nil {
+	if r.store().Get(key) == nil {
 		// Without it, the Pod is refused.
 		_, _ = r.create(owner, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}, false)
 	}

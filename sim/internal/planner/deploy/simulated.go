@@ -18,6 +18,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
+	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -87,7 +88,7 @@ func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool 
 	live, _ := b.Get(ctx, api.RefTo(request.Object.Object)) // The write fails likewise.
 	unescaped, err := b.Syntax.Unescape(request.Object.Object)
 	isPlain := err == nil && jsonvalue.SameMap(unescaped, request.Object.Object)
-	return !isPlain || protocol.HasMarkers(request.Object.Object, b.Syntax) || WasInterrupted(request, live)
+	return !isPlain || marker.Editor{Syntax: b.Syntax}.NeedsSchema(request.Object.Object) || WasInterrupted(request, live)
 }
 
 // WasInterrupted reports an object on which an earlier apply of the same manager was cut short.
@@ -125,6 +126,9 @@ func (s *stockServer) Type(ctx context.Context) (*mergeschema.Type, error) {
 	live, err := s.Get(ctx)
 	return fieldset.Widen((*mergeschema.Type)(t), live), err
 }
+
+// KnownType is nil, since a simulator needs no request for Type.
+func (*stockServer) KnownType() *mergeschema.Type { return nil }
 
 func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, error) {
 	request := sim.Request{

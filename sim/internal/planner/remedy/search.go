@@ -16,6 +16,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // mostExperiments bounds the search for the cause of one refusal.
@@ -156,7 +157,8 @@ func nearness(path fieldpath.Path, refusal error) (most int) {
 
 // foreign returns the topmost fields that the object has now and would keep, though the manifest does not have them.
 func (s *search) foreign() []fieldpath.Path {
-	manifest, _ := marker.Strip(s.Backend.ReadSyntax(), s.Request.Object.Object) // A bad marker is no refusal of the object.
+	editor := marker.Editor{Syntax: s.Backend.ReadSyntax(), Type: (*typed.Type)(s.Type)}
+	manifest, _ := editor.Strip(s.Request.Object.Object) // A bad marker is no refusal of the object.
 	if !s.hasManifest() {
 		manifest = s.patched()
 	}
