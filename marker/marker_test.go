@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/value"
@@ -14,6 +15,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
 var path = fieldpath.MakePathOrDie
@@ -145,4 +147,25 @@ func TestAFalseMarkerMayStandBeneathATarget(t *testing.T) {
 		escape.Value)
 	require.NoError(t, err)
 	assert.Equal(t, fixture.Map("a: {k8s_io__value: unset}"), converted)
+}
+
+func TestStripDropsAnAddress(t *testing.T) {
+	service, err := builtin.Schemas().Type(schema.GroupVersionKind{Version: "v1", Kind: "Service"})
+	require.NoError(t, err)
+	const port, address = "{port: 81, name: b", "{port: 80, protocol: TCP, unset_k8s_io__nodePort: true"
+	config := fixture.Map("spec: {ports: [" + port + ", unset_k8s_io: false}, " + address + ", unset_k8s_io: false}]}")
+	values, err := marker.Editor{Type: service}.Strip(config)
+	require.NoError(t, err)
+	assert.Equal(t, fixture.Map("spec: {ports: ["+port+"}]}"), values)
+}
+
+func TestAnEmbeddedResourceStaysOne(t *testing.T) {
+	crd := fixture.CRD("example.com", fixture.Version("v1", `child: {type: object, x-kubernetes-embedded-resource: true,
+		properties: {size: {type: integer}, metadata: {type: object}}}`))
+	embedded, err := marker.Embed(crd, marker.Template{At: ".spec.child"})
+	require.NoError(t, err)
+	text := fixture.JSON(embedded)
+	assert.Contains(t, text, `"x-kubernetes-embedded-resource":true`)
+	assert.Contains(t, text, "unset_k8s_io__size")
+	assert.NotContains(t, text, "unset_k8s_io__metadata")
 }

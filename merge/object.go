@@ -135,7 +135,7 @@ func (r *request) toJSON(object goObject, config map[string]any) (map[string]any
 	if r.partial {
 		return gotype.ToPartialJSON(object, gotype.Guide{
 			Config:     config,
-			Schema:     r.t.Root(),
+			Type:       r.t,
 			Owned:      r.fieldsOfApplier(),
 			IsAsStored: func(key string) bool { return r.Syntax.EscapeKey(key) == key },
 		})

@@ -87,11 +87,15 @@ func (r *request) update(before, after map[string]any, manager string) error {
 	if err != nil {
 		return fmt.Errorf("failed to update ManagedFields (%s): %w", describe(after), err)
 	}
-	takeOwnership(losses)
+	updater := r.entry(manager, metav1.ManagedFieldsOperationUpdate)
+	taken := fieldset.Difference(change.written, neverOwned)
+	takeOwnership(slices.DeleteFunc(losses, func(l loss) bool { // What the updater takes from itself stays as it is.
+		return l.owner.SameManager(&updater) && l.removed == nil && fieldset.Contains(taken, l.overwritten)
+	}))
 	r.managers = slices.DeleteFunc(r.managers, func(entry fieldset.Entry) bool { return entry.OwnsNothing() })
-	if taken := fieldset.Difference(change.written, neverOwned); taken != nil {
-		self := &r.managers[r.findOrAddManager(r.entry(manager, metav1.ManagedFieldsOperationUpdate))]
-		self.SetFields(fieldset.Union(self.Fields, taken))
+	if taken != nil {
+		self := &r.managers[r.findOrAddManager(updater)]
+		self.SetFields(fieldset.Union(self.Fields, fieldset.Lacking(self.Fields, taken)))
 		self.SetTime(r.now())
 	}
 	r.capUpdaters()

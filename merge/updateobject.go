@@ -84,7 +84,7 @@ func (r *request) checkFieldsOf(manager fieldset.Entry) error {
 func (r *request) updateTyped(old, object goObject) (err error) {
 	var before, after map[string]any
 	if r.partial {
-		before, after, err = gotype.ToDifferingJSON(old, object, r.t.Root())
+		before, after, err = gotype.ToDifferingJSON(old, object, r.t)
 	} else if before, err = gotype.ToJSON(old, nil); err == nil {
 		after, err = gotype.ToJSON(object, before)
 	}

@@ -2,6 +2,7 @@ package gotype
 
 import (
 	"bytes"
+	"maps"
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,7 +13,7 @@ import (
 
 // ToDifferingJSON is ToJSON for two objects of one type, without the fields of granular structs that are the same in
 // both, and that are sure to fit the schema.
-func ToDifferingJSON(old, updated runtime.Object, schema *mergeschema.Node) (before, after map[string]any, err error) {
+func ToDifferingJSON(old, updated runtime.Object, t *mergeschema.Type) (before, after map[string]any, err error) {
 	a, b := reflect.ValueOf(old).Elem(), reflect.ValueOf(updated).Elem()
 	l := layoutOf(a.Type())
 	if l.unusual || l.ownJSON {
@@ -21,8 +22,8 @@ func ToDifferingJSON(old, updated runtime.Object, schema *mergeschema.Node) (bef
 		}
 		return before, after, err
 	}
-	var e encoder
-	before, after = e.differingFields(l, a, b, schema.Map)
+	e := encoder{fitness: fitnessOf(l, t)}
+	before, after = e.differingFields(l, a, b, t.Root().Map)
 	return before, after, e.err
 }
 
@@ -32,7 +33,7 @@ func (e *encoder) differingFields(l *layout, a, b reflect.Value, t *mergeschema.
 		was, is := f.in(a), f.in(b)
 		name := f.entry.JsonName
 		switch {
-		case f.layout.equal(was, is) && !f.isDoubted(a, t):
+		case f.layout.equal(was, is) && !e.fitness.doubts(f, a, t):
 		case f.entry.CanOmit(was) && f.entry.CanOmit(is):
 		case f.entry.CanOmit(was):
 			after[name] = e.value(f.layout, is, nil)
@@ -59,26 +60,32 @@ func (e *encoder) differing(l *layout, a, b reflect.Value, declared *mergeschema
 
 // equal may be false for two values that have the same JSON.
 func (l *layout) equal(a, b reflect.Value) bool {
-	switch kind := a.Kind(); {
-	case l.ownJSON:
-		return a.Comparable() && a.Equal(b) || l.sameJSON(a, b)
-	case kind == reflect.Struct:
-		for i := range l.fields {
-			if f := &l.fields[i]; !f.layout.equal(f.in(a), f.in(b)) {
-				return false
-			}
-		}
-		return true
-	case kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Map:
-		return a.Equal(b)
-	case a.IsNil() || b.IsNil():
-		return a.IsNil() == b.IsNil()
-	case kind == reflect.Pointer:
-		return l.element.equal(a.Elem(), b.Elem())
-	case isBytes(a):
-		return bytes.Equal(a.Bytes(), b.Bytes())
+	if l.ownJSON {
+		return l.isScalar && l.goType.Comparable() && a.Interface() == b.Interface() || l.sameJSON(a, b)
 	}
-	return a.Len() == b.Len() && l.equalElements(a, b)
+	switch a.Kind() {
+	case reflect.String:
+		return a.String() == b.String()
+	case reflect.Struct:
+		return l.equalFields(a, b)
+	case reflect.Pointer:
+		return a.UnsafePointer() == b.UnsafePointer() || !a.IsNil() && !b.IsNil() && l.element.equal(a.Elem(), b.Elem())
+	case reflect.Map:
+		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && l.element.equalEntries(a, b)
+	case reflect.Slice:
+		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && l.element.equalItems(a, b)
+	}
+	return a.Equal(b)
+}
+
+func (l *layout) equalFields(a, b reflect.Value) bool {
+	for i := range l.fields {
+		f := &l.fields[i]
+		if was, is := f.in(a), f.in(b); !f.layout.equal(was, is) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *layout) sameJSON(a, b reflect.Value) bool {
@@ -86,15 +93,27 @@ func (l *layout) sameJSON(a, b reflect.Value) bool {
 	return jsonvalue.Identical(e.value(l, a, nil), e.value(l, b, nil)) && e.err == nil
 }
 
-func (l *layout) equalElements(a, b reflect.Value) bool {
-	for key, element := range a.Seq2() {
-		var other reflect.Value
-		if a.Kind() == reflect.Map {
-			other = b.MapIndex(key)
-		} else {
-			other = b.Index(int(key.Int()))
+func (l *layout) equalItems(a, b reflect.Value) bool {
+	if isBytes(a) {
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	for i := range a.Len() {
+		if !l.equal(a.Index(i), b.Index(i)) {
+			return false
 		}
-		if !other.IsValid() || !l.element.equal(element, other) {
+	}
+	return true
+}
+
+func (l *layout) equalEntries(a, b reflect.Value) bool {
+	if a.UnsafePointer() == b.UnsafePointer() {
+		return true
+	}
+	if texts, ok := a.Interface().(map[string]string); ok {
+		return maps.Equal(texts, b.Interface().(map[string]string))
+	}
+	for entries := a.MapRange(); entries.Next(); {
+		if other := b.MapIndex(entries.Key()); !other.IsValid() || !l.equal(entries.Value(), other) {
 			return false
 		}
 	}

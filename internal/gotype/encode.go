@@ -28,6 +28,7 @@ type encoder struct {
 	// err is the first error.
 	err        error
 	isAsStored func(key string) bool
+	fitness    fitness
 }
 
 func (e *encoder) value(l *layout, v reflect.Value, like any) any {

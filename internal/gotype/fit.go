@@ -7,52 +7,97 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
-// surelyFits reports whether a value is known to fit its schema without being converted. It finds no faults: a value
-// that it doubts is converted, and the merge judges that.
-func (l *layout) surelyFits(v reflect.Value, node *mergeschema.Node) bool {
-	switch kind := v.Kind(); {
-	case l.ownJSON:
-		content, err := l.entry.ToUnstructured(v)
-		return err == nil && (content == nil || node.Scalar.Allows(content))
-	case kind == reflect.Pointer:
-		return v.IsNil() || l.element.surelyFits(v.Elem(), node)
-	case kind == reflect.Struct:
-		return node.Map != nil && !slices.ContainsFunc(l.fields, func(f field) bool { return f.isDoubted(v, node.Map) })
-	case kind == reflect.Map:
-		return node.Map != nil && l.entriesFit(v, node.Map)
-	case kind == reflect.String || isBytes(v):
-		return node.Scalar.Allows("")
-	case kind == reflect.Slice:
-		return node.List != nil && l.itemsFit(v, node.List)
-	case kind == reflect.Bool:
-		return node.Scalar.Allows(false)
-	}
-	return node.Scalar.Allows(int64(0))
+// A fitness says, for the parts of one Go type and one schema, whether every value of the part fits.
+type fitness map[pairing]bool
+
+type pairing struct {
+	layout *layout
+	node   *mergeschema.Node
 }
 
-// isDoubted reports a field of a struct that is written, and may not fit.
-func (f field) isDoubted(parent reflect.Value, t *mergeschema.Map) bool {
+func fitnessOf(l *layout, t *mergeschema.Type) fitness {
+	known, ok := t.Derived().Load(l)
+	if !ok {
+		found := fitness{}
+		found.learn(l, t.Root())
+		known, _ = t.Derived().LoadOrStore(l, found)
+	}
+	return known.(fitness)
+}
+
+// learn takes a type that contains itself not to fit.
+func (s fitness) learn(l *layout, node *mergeschema.Node) bool {
+	if fits, isKnown := s[pairing{l, node}]; isKnown {
+		return fits
+	}
+	s[pairing{l, node}] = false
+	s[pairing{l, node}] = s.alwaysFits(l, node)
+	return s[pairing{l, node}]
+}
+
+func (s fitness) alwaysFits(l *layout, node *mergeschema.Node) bool {
+	zero := reflect.Zero(l.goType)
+	switch kind := zero.Kind(); {
+	case l.ownJSON:
+		return l.isScalar && node.Scalar == mergeschema.AnyScalar
+	case kind == reflect.Pointer:
+		return s.learn(l.element, node)
+	case kind == reflect.Struct:
+		return node.Map != nil && s.learnFields(l, node.Map)
+	case kind == reflect.Map:
+		return node.Map != nil && node.Map.Fields == nil && node.Map.Entry != nil && s.learn(l.element, node.Map.Entry.Node)
+	case kind == reflect.Slice && !isBytes(zero):
+		return node.List != nil && s.learn(l.element, node.List.Item) &&
+			(node.List.Atomic || l.element.surelyHasKey(reflect.Zero(l.element.goType), node.List))
+	case kind == reflect.Bool:
+		return node.Scalar.Allows(false)
+	case zero.CanInt() || zero.CanFloat():
+		return node.Scalar.Allows(int64(0))
+	}
+	return node.Scalar.Allows("")
+}
+
+func (s fitness) learnFields(l *layout, t *mergeschema.Map) bool {
+	allFit := true
+	for _, f := range l.fields {
+		declared := t.Field(f.entry.JsonName)
+		allFit = declared != nil && s.learn(f.layout, declared.Node) && allFit
+	}
+	return allFit
+}
+
+// surelyFits reports whether a value is known to fit its schema without being converted. It finds no faults: a value
+// that it doubts is converted, and the merge judges that.
+func (s fitness) surelyFits(l *layout, v reflect.Value, node *mergeschema.Node) bool {
+	switch kind := v.Kind(); {
+	case s[pairing{l, node}]:
+		return true
+	case l.ownJSON:
+		return false
+	case kind == reflect.Pointer:
+		return v.IsNil() || s.surelyFits(l.element, v.Elem(), node)
+	case kind == reflect.Struct:
+		return node.Map != nil && !slices.ContainsFunc(l.fields, func(f field) bool { return s.doubts(f, v, node.Map) })
+	case kind == reflect.Slice && !isBytes(v):
+		return node.List != nil && s.itemsFit(l.element, v, node.List)
+	}
+	return false
+}
+
+// doubts reports a field of a struct that is written, and may not fit.
+func (s fitness) doubts(f field, parent reflect.Value, t *mergeschema.Map) bool {
 	child := f.in(parent)
 	if f.entry.CanOmit(child) {
 		return false
 	}
 	declared := t.Field(f.entry.JsonName)
-	return declared == nil || !f.layout.surelyFits(child, declared.Node)
+	return declared == nil || !s.surelyFits(f.layout, child, declared.Node)
 }
 
-func (l *layout) entriesFit(v reflect.Value, t *mergeschema.Map) bool {
-	for key, element := range v.Seq2() {
-		if declared := t.Field(key.String()); declared == nil || !l.element.surelyFits(element, declared.Node) {
-			return false
-		}
-	}
-	return true
-}
-
-func (l *layout) itemsFit(v reflect.Value, t *mergeschema.List) bool {
-	for i := range v.Len() {
-		item := v.Index(i)
-		if !l.element.surelyFits(item, t.Item) || !t.Atomic && !l.element.surelyHasKey(item, t) {
+func (s fitness) itemsFit(l *layout, items reflect.Value, t *mergeschema.List) bool {
+	for i := range items.Len() {
+		item := items.Index(i)
+		if !s.surelyFits(l, item, t.Item) || !t.Atomic && !l.surelyHasKey(item, t) {
 			return false
 		}
 	}

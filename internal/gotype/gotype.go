@@ -5,6 +5,7 @@ package gotype
 
 import (
 	"reflect"
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/structured-merge-diff/v6/value"
@@ -12,9 +13,12 @@ import (
 
 // A layout is what the tags and methods of a Go type say about its JSON.
 type layout struct {
-	entry *value.TypeReflectCacheEntry
+	goType reflect.Type
+	entry  *value.TypeReflectCacheEntry
 	// ownJSON is set for a type that writes itself, such as a quantity or a time.
 	ownJSON bool
+	// isScalar is set if such a type says that it is a scalar, as those two do.
+	isScalar bool
 	// element is that of a pointer, a slice or a map.
 	element *layout
 	fields  []field
@@ -114,12 +118,14 @@ func build(t reflect.Type) *layout {
 	if l := layouts[t]; l != nil {
 		return l
 	}
-	l := &layout{entry: value.TypeReflectEntryOf(t)}
+	l := &layout{goType: t, entry: value.TypeReflectEntryOf(t)}
 	layouts[t] = l
 	kind := t.Kind()
 	switch {
 	case writesItself(t):
 		l.ownJSON = true
+		described, ok := reflect.Zero(t).Interface().(interface{ OpenAPISchemaType() []string })
+		l.isScalar = ok && slices.Equal(described.OpenAPISchemaType(), []string{"string"})
 	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
 		l.element = build(t.Elem())
 	case kind == reflect.Struct:

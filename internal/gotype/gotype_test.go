@@ -99,7 +99,7 @@ func TestAPartialConversionLeavesOutWhatAMergeDoesNotRead(t *testing.T) {
 	require.NoError(t, err)
 	part, err := gotype.ToPartialJSON(&deployment, gotype.Guide{
 		Config:     fixture.Map(`spec: {replicas: 3, minReadySeconds: 1, selector: {matchLabels: {a: b}}}`),
-		Schema:     (*mergeschema.Type)(schema).Root(),
+		Type:       (*mergeschema.Type)(schema),
 		IsAsStored: func(string) bool { return true },
 	})
 	require.NoError(t, err)

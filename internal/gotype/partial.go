@@ -13,7 +13,7 @@ import (
 // A Guide says which parts of an object are wanted: those that a merge of Config reads.
 type Guide struct {
 	Config map[string]any
-	Schema *mergeschema.Node
+	Type   *mergeschema.Type
 	// Owned is what the applier has owned so far. The parts that the configuration no longer names may be pruned.
 	Owned fieldset.Set
 	// IsAsStored reports whether a key of Config names the field of the same name, and is no marker or escaped key.
@@ -28,8 +28,8 @@ func ToPartialJSON(object runtime.Object, guide Guide) (map[string]any, error) {
 	if l.unusual || l.ownJSON {
 		return ToJSON(object, nil)
 	}
-	e := encoder{isAsStored: guide.IsAsStored}
-	content := e.partial(l, v, guide.Config, guide.Schema, guide.Owned)
+	e := encoder{isAsStored: guide.IsAsStored, fitness: fitnessOf(l, guide.Type)}
+	content := e.partial(l, v, guide.Config, guide.Type.Root(), guide.Owned)
 	return jsonvalue.MapAt(content), e.err
 }
 
@@ -73,7 +73,7 @@ func (e *encoder) addUnnamed(
 		if f.entry.CanOmit(child) {
 			continue
 		}
-		if _, named := config[name]; !named && (owned.Field(name) != nil || f.isDoubted(v, t)) {
+		if _, named := config[name]; !named && (owned.Field(name) != nil || e.fitness.doubts(f, v, t)) {
 			out.Set(name, e.value(f.layout, child, nil))
 		}
 	}

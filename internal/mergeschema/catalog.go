@@ -42,6 +42,7 @@ type Type struct {
 	apiVersion string
 	root       *Node
 	catalog    *Catalog
+	derived    sync.Map
 }
 
 // GVK returns the kind that t describes.
@@ -56,11 +57,9 @@ func (t *Type) Root() *Node { return t.root }
 // Catalog returns the catalog that t belongs to.
 func (t *Type) Catalog() *Catalog { return t.catalog }
 
-// WithRoot returns a type of the same kind whose objects root describes.
+// WithRoot returns the type of the same kind with another schema.
 func (t *Type) WithRoot(root *Node) *Type {
-	changed := *t
-	changed.root = root
-	return &changed
+	return &Type{gvk: t.gvk, apiVersion: t.apiVersion, root: root, catalog: t.catalog}
 }
 
 // Sibling returns the same kind in another version.
@@ -148,3 +147,6 @@ func (t *Type) IsBuiltIn() bool {
 	resource, _ := t.Catalog().Resource(t.GVK())
 	return strings.HasPrefix(resource.Definition, "io.k8s.api")
 }
+
+// Derived holds what other packages have worked out about the type, for as long as it lives.
+func (t *Type) Derived() *sync.Map { return &t.derived }
