@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
@@ -22,6 +23,10 @@ type Reassignment struct {
 	To string
 	// Path, written as in conflicts, is that of the fields. If it is empty, all are moved.
 	Path string
+	// MorePaths move together with Path.
+	MorePaths []string
+	// Force allows the release of an object's last manager.
+	Force bool
 	// InVersion returns the object in another API version, or nil if that is not served. It is
 	// needed to move fields between entries of different versions.
 	InVersion func(apiVersion string) (*unstructured.Unstructured, error)
@@ -40,7 +45,10 @@ type Reassigned struct {
 	Warnings []string
 }
 
-const untrackedWarning = "no manager is left, so the server stops tracking the object: " +
+// ErrLastManager refuses a release, unless it is forced, after which no manager would be left.
+var ErrLastManager = errors.New("no manager would be left, " + untracked)
+
+const untracked = "so the server stops tracking the object: " +
 	"its next apply gives every field to before-first-apply, and conflicts with that unless it is forced"
 
 // Reassign computes an object's new managedFields.
@@ -60,6 +68,9 @@ func Reassign(object *unstructured.Unstructured, r Reassignment) (Reassigned, er
 	if fieldset.SameOwnership(object.Object, reassigned) {
 		return Reassigned{Object: object}, nil
 	}
+	if len(after) == 0 && !r.Force {
+		return Reassigned{}, ErrLastManager
+	}
 	result := Reassigned{
 		Object:  api.Wrap(reassigned),
 		Moved:   topmost(moved),
@@ -67,7 +78,7 @@ func Reassign(object *unstructured.Unstructured, r Reassignment) (Reassigned, er
 		Claims:  topmost(fieldset.Absent(moved, object.Object)),
 	}
 	if len(after) == 0 {
-		result.Warnings = []string{untrackedWarning}
+		result.Warnings = []string{"no manager is left, " + untracked}
 	}
 	return result, nil
 }
@@ -106,7 +117,8 @@ func exposed(before, after []fieldset.Entry, object api.Object) map[string][]str
 	for _, e := range after {
 		newlyAlone := fieldset.Difference(ownedAlone(after, e), ownedAlone(before, e))
 		// A parent that has come to the applier alone goes only with the last of its fields, so those are named.
-		if fields := topmost(fieldset.Present(values(newlyAlone), object)); e.Applied() && fields != nil {
+		leaves := fieldset.Intersection(newlyAlone, values(e.Fields))
+		if fields := topmost(fieldset.Present(leaves, object)); e.Applied() && fields != nil {
 			byApplier[e.Manager] = append(byApplier[e.Manager], fields...)
 		}
 	}
@@ -130,22 +142,39 @@ func (r Reassignment) fieldsOf(e fieldset.Entry, object *unstructured.Unstructur
 	if r.Path == "" {
 		return e.Fields, nil
 	}
+	byText := map[string]fieldpath.Path{}
 	for _, path := range e.Fields.Paths() {
 		for depth := len(path); depth > 0; depth-- {
-			if path[:depth].String() == r.Path {
-				return fieldset.Beneath(e.Fields, path[:depth]), nil
-			}
+			byText[path[:depth].String()] = path[:depth]
 		}
 	}
-	wanted, present := pathtext.Resolve(object.Object, r.Path)
+	var paths []fieldpath.Path
+	for _, text := range append([]string{r.Path}, r.MorePaths...) {
+		path, err := byText[text], error(nil)
+		if path == nil {
+			path, err = asOwnedBy(e, object, text)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if path != nil {
+			paths = append(paths, path)
+		}
+	}
+	return fieldset.Difference(e.Fields, fieldset.Without(e.Fields, fieldset.OfPaths(paths))), nil
+}
+
+// asOwnedBy returns nil for a path that the object lacks.
+func asOwnedBy(e fieldset.Entry, object *unstructured.Unstructured, text string) (fieldpath.Path, error) {
+	wanted, present := pathtext.Resolve(object.Object, text)
 	if !present {
 		return nil, nil
 	}
 	owned, _ := fieldset.AsOwned(object.Object, wanted, e.Fields)
 	if len(owned) < len(wanted) {
-		return nil, fmt.Errorf("%s is part of %v, which %s owns as a whole", r.Path, owned, e.Manager)
+		return nil, fmt.Errorf("%s is part of %v, which %s owns as a whole", text, owned, e.Manager)
 	}
-	return fieldset.Beneath(e.Fields, owned), nil
+	return owned, nil
 }
 
 // give adds fields to the apply entry of To. What was set through scale is part of the main resource.

@@ -3,9 +3,5 @@ name: plan
 version: 0.3.0
 usage: Show what a Helm command would do, without doing it
 description: Runs a Helm command against a simulator that only reads the cluster.
-platformCommand:
-  - command: ${HELM_PLUGIN_DIR}/ssa-sim
-    args: [as-helm-plugin]
-  - os: windows
-    command: ${HELM_PLUGIN_DIR}/ssa-sim.exe
-    args: [as-helm-plugin]
+# Helm before 3.18 knows no args, and then loads no plugin at all. Windows adds .exe by itself.
+command: ${HELM_PLUGIN_DIR}/ssa-sim as-helm-plugin

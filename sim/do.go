@@ -173,7 +173,7 @@ func scaleOf(object api.Object) api.Object {
 
 func userOf(info authenticationv1.UserInfo) user.Info {
 	if info.Username == "" {
-		return &user.DefaultInfo{Name: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+		return &user.DefaultInfo{Name: api.Administrator, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 	}
 	who := &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: map[string][]string{}}
 	for key, values := range info.Extra {

@@ -66,6 +66,8 @@ type Options struct {
 	// Source, if set, is a cluster whose objects the simulator reads when it first needs them. With
 	// GarbageCollection, a deletion also removes the finalizers of that cluster's other controllers.
 	Source Source
+	// Judge, if set, is asked before each write, those of controllers too.
+	Judge Judge
 	// GarbageCollection deletes what has lost its owners, and what is in a deleted namespace.
 	// It also lets a deleted volume, or its PersistentVolumeClaim, go once it is not in use.
 	GarbageCollection bool

@@ -131,6 +131,11 @@ const (
 	FinalizerRemoved = api.FinalizerRemoved
 	// PodsNotFollowed names a workload that is taken to be ready, since what its Pods depend on could not be read.
 	PodsNotFollowed = api.PodsNotFollowed
+	// FieldDropped names a field that is not stored, as when its feature gate is off. See [Options.Source].
+	FieldDropped = api.FieldDropped
+	// PodSecurityUnknown names a namespace without a level, in which some default level would refuse a Pod. See
+	// [Options.Source].
+	PodSecurityUnknown = api.PodSecurityUnknown
 	// AssumedReady names a custom resource that is taken to become ready. See [Options.Source].
 	AssumedReady = api.AssumedReady
 )

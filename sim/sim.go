@@ -41,7 +41,11 @@ func New(options Options) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Simulator{server: handlers.New(config, kinds), shareResults: options.ShareResults}
+	s := &Simulator{shareResults: options.ShareResults}
+	if options.Judge != nil {
+		config.Judge = s.asking(options.Judge)
+	}
+	s.server = handlers.New(config, kinds)
 	s.controllers = &controllers.Controllers{
 		Server:            s.server,
 		GarbageCollection: options.GarbageCollection,
@@ -78,7 +82,7 @@ func (s *Simulator) Version() version.Info {
 }
 
 // Authorize decides whether a user may make a request, as a server with --authorization-mode=RBAC does. The simulator's
-// own methods do not ask.
+// own methods do not ask. If the roles of a [Source] cannot be read, all is allowed.
 func (s *Simulator) Authorize(ctx context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 	return s.server.Authorize(ctx, a)
 }

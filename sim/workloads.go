@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -41,4 +42,15 @@ func (s *Simulator) TimeOut(ctx context.Context, object *unstructured.Unstructur
 func (s *Simulator) EmptyNamespaces(ctx context.Context, names ...string) Result {
 	caused, notes := s.controllers.EmptyNamespaces(ctx, names)
 	return Result{Affected: s.affected(nil, caused), Notes: notes}
+}
+
+// A Need is an Object that the Pods of a workload lack, or the Keys that it lacks if it Exists.
+type Need = workloads.Need
+
+// PeakUsage returns the most that has been used of a ResourceQuota. It needs [Options.ReadyWorkloads].
+func (s *Simulator) PeakUsage(namespace, name string) corev1.ResourceList {
+	if s.controllers.Workloads == nil {
+		return nil
+	}
+	return s.controllers.Workloads.PeakUsage(namespace, name)
 }

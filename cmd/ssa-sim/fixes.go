@@ -26,6 +26,22 @@ func shellFor(settings *connection.Settings, syntax escape.Syntax) plan.Shell {
 	}
 }
 
+const forceFlag = "--force-conflicts"
+
+// commandShell returns a shell that can also print a command again. namespace is that of its kubeconfig.
+func commandShell(
+	call connection.Call, settings *connection.Settings, options plan.SimulationOptions, namespace string,
+) plan.Shell {
+	syntax := options.Syntax
+	if options.Markers == plan.MarkersAsData {
+		syntax = escape.Syntax{Mode: escape.Off}
+	}
+	shell := shellFor(settings, syntax)
+	shell.ForcedApply = sync.OnceValue(func() string { return settings.Again(call.With(forceFlag), syntax, namespace) })
+	shell.Without = func(flag string) string { return settings.Again(call.Without(flag), syntax, namespace) }
+	return shell
+}
+
 func (p *planCommand) shell(command *cobra.Command, options plan.Options, live *plan.Cluster) plan.Shell {
 	source := p.source
 	shell := shellFor(source.connection, options.ReadSyntax())
@@ -68,5 +84,5 @@ func forcedApply(command *cobra.Command, settings *connection.Settings, input *i
 			words = append(words, "--"+name+"="+flag.Value.String())
 		}
 	}
-	return settings.CommandLine(append(words, "--force-conflicts")...)
+	return settings.CommandLine(append(words, forceFlag)...)
 }

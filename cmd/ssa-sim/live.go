@@ -19,7 +19,8 @@ func readCluster(ctx context.Context, settings *connection.Settings) (*plan.Clus
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Read(ctx, config, cluster.ReadOptions{Identity: settings.Cluster(), Namespace: namespace})
+	options := cluster.ReadOptions{Identity: settings.Cluster(), Namespace: namespace, Planner: settings.WithoutDeployer()}
+	return cluster.Read(ctx, config, options)
 }
 
 // openDump refuses settings that name another cluster than the dump's.

@@ -47,7 +47,7 @@ func main() {
 	case errors.As(err, &status):
 		os.Exit(int(status))
 	case err != nil:
-		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), printable.Lines(withAdvice(err), "  "))
+		fmt.Fprintf(os.Stderr, "%s: %s\n", nameOf(command), printable.Lines(withAdvice(err), "  "))
 		os.Exit(exitUsage)
 	}
 }
@@ -76,7 +76,7 @@ Exit status: 0 for success, 1 for a conflict, a refusal or a failed expectation,
 	root.SilenceUsage = true
 	root.SetOut(os.Stdout)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w (see %s --help)", err, command.CommandPath())
+		return fmt.Errorf("%w (see %s --help)", err, nameOf(command))
 	})
 	return root
 }

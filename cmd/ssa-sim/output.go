@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
@@ -74,7 +76,21 @@ func newProgress(label string) *progress {
 	}
 }
 
-func (p *progress) set(done, total int) { p.show(fmt.Sprintf("%d of %d", done, total)) }
+// tick shows the time that has passed, from two seconds on, until it is stopped.
+func (p *progress) tick() (stop func()) {
+	start := time.Now()
+	p.next = start.Add(2 * time.Second)
+	ctx, cancel := context.WithCancel(context.Background())
+	var ticking sync.WaitGroup
+	ticking.Go(func() {
+		wait.UntilWithContext(ctx, func(context.Context) { p.show(time.Since(start).Round(time.Second).String()) }, time.Second/4)
+	})
+	return sync.OnceFunc(func() {
+		cancel()
+		ticking.Wait()
+		p.clear()
+	})
+}
 
 func (p *progress) show(count string) {
 	p.mu.Lock()

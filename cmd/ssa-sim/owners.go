@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ func newOwners() *cobra.Command {
 	transfer.command.Flags().StringVar(&transfer.reassignment.To, "to", "", "the manager whose apply gains them")
 	requireFlags(transfer.command, "to")
 	release := newReassign("release", "Leave a manager's fields unowned")
+	release.command.Flags().BoolVar(&release.reassignment.Force, "force", false,
+		"release an object's last manager too, after which the server does not track it")
 	must(complete.Flags(transfer.command, transfer.connection))
 	must(complete.Flags(release.command, release.connection))
 	return group("owners", "Fix the ownership of fields on a real cluster", transfer.command, release.command)
@@ -44,15 +47,14 @@ type reassignCommand struct {
 
 func newReassign(verb, short string) *reassignCommand {
 	command := &cobra.Command{
-		Use:   verb + " (KIND/NAME | -f FILE | [KIND] -l SELECTOR | [KIND] -A) [PATH] --from OLD",
+		Use:   verb + " (KIND/NAME | -f FILE | [KIND] -l SELECTOR | [KIND] -A) [PATH...] --from OLD",
 		Short: short,
 		Long: short + `. No value changes.
-PATH is written as in conflicts; without it, all of the manager's fields move.
+A PATH is written as in conflicts; without one, all of the manager's fields move.
 
 Exit status: 0 for success; 1 if an object failed, or the manager owns nothing
 there; 2 for a wrong call.`,
 		Example: "  ssa-sim owners " + verb + " deployment/web .spec.replicas --dry-run --from kubectl-edit",
-		Args:    cobra.MaximumNArgs(3),
 	}
 	r := &reassignCommand{
 		command:    command,
@@ -70,9 +72,14 @@ there; 2 for a wrong call.`,
 }
 
 func (r *reassignCommand) run(command *cobra.Command, args []string) error {
-	if last := len(args) - 1; last >= 0 && strings.HasPrefix(args[last], ".") {
-		r.reassignment.Path = args[last]
-		args = args[:last]
+	isPath := func(word string) bool { return strings.HasPrefix(word, ".") }
+	if first := slices.IndexFunc(args, isPath); first >= 0 {
+		r.reassignment.Path = args[first]
+		r.reassignment.MorePaths = args[first+1:]
+		args = args[:first]
+	}
+	if err := checkPaths(r.reassignment.MorePaths); err != nil {
+		return err
 	}
 	if r.reassignment.From == "" || command.Flags().Changed("to") && r.reassignment.To == "" {
 		return errors.New("a manager's name cannot be empty")
@@ -92,6 +99,9 @@ func (r *reassignCommand) run(command *cobra.Command, args []string) error {
 		var result owners.Reassigned
 		if err == nil && r.mayOwn(object) {
 			result, err = client.Reassign(ctx, object, r.reassignment, r.dryRun())
+		}
+		if errors.Is(err, owners.ErrLastManager) {
+			err = fmt.Errorf("%w. Give --force to release it all the same", err)
 		}
 		out.Add(object, result, err)
 		if ctx.Err() != nil {

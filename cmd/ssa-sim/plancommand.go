@@ -1,20 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/child"
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
-	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/report"
-	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
@@ -24,8 +22,11 @@ type commandRun struct {
 	live       *plan.Cluster
 	simulation *plan.Simulation
 	shell      plan.Shell
-	exit       child.Exit
-	output     child.Tail
+	// command is how the call was run, and input what it got, if that was kept.
+	command child.Command
+	input   []byte
+	exit    child.Exit
+	output  child.Tail
 	// isStopped is set if the command was killed in a wait that could not succeed.
 	isStopped bool
 }
@@ -34,10 +35,11 @@ type commandRun struct {
 type commandFlags struct {
 	trust      bool
 	showOutput bool
+	deployer   *deployerFlags
 }
 
 func addCommandFlags(command *cobra.Command) *commandFlags {
-	f := &commandFlags{}
+	f := &commandFlags{deployer: addDeployerFlags(command)}
 	command.Flags().BoolVar(&f.trust, "trust-command", false,
 		"run a COMMAND that is not helm or kubectl. This is no sandbox: the program's other effects do happen, "+
 			"it may find your real credentials, and read-only credentials are the real guard")
@@ -78,6 +80,10 @@ func (f *commandFlags) run(
 	if err != nil {
 		return nil, err
 	}
+	options.Deployer, err = f.deployer.choose(settings)
+	if err != nil {
+		return nil, err
+	}
 	var namespace string
 	run.live, namespace, err = openLive(ctx, settings, dump)
 	if err != nil {
@@ -87,45 +93,73 @@ func (f *commandFlags) run(
 	if err != nil {
 		return nil, err
 	}
-	syntax := options.Syntax
-	if options.Markers == plan.MarkersAsData {
-		syntax = escape.Syntax{Mode: escape.Off}
-	}
-	run.shell = shellFor(settings, syntax)
-	run.shell.ForcedApply = sync.OnceValue(func() string {
-		return settings.Again(run.call, syntax, namespace, "--force-conflicts")
-	})
-
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	command := child.Command{
+	run.shell = commandShell(run.call, settings, options, namespace)
+	run.command = child.Command{
 		Call:          run.call,
 		Context:       settings.ContextName(),
 		OtherContexts: settings.ContextNames(),
 		Namespace:     namespace,
-		Handler:       run.simulation.Handler(),
 		Rehearsal:     true,
-		Stdin:         os.Stdin,
-		Stdout:        f.outputOf(run, cancel),
 	}
-	command.Stderr = command.Stdout
-	if isTerminal(os.Stdin) && !f.showOutput {
-		command.Stdin = nil // It would wait in silence for an answer.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	first := run.command
+	first.Stdout = f.outputOf(run, cancel)
+	if first.Stdin, err = f.inputOf(run); err != nil {
+		return nil, err
 	}
+	if dump == nil {
+		run.readAhead(context.WithoutCancel(ctx), namespace)
+	}
+	run.exit, run.isStopped, err = runAgainst(ctx, first, run.simulation)
+	return run, err
+}
+
+// inputOf keeps the input of a command that may be run again.
+func (f *commandFlags) inputOf(run *commandRun) (_ io.Reader, err error) {
+	switch {
+	case isTerminal(os.Stdin) && !f.showOutput:
+		return nil, nil // It would wait in silence for an answer.
+	case run.call.IsRepeatable() && run.call.ReadsStdin():
+		run.input, err = io.ReadAll(os.Stdin)
+		return bytes.NewReader(run.input), err
+	}
+	return os.Stdin, nil
+}
+
+// runAgainst stops a command that waits in vain.
+func runAgainst(
+	ctx context.Context, command child.Command, simulation *plan.Simulation,
+) (exit child.Exit, isStopped bool, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	go func() {
 		select {
-		case <-run.simulation.Stalled():
+		case <-simulation.Stalled():
 			cancel(errWaitsInVain)
 		case <-ctx.Done():
 		}
 	}()
-	run.exit, err = command.Run(ctx)
+	command.Handler = simulation.Handler()
+	command.Stderr = command.Stdout
+	exit, err = command.Run(ctx)
 	if errors.Is(context.Cause(ctx), errWaitsInVain) {
-		run.isStopped = true
-		run.exit = child.Exit{Status: 1, Contacted: true, Refusal: run.exit.Refusal}
-		return run, nil
+		return child.Exit{Status: 1, Contacted: true, Refusal: exit.Refusal}, true, nil
 	}
-	return run, cmp.Or(err, context.Cause(ctx))
+	return exit, false, cmp.Or(err, context.Cause(ctx))
+}
+
+// again is for plan.PredictionOptions.
+func (r *commandRun) again(ctx context.Context, simulation *plan.Simulation, how plan.Rerun) (failed bool, err error) {
+	command := r.command
+	command.Call = r.call.Without(how.WithoutFlag)
+	if how.Force {
+		command.Call = command.Call.With(forceFlag)
+	}
+	command.Stdin = bytes.NewReader(r.input)
+	command.Stdout = io.Discard
+	exit, _, err := runAgainst(ctx, command, simulation)
+	return exit.Status != 0, cmp.Or(err, exit.Refusal)
 }
 
 var errWaitsInVain = errors.New("the command waits for a workload that will not become ready")
@@ -171,12 +205,19 @@ func (r *commandRun) predict(ctx context.Context, options plan.ReportOptions) (p
 			"It may have reached a real cluster", name)
 	}
 	options.Shell = r.shell
-	prediction, err := r.simulation.Predict(ctx, plan.PredictionOptions{
+	how := plan.PredictionOptions{
 		Failed:     r.exit.Status != 0,
 		Tool:       name,
 		HelmValues: r.call.HelmValues(),
 		Report:     options,
-	})
+		Output:     r.output.String(),
+	}
+	if r.call.IsRepeatable() {
+		how.Again = r.again
+		how.SuspectFlags = r.call.SuspectFlags()
+		how.Upgrades = r.call.Tool == connection.Helm && r.call.Verb() == "upgrade"
+	}
+	prediction, err := r.simulation.Predict(ctx, how)
 	if r.exit.LeftJob {
 		prediction.NotChecked = append(prediction.NotChecked, "what the command's background jobs would go on to do")
 	}
@@ -202,39 +243,4 @@ func (r *commandRun) lastOutput(showSecrets bool) string {
 // withOutput adds the command's own words to the reason why there is no plan.
 func (r *commandRun) withOutput(err error, showSecrets bool) error {
 	return fmt.Errorf("%w\n%s:\n%s", err, r.ending(), r.lastOutput(showSecrets))
-}
-
-func (p *planCommand) planRun(command *cobra.Command, words []string) (err error) {
-	options := plan.SimulationOptions{KubernetesVersion: p.source.simulator.version}
-	options.Syntax, err = p.source.simulator.syntax.syntax()
-	if err != nil {
-		return err
-	}
-	options.Markers = markersOf(command, options.Syntax)
-	var live []plan.Document
-	if p.source.dumps != nil {
-		live, err = p.source.input.read(p.source.dumps...)
-		if err != nil {
-			return err
-		}
-	}
-	run, err := p.command.run(command.Context(), words, p.source.connection, live, options)
-	if err != nil {
-		return err
-	}
-	prediction, err := run.predict(command.Context(), p.options.Report)
-	if err != nil && !errors.Is(err, plan.ErrUnknown) {
-		return run.withOutput(err, p.apply.showSecrets)
-	}
-	out := newPrinter()
-	view := report.NewPlanView(out, p.view)
-	for _, change := range prediction.Changes {
-		view.Add(change)
-	}
-	ending := report.Ending{Prediction: prediction}
-	if run.exit.Status != 0 {
-		ending.Failure = run.ending()
-		ending.Output = run.lastOutput(p.apply.showSecrets)
-	}
-	return p.close(out, view, ending, err)
 }

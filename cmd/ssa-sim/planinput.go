@@ -16,7 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/connection"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
-	"github.com/ssa-sim/ssa-sim/sim/cluster"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
@@ -27,8 +26,6 @@ type manifestFlags struct {
 	kustomization string
 	selector      string
 	helmRelease   string
-	// client is set once the cluster has been read.
-	client *cluster.Client
 }
 
 func addManifestFlags(command *cobra.Command) *manifestFlags {
@@ -96,17 +93,13 @@ func kustomize(folder string) ([]manifest.Document, error) {
 }
 
 // connect returns the current cluster, and warns if its version is not simulated.
-func (f *manifestFlags) connect(ctx context.Context) (_ *plan.Cluster, err error) {
-	f.client, _, err = f.connection.Connect()
+func (f *manifestFlags) connect(ctx context.Context) (*plan.Cluster, error) {
+	live, err := readCluster(ctx, f.connection)
 	if err != nil {
 		return nil, err
 	}
-	_, warning, err := f.client.KubernetesVersion(ctx)
-	if err != nil {
-		return nil, err
-	}
-	warn(warning)
-	return readCluster(ctx, f.connection)
+	warn(live.Warning())
+	return live, nil
 }
 
 // describeRelease completes options with the Helm release of the flags.

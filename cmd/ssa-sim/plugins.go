@@ -10,11 +10,22 @@ import (
 	"github.com/spf13/cobra"
 )
 
+const helmPluginUsage = "[plan flags] (upgrade | install | rollback | uninstall) [Helm's arguments]"
+
+// calledAs is the annotation of a command that users know by another name than its path.
+const calledAs = "called-as"
+
+func nameOf(command *cobra.Command) string {
+	return cmp.Or(command.Annotations[calledAs], command.CommandPath())
+}
+
 // newHelmPlugin is what `helm plan` runs. The words before Helm's own command, such as upgrade, are flags of plan.
 func newHelmPlugin() *cobra.Command {
 	command, settings := newPlanWithSettings()
-	command.Use = "as-helm-plugin [plan flags] (upgrade | install | rollback | uninstall) [Helm's arguments]"
+	command.Use = "as-helm-plugin " + helmPluginUsage
 	command.Hidden = true
+	command.SetUsageTemplate(strings.Replace(command.UsageTemplate(), "{{.UseLine}}", "helm plan "+helmPluginUsage, 1))
+	command.Annotations = map[string]string{calledAs: "helm plan"}
 	command.Long = "Run a Helm command against a simulator that only reads the cluster, and show what it would do."
 	command.Example = "  helm plan upgrade shop ./chart -n shop\n  helm plan -o markdown upgrade shop ./chart -n shop"
 	command.Flags().SetInterspersed(false)

@@ -11,14 +11,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
@@ -110,6 +114,7 @@ func storeMarkers(t *testing.T, cluster *rest.Config, user *testcluster.Client) 
 	cluster = rest.CopyConfig(cluster)
 	cluster.WarningHandler = warnings{t}
 	cluster.Wrap(transport.Wrapper(transport.Options{}))
+	utilruntime.Must(apiextensionsv1.AddToScheme(scheme.Scheme))
 	c, err := client.New(cluster, client.Options{})
 	require.NoError(t, err)
 	require.NoError(t, c.Apply(t.Context(), applyconfig.FromContent(crd(t)), client.FieldOwner("user")))
@@ -132,7 +137,12 @@ func storeMarkers(t *testing.T, cluster *rest.Config, user *testcluster.Client) 
 }
 
 func TestOnAFakeClient(t *testing.T) {
-	c := fake.NewClientBuilder().WithObjectTracker(tracker.New(scheme.Scheme, nil)).WithReturnManagedFields().Build()
+	objects := tracker.New(scheme.Scheme, nil)
+	apply := func(_ context.Context, _ client.WithWatch, c runtime.ApplyConfiguration, o ...client.ApplyOption) error {
+		return tracker.Apply(objects, c, *new(client.ApplyOptions).ApplyOptions(o).AsPatchOptions())
+	}
+	c := fake.NewClientBuilder().WithObjectTracker(objects).WithReturnManagedFields().
+		WithInterceptorFuncs(interceptor.Funcs{Apply: apply}).Build()
 	helms := func() *applyconfig.Request {
 		return applyconfig.FromContent(example("deployment.yaml").Object).WithNamespace("shop")
 	}

@@ -1,25 +1,26 @@
-# What a plan reads. It holds no verb that writes.
+# What a plan reads. It holds no verb that writes. It has list and not get, since get on "*" would include pods/exec and
+# the other subresources that a GET can reach. A plan that may not get an object lists it by its name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: planner}
 rules:
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [get, list]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   verbs: [get, list]
-# Admission reads the rest. Without it the plan still runs, and lists it as not checked.
-- apiGroups: [admissionregistration.k8s.io, storage.k8s.io, scheduling.k8s.io, node.k8s.io]
+# Admission reads these, and charts have them. Add the cluster-scoped custom resources of yours.
+- apiGroups:
+    [admissionregistration.k8s.io, apiregistration.k8s.io, node.k8s.io, rbac.authorization.k8s.io, scheduling.k8s.io,
+     storage.k8s.io]
   resources: ["*"]
-  verbs: [get, list]
+  verbs: [list]
 - apiGroups: [networking.k8s.io]
-  resources: [ingressclasses]
-  verbs: [get, list]
-# These say whether a Node fits a Pod, and whether a volume goes with its claim.
-- apiGroups: [""]
-  resources: [nodes, persistentvolumes]
-  verbs: [get, list]
+  resources: [ingressclasses, servicecidrs]
+  verbs: [list]
+# These say whether a Node fits a Pod, whether a volume goes with its claim, whether a node port is taken, and whether a
+# webhook can be reached.
+- apiGroups: ["", discovery.k8s.io]
+  resources: [namespaces, nodes, persistentvolumes, services, endpointslices]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -35,13 +36,6 @@ rules:
 - apiGroups: ["*"]
   resources: ["*"]
   verbs: [list]
-# Not "*", which would include pods/exec and the other subresources that a GET can reach. Add your chart's kinds.
-- apiGroups: ["", apps, batch, networking.k8s.io, policy, autoscaling, rbac.authorization.k8s.io, discovery.k8s.io]
-  resources:
-    [configmaps, secrets, services, serviceaccounts, persistentvolumeclaims, pods, deployments, statefulsets, daemonsets,
-     jobs, cronjobs, ingresses, networkpolicies, poddisruptionbudgets, horizontalpodautoscalers, roles, rolebindings,
-     replicasets, controllerrevisions, endpointslices, resourcequotas, limitranges]
-  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

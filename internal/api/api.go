@@ -4,6 +4,7 @@ package api
 import (
 	"errors"
 	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -114,3 +115,23 @@ func InvalidOptions(kind string, errs field.ErrorList) error {
 	}
 	return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: kind}, "", errs)
 }
+
+// A Judgement is what a cluster has said in a dry run of a request that it accepts.
+type Judgement struct {
+	// Mutated is the cluster's result, or nil if that is the simulator's own.
+	Mutated Object
+	// NewWebhooks names the webhook configurations that the cluster does not have as the simulator does.
+	NewWebhooks []string
+	Warnings    []string
+}
+
+// Administrator is the user of a simulator's request that names none.
+const Administrator = "admin"
+
+// AsksWho reports CEL, or a text that has some, whose value may depend on the user.
+func AsksWho(text string) bool {
+	return strings.Contains(text, "userInfo") || strings.Contains(text, "authorizer")
+}
+
+// ErrUncertain is wrapped by the error of a step that may well succeed on a cluster.
+var ErrUncertain = errors.New("it may succeed or fail")

@@ -5,13 +5,15 @@ type NoteKind string
 
 // The kinds of note. Package sim describes them.
 const (
-	Explanation      NoteKind = "explanation"
-	AdmissionChanged NoteKind = "admission-changed"
-	AdmissionRefused NoteKind = "admission-refused"
-	WebhookNotCalled NoteKind = "webhook-not-called"
-	FinalizerRemoved NoteKind = "finalizer-removed"
-	PodsNotFollowed  NoteKind = "pods-not-followed"
-	AssumedReady     NoteKind = "assumed-ready"
+	Explanation        NoteKind = "explanation"
+	AdmissionChanged   NoteKind = "admission-changed"
+	AdmissionRefused   NoteKind = "admission-refused"
+	WebhookNotCalled   NoteKind = "webhook-not-called"
+	FinalizerRemoved   NoteKind = "finalizer-removed"
+	PodsNotFollowed    NoteKind = "pods-not-followed"
+	FieldDropped       NoteKind = "field-dropped"
+	PodSecurityUnknown NoteKind = "pod-security-unknown"
+	AssumedReady       NoteKind = "assumed-ready"
 )
 
 // A Note explains an answer.

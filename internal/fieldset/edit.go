@@ -22,6 +22,49 @@ func Remove(object map[string]any, path fieldpath.Path) map[string]any {
 	return jsonvalue.MapAt(edit(object, path, nil, true))
 }
 
+// RemoveAll is Remove for many paths. It copies each map and list once.
+func RemoveAll(object map[string]any, paths []fieldpath.Path) map[string]any {
+	if len(paths) == 0 {
+		return object
+	}
+	return jsonvalue.MapAt(removeAll(object, OfPaths(paths)))
+}
+
+func removeAll(parent any, removed Set) any {
+	if removed.IsMember() {
+		return nil
+	}
+	finder := NewFinder(parent)
+	fields := jsonvalue.EditMap(jsonvalue.MapAt(parent))
+	items := slices.Clone(jsonvalue.ListAt(parent))
+	for _, element := range removed.Elements() {
+		old, found := finder.Find(element)
+		if !found {
+			continue
+		}
+		switch child := removeAll(old, removed.Child(KeyOf(element))); {
+		case element.FieldName == nil:
+			items[finder.Index(element)] = child
+		case child == nil:
+			fields.Delete(*element.FieldName)
+		default:
+			fields.Set(*element.FieldName, child)
+		}
+	}
+	switch {
+	case items != nil:
+		parent = slices.DeleteFunc(items, func(item any) bool { return item == nil })
+	case fields.Changed():
+		parent = fields.Map()
+	default:
+		return parent
+	}
+	if jsonvalue.Len(parent) == 0 {
+		return nil
+	}
+	return parent
+}
+
 func edit(parent any, path fieldpath.Path, value any, dropsEmpty bool) any {
 	if len(path) == 0 {
 		return value

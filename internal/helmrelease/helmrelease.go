@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -56,11 +58,17 @@ type chart struct {
 		Version    string `json:"version,omitempty"`
 		AppVersion string `json:"appVersion,omitempty"`
 	} `json:"metadata"`
-	Values values `json:"values,omitempty"`
+	Values    values     `json:"values,omitempty"`
+	Templates []template `json:"templates,omitempty"`
+}
+
+type template struct {
+	Data []byte `json:"data"`
 }
 
 type hook struct {
-	Events []string `json:"events"`
+	Events   []string `json:"events"`
+	Manifest string   `json:"manifest,omitempty"`
 }
 
 // ServerSide reports a revision that was applied server-side.
@@ -73,6 +81,41 @@ func (r *Record) Objects() ([]map[string]any, error) {
 		return nil, fmt.Errorf("the manifest of revision %d of the release %s: %w", r.Version, r.Name, err)
 	}
 	return objects, nil
+}
+
+// Refs names the objects of a revision, as its manifest does.
+func (r *Record) Refs() (refs []api.Ref, err error) {
+	objects, err := r.Objects()
+	for _, object := range objects {
+		refs = append(refs, api.RefTo(object))
+	}
+	return refs, err
+}
+
+// WithHooks returns a record whose manifest has the hooks too.
+func (r *Record) WithHooks() *Record {
+	whole := *r
+	for _, h := range r.Hooks {
+		whole.Manifest += "\n---\n" + h.Manifest
+	}
+	return &whole
+}
+
+var randomFunction = regexp.MustCompile(
+	`\{\{[^}]*\b(?:rand[A-Z]\w+|uuidv4|now|shuffle|htpasswd|bcrypt|encryptAES|gen(?:CA|PrivateKey|\w*Cert)\w*)\b`)
+
+// IsRandom reports a chart that calls a function whose value differs each time. A record lacks the subcharts.
+func (r *Record) IsRandom() bool {
+	isRandom := func(t template) bool { return randomFunction.Match(t.Data) }
+	return r.Chart != nil && slices.ContainsFunc(r.Chart.Templates, isRandom)
+}
+
+// PolicyAnnotation tells Helm to keep an object.
+const PolicyAnnotation = "helm.sh/resource-policy"
+
+// IsKept reports an object that Helm does not delete.
+func IsKept(object map[string]any) bool {
+	return jsonvalue.At(object, "metadata", "annotations", PolicyAnnotation) == "keep"
 }
 
 // Selector finds the records of a release.

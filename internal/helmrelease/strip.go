@@ -16,6 +16,7 @@ func (r *Record) Strip() {
 	standIns := values{standIn: json.RawMessage("true")}
 	r.Chart = cmp.Or(r.Chart, &chart{})
 	r.Chart.Values = standIns
+	r.Chart.Templates = nil
 	if len(r.Config) > 0 {
 		r.Config = standIns
 	}

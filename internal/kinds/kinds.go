@@ -2,12 +2,14 @@
 package kinds
 
 import (
+	"fmt"
 	"net/netip"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
@@ -134,4 +136,33 @@ func NotForManifests() fieldset.Set {
 		fieldpath.MakePathOrDie("spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"),
 		fieldpath.MakePathOrDie("metadata", "annotations", "deployment.kubernetes.io/revision"),
 	})
+}
+
+// WithoutGenerated returns a server's result with the values of the proposal where the server makes up its own.
+func WithoutGenerated(result, proposed map[string]any) map[string]any {
+	var paths [][]string
+	switch fmt.Sprint(result["apiVersion"], " ", result["kind"]) {
+	case "v1 Service":
+		paths = [][]string{{"spec", "clusterIP"}, {"spec", "clusterIPs"}, {"spec", "healthCheckNodePort"}}
+		result = withNodePortsOf(result, jsonvalue.ListAt(proposed, "spec", "ports"))
+	case "batch/v1 Job":
+		paths = [][]string{{"spec", "selector"}}
+		for _, label := range []string{batchv1.ControllerUidLabel, "controller-uid"} {
+			paths = append(paths,
+				[]string{"metadata", "labels", label},
+				[]string{"spec", "template", "metadata", "labels", label})
+		}
+	}
+	for _, path := range paths {
+		result = jsonvalue.With(result, jsonvalue.At(proposed, path...), path...)
+	}
+	return result
+}
+
+func withNodePortsOf(service map[string]any, proposed []any) map[string]any {
+	ports := slices.Clone(jsonvalue.ListAt(service, "spec", "ports"))
+	for i := range min(len(ports), len(proposed)) {
+		ports[i] = jsonvalue.With(jsonvalue.MapAt(ports[i]), jsonvalue.At(proposed[i], "nodePort"), "nodePort")
+	}
+	return jsonvalue.With(service, ports, "spec", "ports")
 }

@@ -127,6 +127,12 @@ func (a Address) Each(ctx context.Context, query Query) iter.Seq2[api.Object, er
 	}
 }
 
+// FirstPage returns some objects of a collection, and whether they are all.
+func (a Address) FirstPage(ctx context.Context, query Query) (objects []api.Object, areAll bool, err error) {
+	page, err := a.page(ctx, query, "", pageSize)
+	return a.itemsOf(page), err == nil && api.Metadata(page, "continue") == "", err
+}
+
 func (a Address) page(ctx context.Context, query Query, token string, limit int) (api.Object, error) {
 	request := a.Request(http.MethodGet, "").Param("limit", strconv.Itoa(limit))
 	parameters := map[string]string{"labelSelector": query.Labels, "fieldSelector": query.Fields, "continue": token}

@@ -18,6 +18,9 @@ const (
 	ArgoCD             = "argocd-controller"
 )
 
+// Controllers is the manager of the controllers of workloads.
+const Controllers = "kube-controller-manager"
+
 // A tool is what is known of a deploy tool's manager.
 type tool struct {
 	// mark is the label or the annotation that the tool puts on its objects, or nil.

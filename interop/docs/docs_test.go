@@ -26,9 +26,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
 	"github.com/ssa-sim/ssa-sim/marker"
@@ -36,6 +41,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/owners/ownerstest"
 	"github.com/ssa-sim/ssa-sim/sim/cluster"
 	"github.com/ssa-sim/ssa-sim/sim/simtest"
+	"github.com/ssa-sim/ssa-sim/tracker"
 	"github.com/ssa-sim/ssa-sim/transport"
 	"github.com/ssa-sim/ssa-sim/typed"
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
@@ -48,6 +54,7 @@ var (
 	deploymentType   *typed.Type
 	live, deployment *appsv1.Deployment
 	spec             *appsv1ac.DeploymentSpecApplyConfiguration
+	request          *applyconfig.Request
 	template         map[string]any
 	reconcileOnce    func(context.Context, *rest.Config) error
 	config           %s

@@ -122,7 +122,7 @@ func TestAClaimThatDoesNotHoldIsAnError(t *testing.T) {
 		w.stock.Apply("setup", fixture.Service("web", "ports: [{port: 80}]"))
 		result, err := w.apply(asCI, fixture.Service("web", "unset_k8s_io__clusterIP: true"))
 		require.ErrorIs(t, err, cluster.ErrClaimLost)
-		assert.Equal(t, cluster.Written, result.Progress)
+		assert.Equal(t, cluster.NotWritten, result.Progress)
 	})
 }
 

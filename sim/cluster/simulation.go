@@ -19,17 +19,15 @@ type (
 	PredictionOptions = plan.PredictionOptions
 )
 
-// ReadOptions are what a dump records beside what was read.
-type ReadOptions struct {
-	Identity plan.Identity
-	// Namespace is the client's default one.
-	Namespace string
-}
+// ReadOptions say how to read a cluster. Its Identity and the client's default Namespace are recorded in a dump. Planner
+// is for a client that impersonates the deployer: what the plan needs for itself, and the deployer may not read, is then
+// read as that user, or with no impersonation if it has no name.
+type ReadOptions = readthrough.Connection
 
 // Read returns a cluster for package plan, and reads its version and its discovery. The client that it uses can send
 // nothing but gets and lists. Each answer is kept, so a later plan of the same Cluster sees no later change.
 func Read(ctx context.Context, config *rest.Config, options ReadOptions) (*plan.Cluster, error) {
-	return readthrough.Connect(ctx, config, options.Identity, options.Namespace)
+	return readthrough.Connect(ctx, config, options)
 }
 
 // Simulate returns a simulation that reads through to a cluster, and keeps every write in memory.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -83,7 +82,7 @@ func TestTheTransportEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 }
 
 // ourOwnWarning matches what the transport adds to a server's answer.
-var ourOwnWarning = regexp.MustCompile(`^the claim on|^only a server-side apply reads markers|has a value again`)
+var ourOwnWarning = regexp.MustCompile(`^only a server-side apply reads markers|has a value again`)
 
 // answer sends an apply through package cluster, and any other request as it is.
 func (r remote) answer(stock *realServer, request sim.Request, syntax escape.Syntax) answer {
@@ -100,9 +99,6 @@ func (r remote) answer(stock *realServer, request sim.Request, syntax escape.Syn
 		DryRun:      request.DryRun,
 		Subresource: request.Subresource,
 		Syntax:      syntax,
-	})
-	result.Warnings = slices.DeleteFunc(result.Warnings, func(warning string) bool {
-		return strings.HasPrefix(warning, "the claim on")
 	})
 	return answerOf(scenario.Exchange{Result: result.Result, Err: err})
 }

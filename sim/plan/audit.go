@@ -58,7 +58,7 @@ func Audit(ctx context.Context, cluster *Cluster, options AuditOptions) error {
 	if err != nil {
 		return err
 	}
-	s, err := simulate(cluster, readthrough.Options{}, nil)
+	s, err := simulate(cluster, setting{})
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (a *auditor) try(ctx context.Context, object api.Object, found owners.Findi
 		return f
 	}
 	for _, fix := range found.Fixes {
-		f.Commands = append(f.Commands, a.options.Shell.line(remedy.Words(f.Target, fix)...))
+		f.Commands = append(f.Commands, a.options.Shell.line(remedy.Reassignment{Target: f.Target, Of: fix}.Words()...))
 	}
 	return f
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/remedy"
 	"github.com/ssa-sim/ssa-sim/sim/plan/diff"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -68,6 +69,8 @@ type Change struct {
 	config api.Object
 	// whole is the change with the paths that are ignored, or nil if it is the same.
 	whole *Change
+	// subject has the fixes as they were found, until they have been tried on the whole run. It may be nil.
+	subject *remedy.Subject
 }
 
 // Destroys reports whether the object is deleted, even if it is then created again.

@@ -3,10 +3,13 @@ package plan
 import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/manifest"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dryrun"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
 
 // Document is one object, as JSON, with the Place that errors name. It is decoded only when it is needed, because
@@ -30,18 +33,44 @@ func FromDump(documents []Document) (*Cluster, error) { return readthrough.Open(
 type simulated struct {
 	source  *readthrough.Source
 	backend deploy.Simulated
+	// server is nil unless the real one makes dry runs.
+	server *dryrun.Asker
 }
 
-// simulate takes an edit of the simulator's options, which may be nil.
-func simulate(cluster *Cluster, options readthrough.Options, edit func(*sim.Options)) (s simulated, err error) {
-	s.source, err = readthrough.NewSource(cluster, options)
+// A setting says how to simulate a cluster.
+type setting struct {
+	source readthrough.Options
+	// backend has no simulator yet.
+	backend      deploy.Simulated
+	followsPods  func(*readthrough.Source) bool
+	serverDryRun bool
+}
+
+func simulate(cluster *Cluster, how setting) (s simulated, err error) {
+	s.backend = how.backend
+	how.source.KnowsDeployer = how.backend.User.Username != ""
+	s.source, err = readthrough.NewSource(cluster, how.source)
 	if err != nil {
 		return s, err
 	}
-	simulatorOptions := s.source.SimulatorOptions()
-	if edit != nil {
-		edit(&simulatorOptions)
+	options := s.source.SimulatorOptions()
+	options.ReadyWorkloads = how.followsPods != nil && how.followsPods(s.source)
+	if how.serverDryRun {
+		if s.server, err = dryrun.New(cluster, s.source); err != nil {
+			return s, err
+		}
+		options.Judge = s.server.Judge
 	}
-	s.backend.Simulator, err = sim.New(simulatorOptions)
+	s.backend.Simulator, err = sim.New(options)
 	return s, err
+}
+
+// newPredictor returns one for a deploy.
+func (s simulated) newPredictor(e examiner, options ReportOptions, secrets *secret.Known) *predictor {
+	if s.backend.User.Username == "" {
+		s.source.Unchecked.Add(unchecked.NoDeployer, "")
+	}
+	e.shell = options.Shell
+	e.backend = s.backend
+	return &predictor{source: s.source, server: s.server, examiner: e, options: options, secrets: secrets}
 }

@@ -72,7 +72,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 	if live == nil {
 		return config, err
 	}
-	t, err := r.shared.Simulator.Type(m.Ref.GVK())
+	t, err := r.backend.Simulator.Type(m.Ref.GVK())
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (c *coverage) cover(ctx context.Context, r *run, m *deploy.Manifest) (api.O
 
 // liveFor returns the live object in the manifest's version, as the tool's apply will meet it, or nil.
 func (r *run) liveFor(ctx context.Context, m *deploy.Manifest) (api.Object, error) {
-	fork := r.shared.Fork()
+	fork := r.backend.Fork()
 	live, err := fork.Get(ctx, m.Ref)
 	if live == nil {
 		return nil, cmp.Or(readthrough.ReasonOf(err), err)
@@ -114,7 +114,7 @@ func (r *run) withDefaults(m *deploy.Manifest, t *typed.Type) (api.Object, error
 	if err != nil {
 		return nil, err
 	}
-	defaulted, err := r.shared.Simulator.Default(api.Wrap(values))
+	defaulted, err := r.backend.Simulator.Default(api.Wrap(values))
 	return api.Unwrap(defaulted), err
 }
 

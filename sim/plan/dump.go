@@ -5,8 +5,10 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
@@ -16,7 +18,7 @@ import (
 type DumpOptions = dump.Options
 
 // Dump reads from a real cluster all that [Run] needs to plan some manifests, whichever tool applies them. Of the
-// options, only the namespace, the Helm release with its driver, the ApplySet and ShowSecrets count.
+// options, only the namespace, the Helm release with its driver, the ApplySet, the deployer and ShowSecrets count.
 //
 // A read that is forbidden is no error: the first document says what was looked for and what failed, so that the plan
 // can say what it does not know. An error beside the documents names the reads that got no answer.
@@ -39,11 +41,43 @@ func Dump(ctx context.Context, manifests []Document, cluster *Cluster, options O
 		Helm:        HelmOptions{Driver: options.Helm.Driver, ServerSide: "true", TakeOwnership: true},
 		ApplySet:    options.ApplySet,
 		Each:        func(Change) {},
+		Deployer:    options.Deployer,
 	})
+	for _, tool := range gitOpsToolsIn(cluster) {
+		_, _ = Run(ctx, manifests, cluster, Options{Tool: tool, Namespace: options.Namespace, Each: func(Change) {}})
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return cluster.Dump(DumpOptions{ShowSecrets: options.Report.ShowSecrets, WithoutDiscovery: true})
+}
+
+// gitOpsToolsIn returns those that have marked some object which has been read.
+func gitOpsToolsIn(cluster *Cluster) []string {
+	tools := sets.New[string]()
+	if reader := readthrough.ReaderOf(cluster); reader != nil {
+		for _, object := range reader.Objects() {
+			tracked := dump.TrackingOf(object)
+			if tracked.Kustomization != "" {
+				tools.Insert(managers.FluxTool)
+			}
+			if tracked.Application != "" {
+				tools.Insert(managers.ArgoCDTool)
+			}
+		}
+	}
+	return sets.List(tools)
+}
+
+// DumpNamespaces reads from a real cluster all that is in some namespaces, and the cluster-wide objects that plans
+// need. Any deploy into those namespaces can be planned against the result. Its error is like that of [Dump].
+func DumpNamespaces(ctx context.Context, cluster *Cluster, namespaces []string, options DumpOptions) ([]Document, error) {
+	if reader := readthrough.ReaderOf(cluster); reader != nil {
+		if err := reader.ReadNamespaces(ctx, namespaces); err != nil {
+			return nil, err
+		}
+	}
+	return cluster.Dump(options)
 }
 
 // readAhead reads from a real cluster, several at once, the objects that a run is sure to ask for. Their Secrets are
@@ -97,11 +131,9 @@ func releasedObjects(
 	if err != nil || history == nil || history.Current == nil {
 		return nil, err
 	}
-	objects, err := history.Current.Objects()
-	for _, object := range objects {
-		ref := api.RefTo(object)
-		ref.Namespace = api.NamespaceOr(ref.Namespace, namespace, source.IsNamespaced(ctx, ref))
-		refs = append(refs, ref)
+	refs, err = history.Current.Refs()
+	for i, ref := range refs {
+		refs[i].Namespace = api.NamespaceOr(ref.Namespace, namespace, source.IsNamespaced(ctx, ref))
 	}
 	return refs, err
 }

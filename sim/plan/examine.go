@@ -3,14 +3,21 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/pathtext"
@@ -37,7 +44,11 @@ type examiner struct {
 	isController bool
 	// applied says that a request which succeeded has really been carried out, so that fixes start from its result.
 	applied bool
-	shell   Shell
+	// hasOtherObjects is set if the run has more than the one that is examined.
+	hasOtherObjects bool
+	shell           Shell
+	// previous, if set, returns the manifests of the last deploy.
+	previous func() []api.Object
 }
 
 func (e examiner) readsMarkers() bool { return e.backend.Markers == MarkersByProtocol }
@@ -47,7 +58,8 @@ func (e examiner) examineRecord(ctx context.Context, r journal.Record) Change {
 	e.backend = r.Then
 	e.isHelm = e.isHelm || managers.IsHelm(r.Request.Manager)
 	if r.Request.Verb == sim.Delete || r.Skipped && r.Err != nil {
-		change := Answer(r.Request, sim.Result{Outcome: r.Result.Outcome, Warnings: r.Result.Warnings, Notes: r.Result.Notes}, r.Err)
+		result := sim.Result{Outcome: r.Result.Outcome, Warnings: r.Result.Warnings, Notes: r.Result.Notes}
+		change := Answer(r.Request, result, r.Err)
 		change.Target = r.Ref
 		change.Fixes = e.helmFixes(change)
 		return change
@@ -70,6 +82,7 @@ func (e examiner) examine(ctx context.Context, request sim.Request, result sim.R
 		change.Drift = drift(api.Unwrap(change.Object), request.Manager)
 	}
 	e.noteUnreadMarkers(request, &change)
+	e.noteOlderCRD(&change)
 	switch {
 	case request.Subresource != "":
 	case change.Attempted != nil || change.LeftBehind != nil:
@@ -103,6 +116,41 @@ func (e examiner) noteUnreadMarkers(request sim.Request, change *Change) {
 	change.Warnings = append(slices.Clip(change.Warnings), advice)
 }
 
+// unknownToSchema matches what a server, or a client that has asked it, says of a field or a kind that it lacks.
+var unknownToSchema = regexp.MustCompile(`field not declared in schema|unknown field "|no matches for kind "`)
+
+// olderCRD explains that.
+func olderCRD(isHelm bool) string {
+	const cause = "The cluster's CRD is missing, or older than the manifest"
+	if isHelm {
+		return cause + ". Helm does not upgrade a chart's crds/ folder: apply that with kubectl first."
+	}
+	return cause + ", unless the name is misspelt."
+}
+
+func (e examiner) noteOlderCRD(change *Change) {
+	said := fmt.Sprint(change.Err, change.Warnings)
+	isUnknown := unknownToSchema.MatchString(said) || errors.Is(change.Err, typed.ErrUnknownKind)
+	if isUnknown && kinds.IsCustom(change.Target.GVK()) {
+		change.Notes = append(change.Notes, olderCRD(e.isHelm))
+	}
+}
+
+// previousOf returns nil if the last deploy's manifest is not known.
+func (e examiner) previousOf(live api.Object) (manifest api.Object) {
+	lastApplied := jsonvalue.TextAt(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if e.previous == nil || !e.isHelm {
+		_ = kjson.Unmarshal([]byte(lastApplied), &manifest) // Most objects have none.
+		return manifest
+	}
+	for _, manifest := range e.previous() {
+		if api.RefTo(manifest).Key() == api.RefTo(live).Key() {
+			return manifest
+		}
+	}
+	return nil
+}
+
 func (e examiner) diagnose(ctx context.Context, request sim.Request, change *Change) {
 	c := remedy.Case{
 		Backend: e.backend.Fork(),
@@ -125,23 +173,26 @@ func (e examiner) diagnose(ctx context.Context, request sim.Request, change *Cha
 	}
 	_, _ = c.Backend.Simulator.Load(api.Wrap(c.Live)) // It came from a server.
 	c.Live, _ = c.Backend.Get(ctx, api.RefTo(c.Live))
-	e.addDiagnosis(change, remedy.Diagnose(ctx, c))
+	c.Previous = e.previousOf(c.Live)
+	diagnosis := remedy.Diagnose(ctx, c)
+	change.subject = &remedy.Subject{Ref: api.RefTo(c.Live), Case: &c, Fixes: diagnosis.Fixes}
+	e.addDiagnosis(change, diagnosis)
 }
 
 func (e examiner) addDiagnosis(change *Change, d remedy.Diagnosis) {
 	for _, cause := range d.Causes {
 		change.Causes = append(change.Causes, causeOf(cause))
 	}
-	canMark := e.readsMarkers() || !e.isController
 	var targets []fieldpath.Path
-	for _, fix := range d.Fixes {
-		if fix.Kind == remedy.Marker {
-			targets = fix.Paths
-		}
-		if fix.Kind != remedy.Marker || canMark {
-			change.Fixes = append(change.Fixes, e.fixOf(fix, *change, d.Causes))
-		}
+	isMarker := func(fix remedy.Fix) bool { return fix.Kind == remedy.Marker }
+	if i := slices.IndexFunc(d.Fixes, isMarker); i >= 0 {
+		targets = d.Fixes[i].Paths
 	}
+	if e.isController && !e.readsMarkers() {
+		change.subject.Fixes = slices.DeleteFunc(d.Fixes, isMarker)
+	}
+	change.Fixes = e.fixesOf(change.subject, *change)
+	change.Notes = append(change.Notes, d.Notes...)
 	for i := range change.LeftBehind {
 		change.LeftBehind[i].Marker = e.markerAbove(*change, change.LeftBehind[i].Path, targets)
 	}

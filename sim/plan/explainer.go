@@ -13,7 +13,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
 )
 
 // An Explainer gives an account of applies that a real cluster has answered.
@@ -23,6 +22,7 @@ type Explainer struct {
 	// simulated is made only for an object that fails or leaves fields behind, since it reads the cluster again.
 	simulated func() (simulated, error)
 	steps     int
+	objects   int
 }
 
 // ExplainerOptions configure an [Explainer].
@@ -41,9 +41,10 @@ func NewExplainer(configs []*unstructured.Unstructured, options ExplainerOptions
 		if err != nil {
 			return simulated{}, err
 		}
-		return simulate(cluster, readthrough.Options{}, nil)
+		return simulate(cluster, setting{})
 	})
-	return &Explainer{options: options, secrets: secret.Know(mapped(configs, api.Unwrap)...), simulated: simulation}
+	secrets := secret.Know(mapped(configs, api.Unwrap)...)
+	return &Explainer{options: options, secrets: secrets, simulated: simulation, objects: len(configs)}
 }
 
 // Explain returns the next change, masked and without a diff.
@@ -77,7 +78,7 @@ func (x *Explainer) diagnose(ctx context.Context, report deploy.Report, change *
 			return // A webhook or RBAC has refused it, so a fork would prove nothing.
 		}
 	}
-	e := examiner{backend: backend, applied: !request.DryRun, shell: x.options.Shell}
+	e := examiner{backend: backend, applied: !request.DryRun, shell: x.options.Shell, hasOtherObjects: x.objects > 1}
 	examined := e.examine(ctx, request, result.Result, err)
 	change.Causes = examined.Causes
 	change.Fixes = examined.Fixes

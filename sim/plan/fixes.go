@@ -9,10 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
-	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/remedy"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
 
 // A Cause is a field that is in the way of a request.
@@ -51,17 +49,22 @@ const (
 type Fix struct {
 	Kind        FixKind `json:"kind"`
 	Description string  `json:"description"`
-	// Tried is set if the fix has worked on a fork of the simulator, followed by the apply and by a second one.
+	// Tried is set if the fix has worked in the simulator: on its object, with two applies, and on the whole run.
 	Tried bool `json:"tried"`
-	// Commands are the shell lines to run, once the manifest is corrected. The apply succeeds after them, unchanged.
+	// Commands are the shell lines to run, once the manifest is corrected. The deploy then succeeds.
 	Commands []string `json:"commands,omitempty"`
 	// Manifest is the whole corrected object, if the fix is an edit. It is nil for a Secret that is masked.
 	Manifest map[string]any `json:"manifest,omitempty"`
 	// Markers are the part of the Manifest that a fix of that kind adds.
 	Markers map[string]any `json:"-"`
-	// Effects are all that the fix changes beside what the manifest asks for.
+	// Effects are all that the fix changes beside what the plan shows, in any object.
 	Effects []string `json:"effects,omitempty"`
+	// IsForRollout is set for a fix of a [StuckRollout].
+	IsForRollout bool `json:"-"`
 }
+
+// IsForRun reports a fix that is one for the whole run, and that stands in each change which it helps.
+func (f Fix) IsForRun() bool { return f.Kind == ForceFix || f.Kind == FlagFix }
 
 // A FixKind is a sort of [Fix].
 type FixKind = remedy.Kind
@@ -75,8 +78,18 @@ const (
 	ReleaseFix  = remedy.Release
 	// DropFix takes fields out of the manifest.
 	DropFix = remedy.Drop
-	// ForceFix applies once with force.
+	// KeepFix gives immutable fields their live values in the manifest.
+	KeepFix = remedy.Keep
+	// EditFix is another correction of the manifests.
+	EditFix = remedy.Edit
+	// PatchFix patches the object or another one, and CreateFix creates one that is missing.
+	PatchFix  = remedy.Patch
+	CreateFix = remedy.Create
+	// ForceFix deploys once with force, and FlagFix without a flag of the command.
 	ForceFix = remedy.Force
+	FlagFix  = remedy.Flag
+	// OrphanFix deletes a StatefulSet and leaves its Pods.
+	OrphanFix = remedy.Orphan
 	// ReplaceFix deletes the object, so that the apply creates it.
 	ReplaceFix = remedy.Replace
 	// HelmFix is the usual way out of one of Helm's own dead ends. It is never tried.
@@ -91,6 +104,8 @@ type Shell struct {
 	HelmLine func(driver string, words ...string) string
 	// ForcedApply, if set, returns the user's own apply with force, or "" if that is no command.
 	ForcedApply func() string
+	// Without, if set, returns the user's own command without a flag, or "".
+	Without func(flag string) string
 }
 
 func (s Shell) line(words ...string) string {
@@ -122,52 +137,49 @@ func causeOf(found remedy.Cause) Cause {
 	return cause
 }
 
-// fixOf puts a fix that has worked into words and commands.
-func (e examiner) fixOf(found remedy.Fix, c Change, causes []remedy.Cause) Fix {
-	fix := Fix{Kind: found.Kind, Tried: true, Manifest: found.Manifest, Effects: found.Effects}
-	var names []string
-	for _, path := range found.Paths {
-		names = append(names, path.String())
-	}
-	fields := unchecked.Few(names)
-	switch found.Kind {
-	case remedy.Marker:
-		fix.Description = "Unset " + fields + " with a marker in the manifest."
-		fix.Markers = markerFor(e.editor(c.schema), c.config, found.Paths...)
-		if !e.readsMarkers() {
+// fixesOf puts the fixes that have worked into commands. c is the subject's change, if it has one.
+func (e examiner) fixesOf(subject *remedy.Subject, c Change) (fixes []Fix) {
+	for _, found := range subject.Fixes {
+		fix := Fix{
+			Kind:         found.Kind,
+			Description:  found.Description,
+			Tried:        true,
+			Commands:     e.commandsOf(found),
+			Manifest:     found.Manifest,
+			Effects:      found.Effects,
+			IsForRollout: subject.Problem != nil,
+		}
+		if found.Kind == remedy.Marker {
+			fix.Markers = markerFor(e.editor(c.schema), c.config, found.Paths...)
+		}
+		if found.Kind == remedy.Marker && !e.readsMarkers() {
 			fix.Description += " From then on, run " + e.tool + " under ssa-sim exec, which reads markers."
 		}
-	case remedy.Transfer:
-		fix.Description = "Transfer " + fields + " to " + c.Manager + "."
-	case remedy.Release:
-		fix.Description = "Have the other owners release " + fields + "."
-	case remedy.Drop:
-		fix.Description = "Drop " + fields + " from the manifest."
-	case remedy.Force:
-		fix.Description = "Apply once with --force-conflicts."
-		fix.Commands = e.forcing(c, causes)
-	case remedy.Replace:
-		fix.Description = "Delete the object, so that the apply creates it anew."
-		fix.Commands = []string{e.shell.line(append([]string{"kubectl", "delete"}, c.Target.Words()...)...)}
+		if found.Kind == remedy.Force && e.hasOtherObjects {
+			fix.Effects = append(slices.Clip(fix.Effects), "also forces every other object of the run that is in conflict")
+		}
+		fixes = append(fixes, fix)
 	}
-	for _, step := range found.Reassignments {
-		fix.Commands = append(fix.Commands, e.shell.line(remedy.Words(c.Target, step)...))
-	}
-	return fix
+	return fixes
 }
 
-// forcing returns the forced apply if it is known, and otherwise commands that take the same fields.
-func (e examiner) forcing(c Change, causes []remedy.Cause) (commands []string) {
-	if e.shell.ForcedApply != nil && e.shell.ForcedApply() != "" {
-		return []string{e.shell.ForcedApply()}
+// commandsOf has the user's own command for a flag. Where that is not known, transfers take what a force would.
+func (e examiner) commandsOf(fix remedy.Fix) (commands []string) {
+	own := ""
+	if fix.Kind == remedy.Force && e.shell.ForcedApply != nil {
+		own = e.shell.ForcedApply()
+	} else if fix.Kind == remedy.Flag && e.shell.Without != nil {
+		own = e.shell.Without(fix.Flag)
 	}
-	for _, cause := range causes {
-		for _, owner := range cause.Owners {
-			step := owners.Reassignment{From: owner.Manager, To: c.Manager, Path: cause.Path.String()}
-			commands = append(commands, e.shell.line(remedy.Words(c.Target, step)...))
+	if own != "" {
+		return []string{own}
+	}
+	for _, step := range fix.Steps {
+		if words := step.Words(); words != nil {
+			commands = append(commands, e.shell.line(words...))
 		}
 	}
-	return slices.Compact(commands)
+	return commands
 }
 
 // helmFixes returns the usual way out if the change is one of Helm's own dead ends: a release that is pending, one
@@ -184,7 +196,7 @@ func (e examiner) helmFixes(c Change) []Fix {
 		return []Fix{{
 			Kind:        HelmFix,
 			Description: "Every object of its kind goes with the CRD. To keep them, tell Helm to keep the CRD.",
-			Commands:    []string{e.shell.line(append(words, "helm.sh/resource-policy=keep")...)},
+			Commands:    []string{e.shell.line(append(words, helmrelease.PolicyAnnotation+"=keep")...)},
 		}}
 	}
 	return nil

@@ -60,6 +60,10 @@ func (f Fix) masked(ofSecret bool, known *secret.Known) Fix {
 		f.Manifest = nil
 	}
 	f.Effects = mapped(f.Effects, known.MaskCopiesInText)
+	hasValue := func(command string) bool { return known.MaskCopiesInText(command) != command }
+	if f.Kind == PatchFix && slices.ContainsFunc(f.Commands, hasValue) {
+		f.Commands = nil
+	}
 	return f
 }
 

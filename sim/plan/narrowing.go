@@ -38,7 +38,7 @@ func (p *predictor) lossesTo(ctx context.Context, before, after api.Object) (ris
 		options := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
 		if lost := pruning.PruneWithOptions(runtime.DeepCopyJSON(object), current, true, options); len(lost) > 0 {
 			text := "it loses ." + unchecked.Few(lost) + ", for which its CRD no longer has a place"
-			risks = append(risks, Risk{Target: api.RefTo(object), Text: text})
+			risks = append(risks, Risk{Classes: []RiskClass{DataLossRisk}, Target: api.RefTo(object), Text: text})
 		}
 	}
 	return risks

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"github.com/ssa-sim/ssa-sim/escape"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/rights"
 )
 
 // Markers says who reads the markers of a tool's applies. The cluster never does.
@@ -44,12 +44,17 @@ type Options struct {
 	// ApplySet, if set, is the [RESOURCE/]NAME of a parent whose leftover members are pruned.
 	ApplySet string
 
-	Report ReportOptions
-	// ServerDryRun, if set, asks a server about each apply. It is called from several goroutines.
-	ServerDryRun func(sim.Request) (sim.Result, error)
-	// Each, if set, gets each change as soon as it is finished, and the prediction keeps none. A large plan needs that.
+	Report   ReportOptions
+	Deployer Deployer
+	// ServerDryRun also sends each write to the real server, as a dry run.
+	ServerDryRun bool
+	// Each, if set, gets each change when it is finished, and the prediction keeps none. A large plan needs that.
 	Each func(Change)
 }
+
+// A Deployer is the User who will run the deploy, with its Groups. RBAC judges its requests, and admission sees it.
+// Without a name, it is an administrator.
+type Deployer = rights.Deployer
 
 // HelmOptions are those of helm upgrade. Argo CD has ServerSide and CreateNamespace too, as sync options.
 type HelmOptions struct {
@@ -77,7 +82,7 @@ func (o Options) backend() deploy.Simulated {
 	if isOwnApply {
 		o.Markers = MarkersByProtocol
 	}
-	return deploy.Simulated{Markers: o.Markers, Syntax: o.Syntax}
+	return deploy.Simulated{Markers: o.Markers, Syntax: o.Syntax, User: o.Deployer.UserInfo()}
 }
 
 // ReadSyntax returns the syntax in which the planned applies are read.

@@ -22,8 +22,8 @@ type order struct {
 	isSmall bool
 	// manifests counts those of each object.
 	manifests map[api.Key]int
-	// parameters has the kinds that the manifests' policies read, and met those of the steps so far.
-	parameters, met sets.Set[schema.GroupKind]
+	// parameters has the kinds that the manifests' policies read, and met and rehearsed those of the steps so far.
+	parameters, met, rehearsed sets.Set[schema.GroupKind]
 	// hasQuota has the namespaces that have been looked at.
 	hasQuota map[string]bool
 }
@@ -35,6 +35,7 @@ func newOrder(source *readthrough.Source, manifests []*deploy.Manifest) *order {
 		manifests:  map[api.Key]int{},
 		parameters: sets.New[schema.GroupKind](),
 		met:        sets.New[schema.GroupKind](),
+		rehearsed:  sets.New[schema.GroupKind](),
 		hasQuota:   map[string]bool{},
 	}
 	for _, m := range manifests {
@@ -54,10 +55,16 @@ func newOrder(source *readthrough.Source, manifests []*deploy.Manifest) *order {
 
 // affectsOthers reports an object that later steps must meet as this step leaves it. The first of each kind counts,
 // since its step reads the schema and the policies for all the others.
-func (o *order) affectsOthers(ctx context.Context, m *deploy.Manifest) bool {
+func (o *order) affectsOthers(ctx context.Context, step deploy.Step) bool {
+	m := step.Manifest
 	kind := m.Ref.GroupKind()
 	isFirst := !o.met.Has(kind)
-	o.met.Insert(kind)
+	if step.Role == deploy.Rehearsal {
+		isFirst = !o.rehearsed.Has(kind)
+		o.rehearsed.Insert(kind)
+	} else {
+		o.met.Insert(kind)
+	}
 	if o.isSmall || isFirst || m.Ref.IsCRD() || o.manifests[m.Ref.Key()] != 1 {
 		return true
 	}

@@ -30,21 +30,14 @@ func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options
 	if err != nil {
 		return nil, err
 	}
+	r := &run{options: options, cluster: cluster, inputs: map[api.Key]*deploy.Manifest{}, isSmall: len(inputs) <= mostInTurn}
 	if cluster.Namespace() != metav1.NamespaceDefault {
-		options.Namespace = cmp.Or(options.Namespace, cluster.Namespace())
+		r.options.Namespace = cmp.Or(options.Namespace, cluster.Namespace())
 	}
-	r := &run{options: options, cluster: cluster, shared: options.backend(), inputs: map[api.Key]*deploy.Manifest{}}
-	s, err := simulate(cluster, readthrough.Options{
-		KubernetesVersion: options.KubernetesVersion,
-		Schemas:           options.Schemas,
-		ApplySet:          options.ApplySet,
-		Manifest:          r.manifestOf,
-	}, func(o *sim.Options) { o.ReadyWorkloads = len(inputs) <= mostInTurn && o.Source.HasPods() })
-	if err != nil {
+	if err := r.simulate(); err != nil {
 		return nil, err
 	}
-	r.source = s.source
-	r.shared.Simulator = s.backend.Simulator
+	r.source.ReadAhead(ctx, cmp.Or(r.options.Namespace, metav1.NamespaceDefault), mapped(inputs, refOf)...)
 	if err := r.chooseTool(ctx, inputs); err != nil {
 		return nil, err
 	}
@@ -54,25 +47,40 @@ func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options
 		}
 		r.inputs[m.Ref.Key()] = m
 	}
-	if err := readAhead(ctx, cluster, inputs, options); err != nil {
+	if err := readAhead(ctx, cluster, inputs, r.options); err != nil {
 		return nil, err
 	}
 	r.misplaced = r.findMisplaced()
 	r.noteWorkloads(inputs)
-	r.predictor = predictor{
-		source: r.source,
-		examiner: examiner{
-			tool:         r.deploy.Tool.Name(),
-			isHelm:       options.HelmRelease != "",
-			isController: options.Tool == managers.FluxTool || options.Tool == managers.ArgoCDTool,
-			shell:        options.Report.Shell,
-		},
-		options: options.Report,
-		secrets: r.knowSecrets(inputs),
-		each:    options.Each,
-	}
+	r.predictor = r.newPredictor(examiner{
+		tool:            r.deploy.Tool.Name(),
+		isHelm:          options.HelmRelease != "",
+		isController:    options.Tool == managers.FluxTool || options.Tool == managers.ArgoCDTool,
+		hasOtherObjects: len(inputs) > 1,
+		previous:        r.deploy.PreviousManifests,
+	}, options.Report, r.knowSecrets(inputs))
+	r.predictor.each = options.Each
 	return r, r.preferClusterCRDs(ctx)
 }
+
+func refOf(m *deploy.Manifest) api.Ref { return m.Ref }
+
+func (r *run) simulate() (err error) {
+	r.simulated, err = simulate(r.cluster, setting{
+		source: readthrough.Options{
+			KubernetesVersion: r.options.KubernetesVersion,
+			Schemas:           r.options.Schemas,
+			ApplySet:          r.options.ApplySet,
+			Manifest:          r.manifestOf,
+		},
+		backend:      r.options.backend(),
+		followsPods:  r.followsPods,
+		serverDryRun: r.options.ServerDryRun,
+	})
+	return err
+}
+
+func (r *run) followsPods(source *readthrough.Source) bool { return r.isSmall && source.HasPods() }
 
 func readManifests(documents []Document) ([]*deploy.Manifest, error) {
 	return parallel.Map(documents, func(document Document) (*deploy.Manifest, error) {
@@ -94,7 +102,7 @@ func readManifests(documents []Document) ([]*deploy.Manifest, error) {
 func (r *run) noteWorkloads(inputs []*deploy.Manifest) {
 	isLeftAlone := func(m *deploy.Manifest) bool { return m.LeftAlone != "" }
 	r.skipsManifests = len(inputs) > len(r.deploy.Manifests) || slices.ContainsFunc(r.deploy.Manifests, isLeftAlone)
-	follows := len(inputs) <= mostInTurn && r.source.HasPods()
+	follows := r.followsPods(r.source)
 	for _, m := range r.deploy.Manifests {
 		switch {
 		case !sim.IsWorkload(m.Ref.GVK()):
@@ -144,7 +152,7 @@ func (r *run) preferClusterCRDs(ctx context.Context) error {
 		if len(described) != 1 || !mergeschema.IsCRD(described[0].Object) {
 			continue
 		}
-		if _, err := r.shared.Simulator.Load(described[0]); err != nil {
+		if _, err := r.backend.Simulator.Load(described[0]); err != nil {
 			return fmt.Errorf("%v: %w", api.RefTo(described[0].Object), err)
 		}
 	}

@@ -1,12 +1,11 @@
 package plan
 
 import (
-	"context"
 	"slices"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/journal"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/remedy"
 )
 
 // A StuckRollout is a workload whose Pods cannot all be created or started.
@@ -19,32 +18,46 @@ type StuckRollout struct {
 	Remaining, Wanted int
 	// IsUndone is set if the tool has given up, and has then rolled the workload back or deleted it.
 	IsUndone bool
+	// Fixes also stand in the workload's change, if it has one.
+	Fixes []Fix
 }
 
-// A Risk is something that may go wrong, but need not make the deploy fail.
-type Risk struct {
-	Target Target
-	Text   string
+func isCertainAmong(problems []sim.Problem, workload api.Ref) bool {
+	return slices.ContainsFunc(problems, func(p sim.Problem) bool { return p.IsCertain && p.Workload == workload })
 }
 
-// addProblems takes those that are left at the end, and those that a client has waited for in vain. A workload that was
-// stuck before fails only such a client.
-func (p *predictor) addProblems(left, awaited []sim.Problem) {
-	isAmong := func(problems []sim.Problem, workload api.Ref) bool {
-		return slices.ContainsFunc(problems, func(o sim.Problem) bool { return o.IsCertain && o.Workload == workload })
-	}
+// stuckAmong takes the problems that are left at the end, and those that a client has waited for in vain. A workload
+// that was stuck before fails only such a client.
+func stuckAmong(left, awaited []sim.Problem) (stuck []sim.Problem) {
 	for _, problem := range left {
-		switch {
-		case !problem.IsCertain:
-			p.addRisks([]Risk{{Target: problem.Workload, Text: p.causeOf(problem)}})
-		case !problem.IsUntouched || isAmong(awaited, problem.Workload):
-			p.addStuck(problem, false)
+		if problem.IsCertain && (!problem.IsUntouched || isCertainAmong(awaited, problem.Workload)) {
+			stuck = append(stuck, problem)
 		}
 	}
 	for _, problem := range awaited {
-		if !isAmong(left, problem.Workload) {
-			p.addStuck(problem, true)
+		if !isCertainAmong(left, problem.Workload) {
+			stuck = append(stuck, problem)
 		}
+	}
+	return stuck
+}
+
+func (p *predictor) addProblems(left, awaited []sim.Problem) {
+	for _, problem := range left {
+		if !problem.IsCertain {
+			p.addRisks([]Risk{otherRisk(problem.Workload, p.causeOf(problem))})
+		}
+	}
+	for _, problem := range stuckAmong(left, awaited) {
+		p.stuck = append(p.stuck, &remedy.Subject{Ref: problem.Workload, Problem: &problem})
+		p.prediction.Tally.StuckRollouts++
+		p.prediction.StuckRollouts = append(p.prediction.StuckRollouts, StuckRollout{
+			Target:    problem.Workload,
+			Cause:     p.causeOf(problem),
+			Remaining: int(problem.Ready),
+			Wanted:    int(problem.Wanted),
+			IsUndone:  !isCertainAmong(left, problem.Workload),
+		})
 	}
 }
 
@@ -53,33 +66,4 @@ func (p *predictor) causeOf(problem sim.Problem) string {
 		return problem.Cause.Error()
 	}
 	return p.secrets.MaskRefusal(problem.Cause).Error()
-}
-
-func (p *predictor) addStuck(problem sim.Problem, isUndone bool) {
-	p.prediction.Tally.StuckRollouts++
-	p.prediction.StuckRollouts = append(p.prediction.StuckRollouts, StuckRollout{
-		Target:    problem.Workload,
-		Cause:     p.causeOf(problem),
-		Remaining: int(problem.Ready),
-		Wanted:    int(problem.Wanted),
-		IsUndone:  isUndone,
-	})
-}
-
-func (p *predictor) addRisks(risks []Risk) {
-	p.prediction.Tally.Risks += len(risks)
-	p.prediction.Risks = append(p.prediction.Risks, risks...)
-}
-
-// risksOf finds those that a journal shows. It is safe for concurrent use.
-func (p *predictor) risksOf(ctx context.Context, summary journal.Summary) (risks []Risk) {
-	for _, ref := range summary.Terminating {
-		risks = append(risks, Risk{Target: ref, Text: "it is being deleted already, and goes once its finalizers let it"})
-	}
-	for _, record := range summary.Records {
-		if record.Ref.IsCRD() && record.Result.Outcome == sim.Configured {
-			risks = append(risks, p.lossesTo(ctx, record.Result.Previous.Object, record.Result.Object.Object)...)
-		}
-	}
-	return risks
 }

@@ -3,43 +3,42 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/ssa-sim/ssa-sim/internal/api"
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy/applyset"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/journal"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
-	"github.com/ssa-sim/ssa-sim/typed"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/remedy"
 )
 
-// A run is one call of Run.
+// A run is one call of Run. Its backend has the cluster as the steps so far have left it, but for those on forks.
 type run struct {
+	simulated
 	options Options
 	cluster *Cluster
-	source  *readthrough.Source
 	deploy  *deploy.Run
-	// shared has the cluster as the steps so far have left it, but for those that were done on forks.
-	shared deploy.Simulated
+	// isSmall is set if all steps are done in turn, and their changes are kept until the end.
+	isSmall bool
 	// inputs are the manifests that the tool sends, the last for each object.
 	inputs map[api.Key]*deploy.Manifest
 	// misplaced has a warning for each input that the dump suggests is planned against the wrong objects.
 	misplaced map[api.Key]string
 	// skipsManifests is set if the tool has hooks, or other manifests, that the imitation does not send.
 	skipsManifests bool
-	predictor      predictor
+	predictor      *predictor
+	// variant is nil unless the run is the trial of some fixes.
+	variant *remedy.Variant
 
 	// parent has both writes of an ApplySet's parent. Its change stands between the members and those that are pruned.
 	parent *journal.Journal
 	pruned []Change
+	// hooks has all writes of those.
+	hooks *journal.Journal
+	// held has the changes that are not finished yet, and ending the records of a small run.
+	held   []Change
+	ending remedy.Ending
 	// unknownKind is the error of the first object that has no schema.
 	unknownKind error
 }
@@ -51,17 +50,51 @@ func Run(ctx context.Context, manifests []Document, cluster *Cluster, options Op
 	if err != nil {
 		return Prediction{}, err
 	}
+	r.held = r.checkHelmsRecords(ctx)
 	if err := r.finish(ctx, r.planStages(ctx)); err != nil {
 		return Prediction{}, err
 	}
-	r.predictor.addProblems(r.problems(), nil)
-	prediction, err := r.predictor.close(false)
-	return prediction, cmp.Or(err, r.unknownKind)
+	p, problems := r.predictor, r.problems()
+	p.addProblems(problems, nil)
+	p.addRisks(slices.Concat(mapped(r.deploy.MayPrune, pruneRisk), hookRisks(r.deploy.SkippedHooks)))
+	unknown := cmp.Or(p.judge(false), r.unknownKind)
+	if r.isSmall && unknown == nil {
+		p.tryFixes(ctx, r.held, func() remedy.Run {
+			first, _ := r.endingOf(r.ending, problems, nil) // It is known.
+			repeat := func(ctx context.Context, v remedy.Variant) (remedy.Ending, error) {
+				return repeatRun(ctx, manifests, cluster, options, v)
+			}
+			return remedy.Run{First: first, Repeat: repeat, Manifests: mapped(r.deploy.Manifests, r.deploy.Config)}
+		})
+	}
+	p.addAll(r.held)
+	return p.close(), cmp.Or(ctx.Err(), unknown)
+}
+
+// repeatRun is Run with some fixes, and with nothing examined.
+func repeatRun(
+	ctx context.Context, manifests []Document, cluster *Cluster, options Options, variant remedy.Variant,
+) (remedy.Ending, error) {
+	options.Force = options.Force || variant.Force
+	if variant.ReadsMarkers {
+		underExec := options.backend().UnderExec()
+		options.Markers, options.Syntax = underExec.Markers, underExec.Syntax
+	}
+	r, err := newRun(ctx, manifests, cluster, options)
+	if err != nil {
+		return remedy.Ending{}, err
+	}
+	r.variant = &variant
+	r.ending.Prepared = variant.Prepare(ctx, r.backend, r.source)
+	if err := r.finish(ctx, r.planStages(ctx)); err != nil {
+		return remedy.Ending{}, err
+	}
+	return r.endingOf(r.ending, r.problems(), nil)
 }
 
 // problems takes an absent object for a risk if a hook may be that object, or make it.
 func (r *run) problems() []sim.Problem {
-	problems := r.shared.Simulator.Problems()
+	problems := r.backend.Simulator.Problems()
 	for i, problem := range problems {
 		if r.skipsManifests && problem.IsCertain && problem.IsAbsence && !problem.IsUntouched {
 			problems[i].IsCertain = false
@@ -69,159 +102,4 @@ func (r *run) problems() []sim.Problem {
 		}
 	}
 	return problems
-}
-
-// batchSize bounds how many decoded objects are in memory at once.
-const batchSize = 256
-
-// A job examines a step that has been done, or does the step first. Jobs run concurrently.
-type job func() (examined, error)
-
-// examined is what a journal shows.
-type examined struct {
-	changes []Change
-	risks   []Risk
-}
-
-func (r *run) planStages(ctx context.Context) error {
-	order := newOrder(r.source, r.deploy.Manifests)
-	for steps, err := range r.deploy.Stages(ctx) {
-		if err != nil {
-			return err
-		}
-		early := r.defineKinds(ctx, steps)
-		for batch := range slices.Chunk(steps, batchSize) {
-			jobs := make([]job, len(batch))
-			for i, step := range batch {
-				if jobs[i] = early[step.Manifest]; jobs[i] == nil {
-					jobs[i] = r.start(ctx, step, order.affectsOthers(ctx, step.Manifest))
-				}
-			}
-			if err := r.collect(jobs); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// defineKinds does first the steps for new CRDs that come after their own objects, since they describe those.
-func (r *run) defineKinds(ctx context.Context, steps []deploy.Step) map[*deploy.Manifest]job {
-	jobs := map[*deploy.Manifest]job{}
-	met := map[schema.GroupKind]schema.GroupVersionKind{}
-	for _, step := range steps {
-		m := step.Manifest
-		met[m.Ref.GroupKind()] = m.Ref.GVK()
-		if !m.Ref.IsCRD() {
-			continue
-		}
-		if kind, isMet := met[mergeschema.DefinedKind(m.Decode())]; isMet {
-			if isServed, known := r.source.HasVersion(kind); !isServed || !known {
-				jobs[m] = r.start(ctx, step, true)
-			}
-		}
-	}
-	return jobs
-}
-
-// start does a step now if later steps must meet its result. Otherwise the job does it, on a fork.
-func (r *run) start(ctx context.Context, step deploy.Step, affectsOthers bool) job {
-	if step.Role != deploy.Member {
-		r.parent = cmp.Or(r.parent, journal.New(r.shared, r.source))
-		r.parent.Enter(step.Do(ctx, r.parent))
-		return func() (examined, error) { return examined{}, nil }
-	}
-	if !affectsOthers {
-		j := journal.New(r.shared.Fork(), r.source)
-		return func() (examined, error) {
-			defer r.source.Forget(step.Manifest.Ref)
-			j.Enter(step.Do(ctx, j))
-			return r.examine(ctx, j)
-		}
-	}
-	j := journal.New(r.shared, r.source)
-	j.Enter(step.Do(ctx, j))
-	j.EmptyNamespaces(ctx)
-	j.Detach()
-	return func() (examined, error) { return r.examine(ctx, j) }
-}
-
-// examine returns the finished changes for what a journal has.
-func (r *run) examine(ctx context.Context, j *journal.Journal) (found examined, err error) {
-	summary, err := j.Summarize(ctx, journal.Ending{})
-	for _, record := range summary.Records {
-		change := r.predictor.examiner.examineRecord(ctx, record)
-		if warning := r.misplaced[record.Ref.Key()]; warning != "" {
-			change.Warnings = slices.Concat([]string{warning}, change.Warnings)
-		}
-		if !record.Skipped && r.inputs[record.Ref.Key()] != nil {
-			change.Warnings = slices.Concat(r.warningsOfOtherTools(ctx, record), change.Warnings)
-			change = r.askServer(record, change)
-		}
-		found.changes = append(found.changes, r.predictor.finish(change, record.Request.Object))
-	}
-	found.risks = r.predictor.risksOf(ctx, summary)
-	return found, cmp.Or(ctx.Err(), err)
-}
-
-func (r *run) collect(jobs []job) error {
-	results, err := parallel.Map(jobs, func(do job) (examined, error) { return do() })
-	if err != nil {
-		return err
-	}
-	var changes []Change
-	for _, result := range results {
-		changes = append(changes, result.changes...)
-		r.predictor.addRisks(result.risks)
-	}
-	for _, change := range changes {
-		m := r.inputs[change.Target.Key()]
-		if r.unknownKind == nil && m != nil && errors.Is(change.Err, typed.ErrUnknownKind) {
-			r.unknownKind = fmt.Errorf("%s: %w", m.Place, change.Err)
-		}
-		if r.parent != nil && change.Verb == sim.Delete {
-			r.pruned = append(r.pruned, change)
-		} else {
-			r.predictor.add(change)
-		}
-	}
-	return nil
-}
-
-// finish adds an ApplySet's parent and what is pruned. It turns the ways in which such a run ends early into changes.
-func (r *run) finish(ctx context.Context, ending error) error {
-	var notes []string
-	var unusable *deploy.ParentError
-	switch {
-	case errors.As(ending, &unusable):
-		r.predictor.add(Change{
-			Verb:    sim.Apply,
-			Manager: applyset.Manager,
-			Target:  unusable.Parent,
-			Outcome: sim.Rejected,
-			Err:     apierrors.NewBadRequest("kubectl would refuse this ApplySet parent:\n" + unusable.Faults.Error()),
-		})
-	case errors.Is(ending, deploy.ErrParentFailed):
-		notes = []string{"No member is applied, because the parent fails."}
-	case errors.Is(ending, deploy.ErrMemberFailed):
-		notes = []string{"Nothing is pruned, because a member failed."}
-	case ending != nil:
-		return ending
-	}
-	if r.parent == nil {
-		return nil
-	}
-	parent, err := r.examine(ctx, r.parent)
-	if err != nil {
-		return err
-	}
-	changes := parent.changes
-	changes[0].Notes = append(changes[0].Notes, notes...)
-	if whole := changes[0].whole; whole != nil {
-		whole.Notes = changes[0].Notes
-	}
-	for _, change := range append(changes, r.pruned...) {
-		r.predictor.add(change)
-	}
-	return nil
 }

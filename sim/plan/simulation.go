@@ -6,17 +6,21 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"sync"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apihttp"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/journal"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/remedy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/waits"
 )
@@ -25,11 +29,12 @@ import (
 // Writes go to a simulator only, and later reads and watches see them. Controllers make Pods and collect garbage
 // at once. It is safe for concurrent use.
 type Simulation struct {
-	source    *readthrough.Source
-	journal   *journal.Journal
-	front     *readthrough.Front
-	waits     *waits.Guard
-	simulator *sim.Simulator
+	cluster *Cluster
+	options SimulationOptions
+	stage   simulated
+	journal *journal.Journal
+	front   *readthrough.Front
+	waits   *waits.Guard
 }
 
 // SimulationOptions configure a [Simulation].
@@ -38,31 +43,43 @@ type SimulationOptions struct {
 	Syntax  escape.Syntax
 	// KubernetesVersion, if set, is simulated in place of the cluster's.
 	KubernetesVersion string
+	// Deployer is who the client's requests are taken to come from.
+	Deployer Deployer
+	// ServerDryRun also sends each write to the real server, as a dry run.
+	ServerDryRun bool
 }
 
 // Simulate returns a simulation of a cluster.
 func Simulate(cluster *Cluster, options SimulationOptions) (*Simulation, error) {
-	s, err := simulate(cluster, readthrough.Options{KubernetesVersion: options.KubernetesVersion},
-		func(o *sim.Options) { o.ReadyWorkloads = true })
+	stage, err := simulate(cluster, setting{
+		source:       readthrough.Options{KubernetesVersion: options.KubernetesVersion},
+		backend:      deploy.Simulated{Markers: options.Markers, Syntax: options.Syntax, User: options.Deployer.UserInfo()},
+		followsPods:  func(*readthrough.Source) bool { return true },
+		serverDryRun: options.ServerDryRun,
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.backend.Markers = options.Markers
-	s.backend.Syntax = options.Syntax
-	s.source.Unchecked.Add(unchecked.NoContainerRan, "")
-	s.source.Unchecked.Add("that you have the permission to write", "")
-
-	simulation := &Simulation{source: s.source, simulator: s.backend.Simulator, journal: journal.New(s.backend, s.source)}
-	write := func(ctx context.Context, request sim.Request) (sim.Result, error) {
-		result, err := simulation.journal.Write(ctx, request)
-		return result.Result, err
-	}
-	simulation.front, err = readthrough.NewFront(s.source, s.backend.Simulator, write)
-	simulation.waits = waits.New(simulation.front, s.backend.Simulator, simulation.journal.EmptyNamespaces)
-	return simulation, err
+	stage.source.Unchecked.Add(unchecked.NoContainerRan, "")
+	s := &Simulation{cluster: cluster, options: options, stage: stage}
+	return s, s.serve()
 }
 
-// Handler serves the simulated cluster to anybody, as an administrator.
+func (s *Simulation) serve() (err error) {
+	simulator := s.stage.backend.Simulator
+	s.journal = journal.New(s.stage.backend, s.stage.source)
+	s.front, err = readthrough.NewFront(s.stage.source, simulator, s.journal)
+	s.waits = waits.New(s.front, simulator, s.journal.EmptyNamespaces)
+	return err
+}
+
+// ReadAhead starts to read what admission needs, and the objects that the client is expected to ask for. That only
+// saves time. Those without a namespace are taken to be in the given one.
+func (s *Simulation) ReadAhead(ctx context.Context, namespace string, objects ...Target) {
+	s.stage.source.ReadAhead(ctx, namespace, objects...)
+}
+
+// Handler serves the simulated cluster to anybody, as the deployer.
 func (s *Simulation) Handler() http.Handler { return s.waits }
 
 // Stalled is closed once a client has gone on waiting, for some seconds, for a workload that will never be ready. The
@@ -78,7 +95,7 @@ func (s *Simulation) Config() *rest.Config {
 func (s *Simulation) Mask(text string) string { return s.secrets().MaskOutput(text) }
 
 func (s *Simulation) secrets() *secret.Known {
-	return secret.Know(slices.Concat(s.source.Secrets(), s.journal.Secrets())...)
+	return secret.Know(slices.Concat(s.stage.source.Secrets(), s.journal.Secrets())...)
 }
 
 // PredictionOptions say how to sum up a [Simulation].
@@ -90,6 +107,15 @@ type PredictionOptions struct {
 	// HelmValues says where a Helm upgrade takes its values from, which matters if the dump is redacted.
 	HelmValues helmrelease.Values
 	Report     ReportOptions
+	// Output is the end of what a client that failed has printed.
+	Output string
+	// Again, if set, runs the client once more against another simulation, and reports whether it failed. Without it,
+	// fixes are tried by sending the same requests.
+	Again func(context.Context, *Simulation, Rerun) (failed bool, err error)
+	// SuspectFlags are those of the client's command that may be the cause of a failure. They need Again.
+	SuspectFlags []string
+	// Upgrades says that the client can be run again after it has succeeded, as helm upgrade can.
+	Upgrades bool
 }
 
 // ErrNotContacted is the error for a simulation that has had no request, and so proves nothing.
@@ -101,33 +127,50 @@ func (s *Simulation) Predict(ctx context.Context, options PredictionOptions) (Pr
 	if !s.front.Contacted() {
 		return Prediction{}, ErrNotContacted
 	}
-	s.journal.EmptyNamespaces(ctx)
-	problems := s.simulator.Problems() // That may read Secrets, which must be known for masking.
-	summary, err := s.journal.Summarize(ctx, journal.Ending{Failed: options.Failed, HelmValues: options.HelmValues})
-	if err != nil {
-		s.source.Fail(err)
-	}
-	p := &predictor{
-		source:     s.source,
-		examiner:   examiner{tool: cmp.Or(options.Tool, "the client"), shell: options.Report.Shell},
-		options:    options.Report,
-		secrets:    s.secrets(),
-		prediction: Prediction{Asides: summary.Asides},
-	}
-	changes, err := parallel.Map(summary.Records, func(r journal.Record) (Change, error) {
-		return p.finish(p.examiner.examineRecord(ctx, r), r.Request.Object), ctx.Err()
+	end := s.end(ctx, journal.Ending{Failed: options.Failed, HelmValues: options.HelmValues})
+	p := s.stage.newPredictor(examiner{
+		tool:            cmp.Or(options.Tool, "the client"),
+		hasOtherObjects: len(end.summary.Records) > 1,
+		previous:        sync.OnceValue(s.journal.PreviousManifests),
+	}, options.Report, s.secrets())
+	p.prediction.Asides = end.summary.Asides
+	changes, err := parallel.Map(end.summary.Records, func(r journal.Record) (Change, error) {
+		return p.examine(ctx, r), ctx.Err()
 	})
 	if err != nil {
 		return Prediction{}, err
 	}
-	for _, change := range changes {
-		p.add(change)
+	if len(changes) == 0 && unknownToSchema.MatchString(options.Output) {
+		p.prediction.Asides = append(p.prediction.Asides, olderCRD(managers.IsHelm(options.Tool)))
 	}
-	p.addRisks(p.risksOf(ctx, summary))
-	var awaited []sim.Problem
-	if options.Failed {
-		awaited = s.waits.Awaited()
+	p.addRisks(p.risksOf(ctx, end.summary, changes))
+	p.addProblems(end.problems, end.awaited)
+	unknown := p.judge(options.Failed)
+	if unknown == nil {
+		p.tryFixes(ctx, changes, func() remedy.Run { return s.asRun(end, options) })
+		p.addRisks(s.findGenerated(ctx, changes, options))
 	}
-	p.addProblems(problems, awaited)
-	return p.close(options.Failed)
+	p.addAll(changes)
+	return p.close(), cmp.Or(ctx.Err(), unknown)
+}
+
+// An end is the state in which a client has left a simulation.
+type end struct {
+	summary           journal.Summary
+	failed            bool
+	problems, awaited []sim.Problem
+}
+
+func (s *Simulation) end(ctx context.Context, ending journal.Ending) end {
+	s.journal.EmptyNamespaces(ctx)
+	e := end{failed: ending.Failed}
+	e.problems = s.stage.backend.Simulator.Problems() // That may read Secrets, which must be known for masking.
+	if ending.Failed {
+		e.awaited = s.waits.Awaited()
+	}
+	var err error
+	if e.summary, err = s.journal.Summarize(ctx, ending); err != nil {
+		s.stage.source.Fail(err)
+	}
+	return e
 }

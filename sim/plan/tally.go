@@ -7,8 +7,8 @@ type Tally struct {
 	// Outcomes counts objects, and the others count fields.
 	Outcomes                     map[sim.Outcome]int
 	Conflicts, LeftBehind, Drift int
-	// StuckRollouts and Risks count those of a prediction.
-	StuckRollouts, Risks int
+	// StuckRollouts and Hooks count those of a prediction. Risks counts those that no outcome stands for.
+	StuckRollouts, Hooks, Risks int
 }
 
 // Add counts a change.
@@ -27,7 +27,8 @@ func (t *Tally) Failed() bool {
 	return t.Outcomes[sim.Conflict]+t.Outcomes[sim.Rejected]+t.StuckRollouts > 0
 }
 
-// Changed reports whether anything is written or deleted.
+// Changed reports whether anything is written or deleted, or a hook runs.
 func (t *Tally) Changed() bool {
-	return t.Outcomes[sim.Created]+t.Outcomes[sim.Configured]+t.Outcomes[sim.Deleted]+t.Outcomes[sim.Replaced] > 0
+	written := t.Outcomes[sim.Created] + t.Outcomes[sim.Configured] + t.Outcomes[sim.Deleted] + t.Outcomes[sim.Replaced]
+	return written+t.Hooks > 0
 }

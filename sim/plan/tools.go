@@ -9,8 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
+	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/rights"
 )
 
 func (r *run) chooseTool(ctx context.Context, inputs []*deploy.Manifest) error {
@@ -40,9 +43,10 @@ func (r *run) newTool(ctx context.Context, inputs []*deploy.Manifest) (deploy.To
 	case o.HelmRelease != "" && o.Tool != "":
 		return nil, errors.New("a Helm release is applied by Helm, not by another tool")
 	case o.Tool == managers.FluxTool:
-		return deploy.Flux(r.application(ctx, inputs, deploy.FluxKustomizationOf)), nil
+		return deploy.Flux(ctx, r.source, r.application(ctx, inputs, deploy.FluxKustomizationOf)), nil
 	case o.Tool == managers.ArgoCDTool:
-		return deploy.ArgoCD(deploy.ArgoCDOptions{
+		return deploy.ArgoCD(ctx, r.source, deploy.ArgoCDOptions{
+			Namespace:       o.Namespace,
 			Application:     r.application(ctx, inputs, deploy.ArgoCDApplicationOf),
 			ServerSide:      o.Helm.ServerSide,
 			CreateNamespace: o.Helm.CreateNamespace,
@@ -93,4 +97,21 @@ func (r *run) application(ctx context.Context, inputs []*deploy.Manifest, markOf
 		}
 	}
 	return ""
+}
+
+// checkHelmsRecords returns the change for a deployer who may not keep them, or nil. The imitation does not write them.
+func (r *run) checkHelmsRecords(ctx context.Context) []Change {
+	kind, inCluster := helmrelease.KindFor(r.options.Helm.Driver)
+	if r.options.HelmRelease == "" || !inCluster {
+		return nil
+	}
+	namespace := cmp.Or(r.options.Namespace, metav1.NamespaceDefault)
+	judge := rights.Judge{Simulator: r.backend.Simulator, User: r.backend.User, Unchecked: &r.source.Unchecked}
+	for _, verb := range []string{"list", "create", "update"} {
+		if err := judge.CheckObject(ctx, verb, api.Ref{APIVersion: "v1", Kind: kind, Namespace: namespace}, ""); err != nil {
+			release := helmrelease.Ref(namespace, r.options.HelmRelease)
+			return []Change{{Target: release, Outcome: sim.Rejected, Err: err, Notes: []string{rights.Note}}}
+		}
+	}
+	return nil
 }

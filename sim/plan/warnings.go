@@ -22,7 +22,7 @@ func (r *run) warningsOfOtherTools(ctx context.Context, record journal.Record) [
 	if tool == "" && record.Err == nil {
 		return warningsOfKubectl(readthrough.Trial(ctx), record)
 	}
-	isPlainApply := r.shared.Markers == MarkersAsData && record.Request.Verb == sim.Apply
+	isPlainApply := r.backend.Markers == MarkersAsData && record.Request.Verb == sim.Apply
 	if isPlainApply && deploy.WasInterrupted(record.Request, api.Unwrap(record.Result.Previous)) {
 		return []string{"an apply with markers by this manager was cut short, and " + tool +
 			" deletes the fields that it had taken: run it under ssa-sim exec, which gives them back first"}

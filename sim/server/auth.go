@@ -24,7 +24,7 @@ import (
 )
 
 var administrator = &user.DefaultInfo{
-	Name:   "admin",
+	Name:   api.Administrator,
 	Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated},
 }
 

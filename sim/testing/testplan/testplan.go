@@ -105,8 +105,11 @@ func (w *World) Dump(options plan.Options, manifests ...api.Object) []plan.Docum
 // Plan plans manifests against a dump of the cluster. Unless that is redacted, the cluster itself must give the same.
 func (w *World) Plan(options plan.Options, manifests ...api.Object) Planned {
 	w.t.Helper()
+	if options.ServerDryRun {
+		return plannedOf(plan.Run(w.t.Context(), Documents(manifests...), w.Read(), options))
+	}
 	planned := Run(options, Documents(manifests...), w.Dump(options, manifests...))
-	if !w.Redact && options.ServerDryRun == nil {
+	if !w.Redact {
 		direct := plannedOf(plan.Run(w.t.Context(), Documents(manifests...), w.Read(), options))
 		if planned.Changes != nil || direct.Changes != nil {
 			require.Equal(w.t, direct.Outcomes(), planned.Outcomes(), "the dump's plan is not the cluster's: %v", planned.Err)
@@ -119,6 +122,8 @@ func (w *World) Plan(options plan.Options, manifests ...api.Object) Planned {
 type Planned struct {
 	Changes    []plan.Change
 	NotChecked string
+	// Prediction has the rest.
+	Prediction plan.Prediction
 	Err        error
 }
 
@@ -134,7 +139,7 @@ func Run(options plan.Options, manifests, live []plan.Document) Planned {
 // plannedOf has the asides among what was not checked.
 func plannedOf(prediction plan.Prediction, err error) Planned {
 	lines := slices.Concat(prediction.Asides, prediction.NotChecked)
-	return Planned{Changes: prediction.Changes, NotChecked: strings.Join(lines, "\n"), Err: err}
+	return Planned{Changes: prediction.Changes, NotChecked: strings.Join(lines, "\n"), Prediction: prediction, Err: err}
 }
 
 // Outcomes returns the name and the outcome of each change, such as "web created, old deleted".
@@ -147,6 +152,16 @@ func (p Planned) Outcomes() string {
 		return p.Err.Error()
 	}
 	return strings.Join(outcomes, ", ")
+}
+
+// Risks returns a line for each risk of a class, with the name of its object.
+func (p Planned) Risks(class plan.RiskClass) (lines []string) {
+	for _, risk := range p.Prediction.Risks {
+		if slices.Contains(risk.Classes, class) {
+			lines = append(lines, strings.TrimSuffix(risk.Target.Name+": "+risk.Text, ": "))
+		}
+	}
+	return lines
 }
 
 // JSON returns the changes as a report has them.

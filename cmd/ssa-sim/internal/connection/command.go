@@ -203,6 +203,7 @@ func (s *Settings) obey(chosen map[string]choice) error {
 		isFixed := given != nil || impersonates && slices.Contains(impersonationFlags, name)
 		switch {
 		case slices.Equal(given, c.values):
+			s.fromCommand.Insert(name)
 		case isFixed:
 			return fmt.Errorf("the command's %s contradicts the connection flags before the --", c.source)
 		default:

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -34,11 +35,16 @@ type Settings struct {
 	connected bool
 	// dumped is the cluster of the dump that is read in place of one, if the dump says.
 	dumped plan.Identity
+	// fromCommand has the flags that a command, or one of Helm's variables, has set.
+	fromCommand sets.Set[string]
+	// isPlanner is set if printed commands are for somebody else, and isPlannersKubeconfig if that is known of the
+	// kubeconfig's own user too.
+	isPlanner, isPlannersKubeconfig bool
 }
 
 // New adds the connection flags to a command's own.
 func New(commandFlags *pflag.FlagSet) *Settings {
-	s := &Settings{flags: pflag.NewFlagSet("connection", pflag.ContinueOnError)}
+	s := &Settings{flags: pflag.NewFlagSet("connection", pflag.ContinueOnError), fromCommand: sets.New[string]()}
 	s.flags.StringVar(&s.kubeconfig, "kubeconfig", "", "the kubeconfig file to use")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace.Description = NamespaceUsage

@@ -79,6 +79,7 @@ func (s *Settings) FollowHelm() error {
 }
 
 func (s *Settings) set(name string, c choice) error {
+	s.fromCommand.Insert(name)
 	if name == "token" && !strings.HasPrefix(c.source, "-") {
 		s.tokenVariable = c.source
 	}

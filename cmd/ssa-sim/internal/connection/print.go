@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"al.essio.dev/pkg/shellescape"
 	"k8s.io/client-go/tools/clientcmd"
@@ -36,8 +38,11 @@ func (s *Settings) CommandLine(words ...string) string { return s.line(words, s.
 
 func (s *Settings) line(words []string, flags []flag) string {
 	var line []string
-	if kubeconfigs := s.kubeconfigs(); len(kubeconfigs) > 1 {
+	if kubeconfigs := s.kubeconfigs(); len(kubeconfigs) > 1 && s.withoutKubeconfig() == nil {
 		line = []string{"KUBECONFIG=" + shellescape.Quote(strings.Join(kubeconfigs, string(os.PathListSeparator)))}
+	}
+	if words[0] == "ssa-sim" {
+		words = slices.Concat(ownCommand(), words[1:])
 	}
 	line = append(line, shellescape.QuoteCommand(words))
 	for _, f := range flags {
@@ -50,21 +55,29 @@ func (s *Settings) line(words []string, flags []flag) string {
 	return strings.Join(line, " ")
 }
 
+// ownCommand returns words that start this program. Neither Helm nor krew puts it on the PATH under its own name.
+var ownCommand = sync.OnceValue(func() []string {
+	self, err := os.Executable()
+	if _, notFound := exec.LookPath("ssa-sim"); notFound == nil || err != nil {
+		return []string{"ssa-sim"}
+	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		return []string{"kubectl", "ssa-sim"}
+	}
+	return []string{self}
+})
+
 // printed returns the flags that choose the cluster and the user.
 func (s *Settings) printed() (flags []flag) {
+	if cluster := s.withoutKubeconfig(); cluster != nil {
+		isOfCluster := func(f flag) bool { return !slices.Contains(identityFlags, f.name) }
+		return append(slices.DeleteFunc(s.givenFlags(), isOfCluster), cluster...)
+	}
 	add := func(name, value string) { flags = append(flags, flag{name, shellescape.Quote(value)}) }
 	if kubeconfigs := s.kubeconfigs(); len(kubeconfigs) == 1 {
 		add("kubeconfig", kubeconfigs[0])
 	}
-	for _, name := range printedFlags {
-		for _, value := range s.values(name) {
-			add(name, printedValue(name, value))
-		}
-	}
-	if s.overrides.AuthInfo.Token != "" {
-		// Without its token the command would act as another user, so the shell must refuse to run it.
-		flags = append(flags, flag{"token", fmt.Sprintf(`"${%s:?}"`, cmp.Or(s.tokenVariable, "KUBE_TOKEN"))})
-	}
+	flags = append(flags, s.givenFlags()...)
 	if s.dumped.Server != "" && s.serverOf(s.ContextName()) != s.dumped.Server {
 		add("server", s.dumped.Server) // Other clusters may have a context of the same name.
 	}
@@ -72,6 +85,19 @@ func (s *Settings) printed() (flags []flag) {
 		add("context", name)
 	}
 	return flags
+}
+
+func (s *Settings) givenFlags() (flags []flag) {
+	for _, name := range printedFlags {
+		for _, value := range s.values(name) {
+			flags = append(flags, flag{name, shellescape.Quote(printedValue(name, value))})
+		}
+	}
+	if s.overrides.AuthInfo.Token != "" {
+		// Without its token the command would act as another user, so the shell must refuse to run it.
+		flags = append(flags, flag{"token", fmt.Sprintf(`"${%s:?}"`, cmp.Or(s.tokenVariable, "KUBE_TOKEN"))})
+	}
+	return slices.DeleteFunc(flags, func(f flag) bool { return !s.isPrinted(f.name) })
 }
 
 func (s *Settings) printedContext() string {
@@ -100,9 +126,9 @@ func (s *Settings) HelmLine(driver string, syntax escape.Syntax, words ...string
 	return withDriver(driver, s.line(words, flags))
 }
 
-// Again returns a call of Helm or kubectl with more flags, under exec, which gives it the same cluster, user and
+// Again returns a call of Helm or kubectl under exec, which gives it the same cluster, user and
 // namespace. It is "" if the call cannot be run again, or may hold a secret. namespace is that of the kubeconfig.
-func (s *Settings) Again(call Call, syntax escape.Syntax, namespace string, more ...string) string {
+func (s *Settings) Again(call Call, syntax escape.Syntax, namespace string) string {
 	if call.Program() == Other || len(call.afterDash) > 0 || slices.ContainsFunc(call.arguments, argument.isUnprintable) {
 		return ""
 	}
@@ -114,7 +140,7 @@ func (s *Settings) Again(call Call, syntax escape.Syntax, namespace string, more
 	if call.Has("-n", "--namespace") {
 		namespace = ""
 	}
-	return withDriver(driver, s.execLine(syntax, namespace, append(call.Words(), more...)))
+	return withDriver(driver, s.execLine(syntax, namespace, call.Words()))
 }
 
 func (s *Settings) execLine(syntax escape.Syntax, namespace string, command []string) string {

@@ -40,7 +40,11 @@ func (p *Printer) heading(title string, c plan.Change) {
 	if c.DryRun {
 		outcome += " (dry run)"
 	}
-	p.raw(p.paint(bold, printable.Text(title)+":"), " ", p.paint(outcomeStyles[c.Outcome], outcome))
+	p.title(title, outcomeStyles[c.Outcome], outcome)
+}
+
+func (p *Printer) title(subject string, s style, outcome string) {
+	p.raw(p.paint(bold, printable.Text(subject)+":"), " ", p.paint(s, outcome))
 }
 
 // Step writes one request of a scenario, under the name of its step.
@@ -68,7 +72,7 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 		p.labelled(red, fmt.Sprintf("error %d", sim.StatusOf(c.Err).Code), c.Err.Error())
 	}
 	if c.Previous != nil || showNew {
-		p.diff(c)
+		p.rows(c.Diff)
 	}
 	for _, disagreement := range c.Disagreements {
 		p.labelled(red, "dry run", disagreement)
@@ -86,8 +90,8 @@ func (p *Printer) details(c plan.Change, forceOption string, showNew bool) {
 
 var signStyles = map[byte]style{'+': green, '-': red, '~': yellow, ' ': faint}
 
-func (p *Printer) diff(c plan.Change) {
-	for _, row := range c.Diff {
+func (p *Printer) rows(rows []diff.Row) {
+	for _, row := range rows {
 		p.line(signStyles[row.Sign], "  %c %v", row.Sign, row)
 	}
 }

@@ -52,6 +52,10 @@ func (p *Printer) fixes(fixes []plan.Fix) {
 		if !fix.Tried {
 			label = fmt.Sprintf("fix %d (not tried)", i+1)
 		}
+		if p.hasShown(fix) {
+			p.labelled(green, label, "The same fix for the whole run as above.")
+			continue
+		}
 		p.labelled(green, label, fix.Description)
 		if fix.Markers != nil {
 			p.line(cyan, "    add: %s", fragment(fix.Markers))
@@ -63,8 +67,27 @@ func (p *Printer) fixes(fixes []plan.Fix) {
 		for _, command := range fix.Commands {
 			p.line(cyan, "    run: %s", command)
 		}
-		for _, effect := range fix.Effects {
-			p.line(plain, "    This %s.", effect)
+		p.effects(fix.Effects)
+	}
+}
+
+// hasShown also notes that a fix for the whole run is being shown.
+func (p *Printer) hasShown(fix plan.Fix) bool {
+	if p.shownFixes == nil || !fix.IsForRun() {
+		return false
+	}
+	key := fmt.Sprint(fix.Description, fix.Effects)
+	defer p.shownFixes.Insert(key)
+	return p.shownFixes.Has(key)
+}
+
+func (p *Printer) effects(effects []string) {
+	const most = 25
+	for i, effect := range effects {
+		if p.isBrief && i == most {
+			p.line(plain, "    It has %s, which --full-diffs shows.", count(len(effects)-most, "more effect"))
+			return
 		}
+		p.line(plain, "    This %s.", effect)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/ssa-sim/ssa-sim/cmd/ssa-sim/internal/printable"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
@@ -29,6 +31,10 @@ const (
 type Printer struct {
 	out    *bufio.Writer
 	colour bool
+	// shownFixes, if set, has the fixes for a whole run that have been written.
+	shownFixes sets.Set[string]
+	// isBrief counts the effects of a fix beyond the first.
+	isBrief bool
 }
 
 // New returns a printer, which must be flushed.

@@ -28,6 +28,9 @@ func sentence(t plan.Tally, title, deleted string) string {
 	if t.StuckRollouts > 0 {
 		parts = append(parts, count(t.StuckRollouts, "rollout")+" that cannot finish")
 	}
+	if t.Hooks > 0 {
+		parts = append(parts, count(t.Hooks, "hook"))
+	}
 	if t.Risks > 0 {
 		parts = append(parts, count(t.Risks, "risk"))
 	}

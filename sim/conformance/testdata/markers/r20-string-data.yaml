@@ -9,7 +9,7 @@ steps:
 - name: a marker in stringData removes the key of data
   manager: ci
   apply: {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {user: u, token: {k8s_io__value: unset}}}
-  expect: {absent: [.data.token], owners: {.data.token: [ci], .stringData.token: []}}
+  expect: {absent: [.data.token], owners: {.data.token: [ci], .stringData.token: [ci]}}
 - name: a marker in data conflicts with whoever wrote through stringData
   manager: security
   apply: &unset {apiVersion: v1, kind: Secret, metadata: {name: login}, data: {unset_k8s_io__password: true}}
@@ -21,7 +21,7 @@ steps:
 - manager: security
   force: true
   apply: *unset
-  expect: {absent: [.data.password], values: {.data.user: dQ==}, owners: {.data.password: [security], .stringData.password: []}}
+  expect: {absent: [.data.password], values: {.data.user: dQ==}, owners: {.data.password: [security], .stringData.password: [security]}}
 - name: a key cannot be set one way and unset the other
   manager: ci
   apply: {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {user: u}, data: {unset_k8s_io__user: true}}

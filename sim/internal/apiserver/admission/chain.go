@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	apiequality "k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -42,6 +43,7 @@ type Cluster interface {
 	Store() *storage.Store
 	Kinds() *registry.Registry
 	Kind(context.Context, schema.GroupVersionKind) (*registry.Kind, error)
+	ReadsThrough() bool
 }
 
 // Shared is what the forks of a simulator have in common. The zero value is ready to use.
@@ -57,9 +59,13 @@ type Chain struct {
 	Note func(api.Note)
 	// NameIsTaken is set for a creation that the storage is about to refuse, and that must use up no quota.
 	NameIsTaken bool
+	// Judgement is that of the cluster which the simulator stands in for, or nil if that was not asked.
+	Judgement *api.Judgement
 
 	made    map[string]apiadmission.Interface
 	charges []charge
+	// matched has the webhooks that were not called, until they have been looked at. They match concurrently.
+	matched sync.Map
 }
 
 type chainKey struct{}

@@ -34,7 +34,8 @@ import (
 func runMutatingPolicies(
 	ctx context.Context, c *Chain, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
 ) error {
-	if a.GetOperation() == apiadmission.Delete {
+	hasRunOnCluster := c.Judgement != nil && c.Judgement.Mutated != nil
+	if a.GetOperation() == apiadmission.Delete || hasRunOnCluster {
 		return nil
 	}
 	hooks, err := gather(ctx, c, &mutating.Policy{}, &mutating.PolicyBinding{}, compileMutating)

@@ -102,6 +102,7 @@ var plugins = []plugin{
 	upstream(nodetaint.PluginName, nodetaint.Register, mutates, isFor("nodes")),
 	upstream(alwayspullimages.PluginName, alwayspullimages.Register, both, pods).is(offByDefault),
 	upstream(podsecurity.PluginName, podsecurity.Register, validates, hasPodSecurityLabels),
+	driven(podsecurity.PluginName, noteDefaultLevel, validates, hasUnknownLevel),
 	upstream(podnodeselector.PluginName, podnodeselector.Register, both, pods).is(offByDefault),
 	upstream(priority.PluginName, priority.Register, both, isFor("pods", "priorityclasses")).is(optional),
 	upstream(defaulttolerationseconds.PluginName, defaulttolerationseconds.Register, mutates, pods).is(optional),

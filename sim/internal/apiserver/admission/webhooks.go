@@ -46,26 +46,70 @@ func (c *Chain) dispatch(
 	ctx context.Context, resource schema.GroupResource, a apiadmission.Attributes, scheme apiadmission.ObjectInterfaces,
 ) error {
 	store := c.Cluster.Store()
-	configurations := slices.Collect(store.List(resource, ""))
-	plugin := c.Shared.webhooks.take(configurations)
+	wanted := webhookSet{
+		resource:       resource,
+		configurations: slices.DeleteFunc(slices.Collect(store.List(resource, "")), c.wasCalledByCluster),
+		forAnyUser:     c.Cluster.ReadsThrough() && a.GetUserInfo().GetName() == api.Administrator,
+	}
+	if len(wanted.configurations) == 0 {
+		return nil
+	}
+	plugin := c.Shared.webhooks.take(wanted)
 	if plugin == nil {
 		var err error
-		plugin, err = newWebhookPlugin(c.Config.Webhooks, resource, configurations)
+		plugin, err = newWebhookPlugin(c.Config.Webhooks, wanted)
 		if err != nil {
 			return err
 		}
 	}
 	defer c.Shared.webhooks.put(plugin)
 	plugin.informers.Show(store)
-	return plugin.webhook.Dispatch(ctx, a, scheme)
+	return cmp.Or(plugin.webhook.Dispatch(ctx, a, scheme), c.accountForUncalled(wanted))
+}
+
+func (c *Chain) wasCalledByCluster(configuration *storage.Record) bool {
+	return c.Judgement != nil && !slices.Contains(c.Judgement.NewWebhooks, configuration.Key.Name)
+}
+
+// accountForUncalled names each webhook that has matched, and fails if a server could not have reached one.
+func (c *Chain) accountForUncalled(set webhookSet) error {
+	for _, configuration := range set.configurations {
+		for _, hook := range jsonvalue.ListAt(configuration.Content, "webhooks") {
+			name := webhookName(jsonvalue.TextAt(hook, "name"), configuration.Key.Name)
+			if _, hasMatched := c.matched.LoadAndDelete(name); !hasMatched {
+				continue
+			}
+			isCertain := !set.forAnyUser || !slices.ContainsFunc(jsonvalue.ListAt(hook, "matchConditions"), asksWho)
+			if err := c.checkReachable(jsonvalue.MapAt(hook)); err != nil && isCertain {
+				return err
+			}
+			c.Note(api.Note{
+				Kind:      api.WebhookNotCalled,
+				Subject:   name,
+				Text:      fmt.Sprintf("The webhook %s matches this request, and was not called.", name),
+				MayMutate: set.resource == mutatingWebhooks,
+			})
+		}
+	}
+	return nil
+}
+
+func asksWho(condition any) bool { return api.AsksWho(jsonvalue.TextAt(condition, "expression")) }
+
+// A webhookSet is the configurations of one sort, as they are now.
+type webhookSet struct {
+	resource       schema.GroupResource
+	configurations []*storage.Record
+	// forAnyUser takes the conditions on the user to hold, since it is not known who will make the request.
+	forAnyUser bool
 }
 
 // A webhookPlugin is upstream's, for one state of the configurations. It is slow to
 // make, so forks share it, but only one request uses it at a time.
 type webhookPlugin struct {
-	configurations []*storage.Record
-	informers      *listers.Informers
-	webhook        *webhookgeneric.Webhook
+	set       webhookSet
+	informers *listers.Informers
+	webhook   *webhookgeneric.Webhook
 }
 
 type webhookPool struct {
@@ -73,11 +117,11 @@ type webhookPool struct {
 	idle []*webhookPlugin
 }
 
-func (p *webhookPool) take(configurations []*storage.Record) *webhookPlugin {
+func (p *webhookPool) take(set webhookSet) *webhookPlugin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, plugin := range p.idle {
-		if slices.Equal(plugin.configurations, configurations) {
+		if plugin.set.forAnyUser == set.forAnyUser && slices.Equal(plugin.set.configurations, set.configurations) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return plugin
 		}
@@ -93,11 +137,9 @@ func (p *webhookPool) put(plugin *webhookPlugin) {
 	p.idle = append(p.idle[max(len(p.idle)-mostKept, 0):], plugin)
 }
 
-func newWebhookPlugin(
-	caller webhook.Caller, resource schema.GroupResource, configurations []*storage.Record,
-) (*webhookPlugin, error) {
-	p := &webhookPlugin{configurations: configurations, informers: listers.New(nil)}
-	if resource == mutatingWebhooks {
+func newWebhookPlugin(caller webhook.Caller, set webhookSet) (*webhookPlugin, error) {
+	p := &webhookPlugin{set: set, informers: listers.New(nil)}
+	if set.resource == mutatingWebhooks {
 		made, err := mutatingwebhook.NewMutatingWebhook(nil)
 		if err != nil {
 			return nil, err
@@ -114,12 +156,7 @@ func newWebhookPlugin(
 	}
 	p.webhook.SetExcludedAdmissionResources(exclusion.Excluded())
 	p.webhook.SetAuthenticationInfoResolverWrapper(caller.Resolver(func(ctx context.Context, name string) {
-		chainFrom(ctx).Note(api.Note{
-			Kind:      api.WebhookNotCalled,
-			Subject:   name,
-			Text:      fmt.Sprintf("The webhook %s matches this request, and was not called.", name),
-			MayMutate: resource == mutatingWebhooks,
-		})
+		chainFrom(ctx).matched.Store(name, true)
 	}))
 	initializerOver(p.informers, nil).Initialize(p.webhook)
 	return p, p.webhook.ValidateInitialization()
@@ -128,26 +165,34 @@ func newWebhookPlugin(
 // register shows the plugin its configurations, with only the addresses that it may call.
 func register(p *webhookPlugin, caller webhook.Caller, example runtime.Object) {
 	fixed := storage.New()
-	fixed.Restore(p.configurations)
+	fixed.Restore(p.set.configurations)
 	p.informers.Register(example,
 		listers.NewInformer(fixed, listers.ResourceOf(example), func(record *storage.Record) (runtime.Object, error) {
 			content := runtime.DeepCopyJSON(record.Content)
 			object := example.DeepCopyObject()
 			for _, hook := range jsonvalue.ListAt(content, "webhooks") {
-				var address, path *string
-				if text, ok := jsonvalue.At(hook, "clientConfig", "url").(string); ok {
-					address = &text
-				}
-				if text, ok := jsonvalue.At(hook, "clientConfig", "service", "path").(string); ok {
-					path = &text
-				}
-				if route, direct := caller.Route(address, path); !direct {
-					name := webhookName(jsonvalue.TextAt(hook, "name"), record.Key.Name)
-					jsonvalue.MapAt(hook)["clientConfig"] = map[string]any{"url": cmp.Or(route, webhook.Uncalled(name))}
-				}
+				p.set.prepare(jsonvalue.MapAt(hook), record.Key.Name, caller)
 			}
 			return object, runtime.DefaultUnstructuredConverter.FromUnstructured(content, object)
 		}))
+}
+
+// prepare changes a copy of a webhook into the one that upstream's plugin gets.
+func (s webhookSet) prepare(hook api.Object, configuration string, caller webhook.Caller) {
+	var address, path *string
+	if text, ok := jsonvalue.At(hook, "clientConfig", "url").(string); ok {
+		address = &text
+	}
+	if text, ok := jsonvalue.At(hook, "clientConfig", "service", "path").(string); ok {
+		path = &text
+	}
+	if route, direct := caller.Route(address, path); !direct {
+		name := webhookName(jsonvalue.TextAt(hook, "name"), configuration)
+		hook["clientConfig"] = api.Object{"url": cmp.Or(route, webhook.Uncalled(name))}
+	}
+	if s.forAnyUser {
+		hook["matchConditions"] = slices.DeleteFunc(jsonvalue.ListAt(hook, "matchConditions"), asksWho)
+	}
 }
 
 func webhookName(name, configuration string) string {

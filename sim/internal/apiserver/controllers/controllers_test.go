@@ -128,6 +128,7 @@ func TestWorkloadsBecomeReady(t *testing.T) {
 			assert.Contains(t, fixture.JSON(h.Get(object)), want)
 		}
 	}
+	h := collecting(t)
 	balancer := fixture.Service("web", "type: LoadBalancer, ports: [{port: 80}]")
 	h.Create(balancer)
 	assert.NotNil(t, jsonvalue.At(h.Get(balancer), "status", "loadBalancer", "ingress"))

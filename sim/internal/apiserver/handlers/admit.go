@@ -71,6 +71,9 @@ func (c *call) mutate(ctx context.Context, object, old runtime.Object) error {
 	if c.Verb == Create || c.Verb == Update {
 		c.dedupeOwners(object, apihandlers.DuplicateOwnerReferencesWarningFormat)
 	}
+	if err := c.takeMutations(object); err != nil {
+		return err
+	}
 	attributes := c.attributes(operation, object, old)
 	if c.admission.MayMutateMetadata() {
 		guarded := fieldmanager.NewManagedFieldsValidatingAdmissionController(

@@ -57,7 +57,7 @@ func (c *call) merge(live, config api.Object) (_ api.Object, err error) {
 		verb = merge.Apply
 		live = secret.AliasOwners(live, config, list)
 	}
-	merged, err := verb((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(config), options)
+	merged, err := c.mergeWith(verb, live, config)
 	if err != nil {
 		return nil, err
 	}

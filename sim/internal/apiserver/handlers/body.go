@@ -16,7 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/merge"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/registry"
-	"github.com/ssa-sim/ssa-sim/typed"
 )
 
 // content returns the request's body, and its duplicate keys.
@@ -131,14 +130,17 @@ func (c *call) mergeOptions() merge.Options {
 	return options
 }
 
-// recordUpdate gives the manager what it changed. A server does not let that fail a request.
-func (c *call) recordUpdate(live api.Object, d decoded) {
+// recordUpdate gives the manager what it changed. A server does not let that fail a request, so the error is
+// only for a conversion that the simulator cannot make.
+func (c *call) recordUpdate(live api.Object, d decoded) error {
 	sent := d.content
 	if !c.server.config.Release.Quirks.AcceptsTrailingData {
 		sent = withoutInvalidEntries(live, sent)
 	}
-	updated, err := merge.Update((*typed.Type)(c.body.Type), api.Wrap(live), api.Wrap(sent), c.mergeOptions())
+	updated, err := c.mergeWith(merge.Update, live, sent)
 	switch {
+	case errors.Is(err, api.ErrConversionWebhook):
+		return err
 	case c.untracked:
 	case err == nil:
 		registry.SetManagedFields(&c.transaction.Fields, d.object, updated.Object)
@@ -147,6 +149,7 @@ func (c *call) recordUpdate(live api.Object, d decoded) {
 	default:
 		c.noteWipe(err)
 	}
+	return nil
 }
 
 // withoutInvalidEntries drops managedFields that the imported code cannot decode, so that the live ones count.

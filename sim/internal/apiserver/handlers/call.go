@@ -45,6 +45,8 @@ type call struct {
 	targets fieldset.Set
 	// untracked drops managedFields, which a server does to make an object fit in etcd.
 	untracked bool
+	// judgement is nil unless a cluster has accepted the request in a dry run.
+	judgement *api.Judgement
 
 	mu     sync.Mutex // Validating webhooks warn concurrently.
 	result Result
@@ -85,6 +87,8 @@ func (c *call) run(ctx context.Context) (err error) {
 	}
 	err = c.respond(response)
 	c.warnOfClaims()
+	c.noteDroppedFields()
+	c.passOnWarnings()
 	return err
 }
 
@@ -97,10 +101,11 @@ func (c *call) locate(ctx context.Context) (err error) {
 	c.began = time.Now()
 	c.transaction = storage.Transaction{Store: c.server.store, DryRun: c.DryRun, Amend: c.amend}
 	c.admission = admission.Chain{
-		Config:  &c.server.config.Admission,
-		Cluster: c.server,
-		Shared:  c.server.admission,
-		Note:    c.addNote,
+		Config:    &c.server.config.Admission,
+		Cluster:   c.server,
+		Shared:    c.server.admission,
+		Note:      c.addNote,
+		Judgement: c.judgement,
 	}
 	c.key = c.kind.Key(c.Namespace, c.Name)
 	if err := c.requireObject(ctx); err != nil {

@@ -55,7 +55,9 @@ func (c *call) prepareNew(ctx context.Context, d decoded) error {
 	for _, name := range systemFields {
 		d.content = jsonvalue.With(d.content, nil, "metadata", name)
 	}
-	c.recordUpdate(nil, d)
+	if err := c.recordUpdate(nil, d); err != nil {
+		return err
+	}
 	if err := c.mutate(ctx, d.object, nil); err != nil {
 		return err
 	}

@@ -52,8 +52,7 @@ func (c *call) patch(ctx context.Context) (runtime.Object, error) {
 				field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error()),
 			})
 		}
-		c.recordUpdate(live, d)
-		return d.object, nil
+		return d.object, c.recordUpdate(live, d)
 	}})
 }
 

@@ -73,6 +73,10 @@ type Result struct {
 
 // Do carries out a request. Its error has a Status.
 func (s *Server) Do(ctx context.Context, request Request) (Result, error) {
+	judgement, err := s.askCluster(ctx, request)
+	if err != nil {
+		return Result{}, withStatus(err)
+	}
 	ctx, leave, err := s.enter(ctx)
 	if err != nil {
 		return Result{}, err
@@ -81,7 +85,7 @@ func (s *Server) Do(ctx context.Context, request Request) (Result, error) {
 	var commits []storage.Commit
 	untracked := false
 	for {
-		c := &call{Request: request, server: s, untracked: untracked}
+		c := &call{Request: request, server: s, untracked: untracked, judgement: judgement}
 		err := c.run(ctx)
 		commits = append(commits, c.transaction.Commits...)
 		switch {

@@ -55,6 +55,8 @@ type Config struct {
 	Ranges registry.Ranges
 	// Source is nil unless the server reads through to a cluster.
 	Source Source
+	// Judge, if set, asks that cluster about a write. It returns nil if the cluster cannot say.
+	Judge func(context.Context, *Server, Request) (*api.Judgement, error)
 }
 
 // Server is safe for concurrent use.

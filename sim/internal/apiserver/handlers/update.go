@@ -19,8 +19,7 @@ func (c *call) update(ctx context.Context) (runtime.Object, error) {
 		return nil, err
 	}
 	change := change{propose: func(live api.Object, _ runtime.Object) (runtime.Object, error) {
-		c.recordUpdate(live, d)
-		return d.object, nil
+		return d.object, c.recordUpdate(live, d)
 	}}
 	if err := c.place(d.object); err != nil {
 		return nil, err

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac/bootstrappolicy"
+
+	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
 )
 
 // RBAC returns upstream's authorizer over the roles and bindings in the store.
@@ -23,6 +25,9 @@ func (f *Informers) RBAC() *rbac.RBACAuthorizer {
 	)
 }
 
+// RolesUnread is the reason for allowing a request where a cluster's roles or bindings could not be read.
+const RolesUnread = "the roles are not known"
+
 // Authorize decides as a server with --authorization-mode=RBAC does.
 func (f *Informers) Authorize(ctx context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
 	if a.GetUser() != nil && slices.Contains(a.GetUser().GetGroups(), user.SystemPrivilegedGroup) {
@@ -31,7 +36,28 @@ func (f *Informers) Authorize(ctx context.Context, a authorizer.Attributes) (aut
 	if f.allowsAsEveryCluster(a) {
 		return authorizer.DecisionAllow, "", nil
 	}
+	if !f.learnRoles(a.GetNamespace()) {
+		return authorizer.DecisionAllow, RolesUnread, nil
+	}
 	return f.RBAC().Authorize(ctx, a)
+}
+
+// learnRoles reads all that RBAC goes by in a namespace, and reports whether that is known.
+func (f *Informers) learnRoles(namespace string) (areKnown bool) {
+	collections := []storage.Key{
+		{Resource: rbacv1.Resource("clusterrolebindings")},
+		{Resource: rbacv1.Resource("clusterroles")},
+	}
+	if namespace != "" {
+		collections = append(collections,
+			storage.Key{Resource: rbacv1.Resource("rolebindings"), Namespace: namespace},
+			storage.Key{Resource: rbacv1.Resource("roles"), Namespace: namespace})
+	}
+	areKnown = true
+	for _, collection := range collections {
+		areKnown = f.store.Learn(storage.Query{Key: collection}) && areKnown
+	}
+	return areKnown
 }
 
 // allowsAsEveryCluster stands in for the role that lets users ask who they are, unless the store has it.

@@ -33,7 +33,7 @@ func familyOf(cidr netip.Prefix) core.IPFamily {
 func (a addressAllocator) Allocate(ip net.IP) error {
 	address, _ := netip.ParseAddr(ip.String()) // Validation has parsed it.
 	if !a.inRange(address) {
-		if !a.ranges.Unknown {
+		if !a.ranges.Unknown || a.store.Has(serviceCIDRs, "") {
 			return ipallocator.ErrMismatchedNetwork
 		}
 		a.warn("the cluster IP %v must be in the cluster's range, which is not known", ip)

@@ -73,3 +73,6 @@ func (s *Store) Fill(query Query, records []*Record) {
 		s.answered.ReplaceOrInsert(query)
 	}
 }
+
+// WasDeleted reports an object that the store has read, and no longer has.
+func (s *Store) WasDeleted(key Key) bool { return s.Knows(Query{Key: key}) && s.Peek(key) == nil }

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	klog "k8s.io/klog/v2"
 
@@ -51,6 +52,8 @@ type memory struct {
 	// supplied has the objects that Pods may have waited for, and withdrawn those that have gone or have lost a key.
 	supplied, withdrawn sets.Set[storage.Key]
 	suppliers           suppliers
+	// peaks has the most that has been used of each quota.
+	peaks map[storage.Key]corev1.ResourceList
 }
 
 // New returns the controllers of a server.
@@ -78,6 +81,7 @@ func (m memory) clone() memory {
 		supplied:  m.supplied.Clone(),
 		withdrawn: m.withdrawn.Clone(),
 		suppliers: m.suppliers.clone(),
+		peaks:     maps.Collect(maps.All(m.peaks)),
 	}
 	maps.Copy(cloned.blocked, m.blocked)
 	maps.Copy(cloned.risks, m.risks)

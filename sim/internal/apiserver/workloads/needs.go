@@ -11,6 +11,7 @@ import (
 	volumeutil "k8s.io/kubernetes/pkg/volume/util"
 	"k8s.io/utils/ptr"
 
+	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
 )
@@ -124,4 +125,36 @@ func keysOf(record *storage.Record) sets.Set[string] {
 	}
 	data := sets.KeySet(jsonvalue.MapAt(record.Content, "data"))
 	return data.Union(sets.KeySet(jsonvalue.MapAt(record.Content, "binaryData")))
+}
+
+// A Need is an account, a Secret or a ConfigMap that a workload lacks, or that lacks some keys.
+type Need struct {
+	Object api.Ref
+	Exists bool
+	Keys   []string
+}
+
+var kindsOfNeeds = map[schema.GroupResource]string{
+	serviceAccounts: "ServiceAccount",
+	secrets:         "Secret",
+	configMaps:      "ConfigMap",
+}
+
+func (c *Controllers) unmetNeeds(workload *storage.Record) (unmet []Need) {
+	namespace, spec := workload.Key.Namespace, podSpecOf(workload)
+	for _, n := range append(needsOf(namespace, spec), need{object: accountOf(namespace, spec)}) {
+		ref := api.Ref{APIVersion: "v1", Kind: kindsOfNeeds[n.object.Resource], Namespace: namespace, Name: n.object.Name}
+		if ref.Kind == "" || c.lack(n) == nil {
+			continue
+		}
+		i := slices.IndexFunc(unmet, func(known Need) bool { return known.Object == ref })
+		if i < 0 {
+			i = len(unmet)
+			unmet = append(unmet, Need{Object: ref, Exists: c.store().Peek(n.object) != nil})
+		}
+		if n.key != "" && !slices.Contains(unmet[i].Keys, n.key) {
+			unmet[i].Keys = append(unmet[i].Keys, n.key)
+		}
+	}
+	return unmet
 }

@@ -70,6 +70,10 @@ func (c *Controllers) noticeAny(commit storage.Commit) {
 	if commit.Key.Resource == pods {
 		c.noticeDisruption(cmp.Or(commit.After, commit.Before))
 	}
+	mayServeWebhook := commit.Key.Resource == services || commit.Key.Resource == pods && commit.After != nil
+	if mayServeWebhook {
+		c.retry(func(o obstacle) bool { return o.byWebhook })
+	}
 	if commit.Key.Resource == nodes {
 		c.mu.Lock()
 		c.nodes = nil

@@ -26,8 +26,9 @@ type obstacle struct {
 	// missing is the object whose absence is the cause, if there is one. need is set if a kubelet waits for it.
 	missing storage.Key
 	need    *need
-	// isRefusal is set if admission is the cause. A policy may read any object.
-	isRefusal, byPolicy, byQuota bool
+	// isRefusal is set if admission is the cause, and plugin names the part of it. A policy may read any object.
+	isRefusal, byPolicy, byQuota, byWebhook bool
+	plugin                                  string
 }
 
 func (r *round) block(waiting *storage.Record, o obstacle) {
@@ -56,6 +57,12 @@ func (r *round) refused(owner *storage.Record, pod *corev1.Pod, result handlers.
 		isRefusal: true,
 		byPolicy:  wasRefusedBy(result, "ValidatingAdmissionPolicy", "MutatingAdmissionPolicy"),
 		byQuota:   wasRefusedBy(result, "ResourceQuota"),
+		byWebhook: wasRefusedBy(result, "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"),
+	}
+	for _, note := range result.Notes {
+		if note.Kind == api.AdmissionRefused {
+			o.plugin = note.Subject
+		}
 	}
 	if pod != nil && wasRefusedBy(result, "ServiceAccount") {
 		o.missing = accountOf(owner.Key.Namespace, &pod.Spec)
@@ -65,7 +72,7 @@ func (r *round) refused(owner *storage.Record, pod *corev1.Pod, result handlers.
 	switch {
 	case r.restsOnUnread(o, pod, result):
 		r.giveUpFollowing(root)
-	case mutator >= 0:
+	case mutator >= 0 && !o.byWebhook:
 		o.cause = fmt.Errorf("%w, unless the webhook %s prevents that", o.cause, result.Notes[mutator].Subject)
 		r.risk(owner, o)
 		r.assume(root)
@@ -113,6 +120,12 @@ func withoutRandomName(err error, pod *corev1.Pod) error {
 // A Problem is something that keeps a workload's Pods from running.
 type Problem struct {
 	Workload api.Ref
+	// Object is the workload, which must not be changed. It is nil for a risk.
+	Object api.Object
+	// RefusedBy names the admission plugin that refuses its Pods, if one does.
+	RefusedBy string
+	// Needs has all that its Pods need and lack.
+	Needs []Need
 	// Cause is in the words of the server, or of the kubelet.
 	Cause error
 	// IsCertain is false for a risk, which something outside the simulator may remove.
@@ -135,6 +148,8 @@ func (c *Controllers) Problems() (problems []Problem) {
 		if root := c.store().Peek(o.root); root != nil && !isDeleted(root) && !explained.Has(o.root) {
 			explained.Insert(o.root)
 			problem := certain(root, o.cause)
+			problem.RefusedBy = o.plugin
+			problem.Needs = c.unmetNeeds(root)
 			problem.IsAbsence = o.missing != storage.Key{}
 			problem.IsUntouched = !m.touched.Has(o.root)
 			problems = append(problems, problem)
@@ -157,7 +172,7 @@ func (c *Controllers) Problems() (problems []Problem) {
 }
 
 func certain(root *storage.Record, cause error) Problem {
-	problem := Problem{Workload: api.RefTo(root.Content), Cause: cause, IsCertain: true}
+	problem := Problem{Workload: api.RefTo(root.Content), Object: root.Content, Cause: cause, IsCertain: true}
 	if root.Key.Resource != pods {
 		problem.Ready, problem.Wanted = countsOf(root.Content)
 	}
@@ -171,6 +186,7 @@ func (c *Controllers) unfinished(root *storage.Record, isUntouched bool) Problem
 		for _, pod := range c.activePods(owner) {
 			if cause := c.firstLack(pod.Namespace, &pod.Spec, nil); cause != nil && !isReady(pod) {
 				problem := certain(root, cause)
+				problem.Needs = c.unmetNeeds(root)
 				problem.IsAbsence = true
 				problem.IsUntouched = isUntouched
 				return problem

@@ -108,3 +108,17 @@ func (r *round) countUsage(limits *corev1.ResourceQuota, name corev1.ResourceNam
 	}
 	return total
 }
+
+func (c *Controllers) notePeaks(namespace string) {
+	for record := range c.store().Latest().List(quotas, namespace) {
+		used := decode[corev1.ResourceQuota](record).Status.Used
+		c.locked(func(m *memory) { m.peaks[record.Key] = quota.Max(m.peaks[record.Key], used) })
+	}
+}
+
+// PeakUsage returns the most that has been used of a quota, now or when a controller had just created something.
+func (c *Controllers) PeakUsage(namespace, name string) (peak corev1.ResourceList) {
+	c.notePeaks(namespace)
+	c.locked(func(m *memory) { peak = m.peaks[storage.Key{Resource: quotas, Namespace: namespace, Name: name}] })
+	return peak
+}

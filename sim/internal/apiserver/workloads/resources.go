@@ -20,6 +20,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
 )
@@ -47,22 +48,15 @@ var (
 	disruptionBudgets      = policyv1.Resource("poddisruptionbudgets")
 )
 
-// podSpecPaths says where each kind of workload has the spec of its Pods.
-var podSpecPaths = map[schema.GroupResource][]string{
-	deployments:            {"spec", "template", "spec"},
-	replicaSets:            {"spec", "template", "spec"},
-	replicationControllers: {"spec", "template", "spec"},
-	statefulSets:           {"spec", "template", "spec"},
-	daemonSets:             {"spec", "template", "spec"},
-	jobs:                   {"spec", "template", "spec"},
-	cronJobs:               {"spec", "jobTemplate", "spec", "template", "spec"},
-	pods:                   {"spec"},
-}
+// withPods has the resources that have Pods, or are those.
+var withPods = sets.New(
+	deployments, replicaSets, replicationControllers, statefulSets, daemonSets, jobs, cronJobs, pods,
+)
 
-func isWorkload(key storage.Key) bool { return podSpecPaths[key.Resource] != nil }
+func isWorkload(key storage.Key) bool { return withPods.Has(key.Resource) }
 
 // IsWorkload reports a built-in kind that has Pods, or is one.
-func IsWorkload(kind schema.GroupVersionKind) bool { return podSpecPaths[resourceOf(kind)] != nil }
+func IsWorkload(kind schema.GroupVersionKind) bool { return withPods.Has(resourceOf(kind)) }
 
 func resourceOf(kind schema.GroupVersionKind) schema.GroupResource {
 	plural, _ := meta.UnsafeGuessKindToResource(kind) // It is right for the kinds above.
@@ -88,7 +82,7 @@ func isNamedByPods(resource schema.GroupResource) bool {
 
 func podSpecOf(workload *storage.Record) *corev1.PodSpec {
 	pod := &corev1.Pod{}
-	spec := jsonvalue.At(workload.Content, podSpecPaths[workload.Key.Resource]...)
+	spec := jsonvalue.At(workload.Content, kinds.PodSpecPath(api.RefTo(workload.Content).Kind)...)
 	_ = gotype.FromJSON(api.Object{"spec": spec}, pod) // It was encoded from this type.
 	return &pod.Spec
 }

@@ -16,12 +16,10 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/gotype"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/handlers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apiserver/storage"
 )
-
-// manager is that of what the controllers create.
-const manager = "kube-controller-manager"
 
 // committed passes a commit on, and makes the object's controller dirty.
 func (r *round) committed(commit storage.Commit) {
@@ -67,16 +65,17 @@ func (r *round) create(owner *storage.Record, object runtime.Object, dryRun bool
 		Namespace:       key.Namespace,
 		Name:            key.Name,
 		Content:         content,
-		Manager:         manager,
+		Manager:         managers.Controllers,
 		FieldValidation: metav1.FieldValidationIgnore,
 		DryRun:          dryRun,
 		User:            controllerAccount(owner.Key.Resource),
 	})
 	for _, note := range result.Notes {
-		if note.Kind == api.WebhookNotCalled {
+		if note.Kind == api.WebhookNotCalled || note.Kind == api.PodSecurityUnknown {
 			r.note(note)
 		}
 	}
+	r.notePeaks(key.Namespace)
 	for _, commit := range result.Commits {
 		r.committed(commit)
 	}

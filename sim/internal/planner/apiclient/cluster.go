@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"golang.org/x/sync/errgroup"
 	"iter"
 	"net/http"
 	"net/url"
@@ -71,6 +72,11 @@ func (c *Cluster) Version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading the cluster's version: %w", err)
 	}
+	return VersionOf(info)
+}
+
+// VersionOf is Version for what has been read already.
+func VersionOf(info *version.Info) (string, error) {
 	if info.GitVersion == "" {
 		return "", fmt.Errorf("reading the cluster's version: %w", kubeapi.ErrNoAPIAnswer)
 	}
@@ -214,11 +220,15 @@ type Discovery struct {
 
 // Discover reads all versions of all groups, and remembers them.
 func (c *Cluster) Discover(ctx context.Context) (found Discovery, err error) {
-	found.Version, err = c.discovery.ServerVersionWithContext(ctx)
-	if err != nil {
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		found.Version, err = c.discovery.ServerVersionWithContext(ctx)
+		return err
+	})
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	if err := reading.Wait(); err != nil {
 		return found, fmt.Errorf("reading the cluster's version: %w", err)
 	}
-	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	failures, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !isPartial {
 		return found, fmt.Errorf("reading what the cluster serves: %w", err)

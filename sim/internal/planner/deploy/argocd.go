@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -16,32 +17,57 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy/internal/adoption"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 )
 
 const (
-	argoPrefix   = "argocd.argoproj.io/"
-	argoTracking = argoPrefix + "tracking-id"
+	argoPrefix   = dump.ArgoPrefix
+	argoTracking = dump.ArgoTracking
 )
 
-// ArgoCDOptions are what an Application says.
+// ArgoCDOptions are what an Application says. They count where that cannot be read, or does not say.
 type ArgoCDOptions struct {
-	// Application is the Application's name, which may be unknown.
+	// Application is the Application's [NAMESPACE/]NAME, which may be unknown.
 	Application string
+	// Namespace is another one in which to look for it.
+	Namespace string
 	// ServerSide is "true" for the sync option ServerSideApply=true, and "false" without it. Anything else has the
-	// live objects tell.
+	// Application or the live objects tell.
 	ServerSide      string
 	CreateNamespace bool
 }
 
 // argoCD is Argo CD, as it syncs one Application.
 type argoCD struct {
+	cluster GitOpsCluster
 	options ArgoCDOptions
+	// instance is the Application's name in what it tracks.
+	instance string
+	// application is nil if it could not be read.
+	application api.Object
 	// serverSide is how the Application applies the objects that do not say otherwise.
 	serverSide bool
 }
 
 // ArgoCD returns Argo CD's application controller.
-func ArgoCD(options ArgoCDOptions) Tool { return &argoCD{options: options} }
+func ArgoCD(ctx context.Context, cluster GitOpsCluster, options ArgoCDOptions) Tool {
+	a := &argoCD{cluster: cluster, options: options, instance: options.Application}
+	if _, name, qualified := strings.Cut(options.Application, "/"); qualified {
+		a.instance = name
+	}
+	kind := api.Ref{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
+	places := []api.Ref{kind.At("argocd", a.instance), kind.At(options.Namespace, a.instance)}
+	// The instance of an Application outside Argo CD's own namespace is NAMESPACE_NAME.
+	if in, name, qualified := strings.Cut(strings.Replace(options.Application, "_", "/", 1), "/"); qualified {
+		places = []api.Ref{kind.At(in, name)}
+	}
+	a.application = readSettings(ctx, cluster, places...)
+	ref := api.RefTo(a.application)
+	if home := jsonvalue.TextAt(a.application, "status", "controllerNamespace"); home != "" && home != ref.Namespace {
+		a.instance = ref.Namespace + "_" + ref.Name
+	}
+	return a
+}
 
 // ArgoCDApplicationOf reads back the annotation that Argo CD adds.
 func ArgoCDApplicationOf(live api.Object) string {
@@ -57,39 +83,42 @@ func (*argoCD) obeysNamespaceFlag() bool { return false }
 
 func (a *argoCD) Decorate(r *Run, config api.Object) api.Object {
 	ref := api.RefTo(config)
-	if a.options.Application == "" || ref.IsCRD() {
+	if a.instance == "" || ref.IsCRD() {
 		return config
 	}
 	// A cluster-scoped object is tracked under the Application's destination namespace.
 	in := cmp.Or(ref.Namespace, r.Options.Namespace.Name)
-	id := fmt.Sprintf("%s:%s/%s:%s/%s", a.options.Application, ref.GVK().Group, ref.Kind, in, ref.Name)
+	id := fmt.Sprintf("%s:%s/%s:%s/%s", a.instance, ref.GVK().Group, ref.Kind, in, ref.Name)
 	return withAnnotation(config, argoTracking, id)
 }
 
-// argoOrder has the kinds that go first within a wave, as far as admission can tell.
-var argoOrder = []string{
-	"Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "ServiceAccount", "Secret", "ConfigMap",
-	"StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition",
-}
-
 func (a *argoCD) choose(r *Run) []*Manifest {
-	r.Options.NotChecked.Add("what Argo CD prunes, its hooks, and the Application's own settings, "+
-		"such as Replace and ignoreDifferences", "")
-	if a.options.Application == "" {
-		r.Options.NotChecked.Add("the metadata that Argo CD adds, since no application is named", "")
+	spec := jsonvalue.MapAt(a.application, "spec")
+	switch {
+	case a.instance == "":
+		r.Options.NotChecked.Add("what Argo CD prunes and the metadata that it adds, since no application is named", "")
+	case a.application == nil:
+		r.Options.NotChecked.Add("the Application's own settings, such as prune and Replace, since it was not found", "")
+	case spec["ignoreDifferences"] != nil && a.hasOption("RespectIgnoreDifferences=true"):
+		r.Options.NotChecked.Add("the fields that the Application's ignoreDifferences keeps as they are", "")
 	}
-	waves := map[*Manifest]int{}
+	r.Options.Namespace.Name = cmp.Or(jsonvalue.TextAt(spec, "destination", "namespace"), r.Options.Namespace.Name)
 	for _, m := range r.Manifests {
-		config := m.Decode()
-		waves[m], _ = strconv.Atoi(annotation(config, argoPrefix+"sync-wave")) // It is 0 unless it is a number.
-		if annotation(config, argoPrefix+"hook") != "" || annotation(config, "helm.sh/hook") != "" {
-			m.LeftAlone = "It is a hook."
-			m.Ref.Name = cmp.Or(m.Ref.Name, api.Metadata(config, "generateName"))
+		if m.Ref.Name == "" && isArgoHook(m.Decode()) {
+			nameHook(m)
 		}
 	}
-	return slices.SortedStableFunc(slices.Values(r.Manifests), func(a, b *Manifest) int {
-		return cmp.Or(cmp.Compare(waves[a], waves[b]), cmp.Compare(rankIn(argoOrder, a), rankIn(argoOrder, b)))
-	})
+	return r.Manifests
+}
+
+// hasOption reads the Application's sync options.
+func (a *argoCD) hasOption(option string) bool {
+	return slices.Contains(jsonvalue.ListAt(a.application, "spec", "syncPolicy", "syncOptions"), any(option))
+}
+
+// says reads those, and the options of some objects.
+func (a *argoCD) says(option string, objects ...api.Object) bool {
+	return a.hasOption(option) || slices.ContainsFunc(objects, func(o api.Object) bool { return hasSyncOption(o, option) })
 }
 
 func (a *argoCD) deploy(ctx context.Context, r *Run) error {
@@ -99,21 +128,25 @@ func (a *argoCD) deploy(ctx context.Context, r *Run) error {
 	}
 	r.Manifests = slices.DeleteFunc(r.Manifests, func(m *Manifest) bool { return last[m.Ref.Key()] != m })
 	a.serverSide = a.appliesServerSide(ctx, r)
+	sync := &argoSync{argoCD: a, run: r}
 	home := api.NamespaceRef(r.Options.Namespace.Name)
-	if a.options.CreateNamespace && home.Name != "" && last[home.Key()] == nil {
+	if (a.options.CreateNamespace || a.hasOption("CreateNamespace=true")) && home.Name != "" && last[home.Key()] == nil {
 		if live, err := r.Cluster.Get(ctx, home); live == nil && err == nil {
 			created := ManifestOf(home.Stub())
 			created.Undecorated = true
 			r.Manifests = append([]*Manifest{created}, r.Manifests...)
 		}
 	}
-	return r.applyAll(ctx)
+	return sync.do(ctx)
 }
 
-// appliesServerSide finds out from the first live object that Argo CD has synced without options of its own.
+// appliesServerSide may find out from the first live object that Argo CD has synced without options of its own.
 func (a *argoCD) appliesServerSide(ctx context.Context, r *Run) bool {
 	if chosen, err := strconv.ParseBool(a.options.ServerSide); err == nil {
 		return chosen
+	}
+	if a.application != nil {
+		return a.hasOption("ServerSideApply=true")
 	}
 	anyLive := false
 	for _, m := range r.Manifests {
@@ -142,12 +175,12 @@ func syncedServerSide(live api.Object) (serverSide, known bool) {
 }
 
 func hasSyncOption(object api.Object, option string) bool {
-	for given := range strings.SplitSeq(annotation(object, argoPrefix+"sync-options"), ",") {
-		if strings.TrimSpace(given) == option {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(listIn(object, argoPrefix+"sync-options"), option)
+}
+
+// listIn returns the items of an annotation, which has commas between them.
+func listIn(object api.Object, key string) []string {
+	return strings.FieldsFunc(annotation(object, key), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 }
 
 // send mirrors applyObject of Argo CD's gitops-engine.
@@ -156,12 +189,12 @@ func (a *argoCD) send(ctx context.Context, s *step) error {
 	if err != nil {
 		return err
 	}
-	says := func(option string) bool { return hasSyncOption(s.config, option) || hasSyncOption(live, option) }
+	isForced := a.says("Force=true", s.config, live)
 	serverSide := (a.serverSide || hasSyncOption(s.config, "ServerSideApply=true")) &&
 		!hasSyncOption(s.config, "ServerSideApply=false")
 	switch {
-	case says("Replace=true"):
-		return a.replace(ctx, s, live, says("Force=true"))
+	case a.says("Replace=true", s.config, live):
+		return a.replace(ctx, s, live, isForced)
 	case serverSide:
 		if _, err := s.adopt(ctx, adoption.Updaters(managers.KubectlClientSide)); err != nil {
 			return err
@@ -169,7 +202,7 @@ func (a *argoCD) send(ctx context.Context, s *step) error {
 		return s.applyAndMigrate(ctx, s.forcedApplyRequest())
 	}
 	err = s.applyClientSide(ctx, live)
-	if live != nil && says("Force=true") && (apierrors.IsInvalid(err) || apierrors.IsConflict(err)) {
+	if live != nil && isForced && (apierrors.IsInvalid(err) || apierrors.IsConflict(err)) {
 		return s.replace(ctx, live, s.createRequest())
 	}
 	return err

@@ -7,6 +7,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -59,7 +60,7 @@ type action func(ctx context.Context, backend Backend, m *Manifest) Report
 func (s Step) Do(ctx context.Context, backend Backend) Report {
 	report := s.action(ctx, backend, s.Manifest)
 	report.Role = s.Role
-	if report.Err != nil {
+	if report.Err != nil && !errors.Is(report.Err, api.ErrUncertain) {
 		s.run.failed.Store(true)
 	}
 	return report
@@ -88,6 +89,8 @@ type Manifest struct {
 	namedNoNamespace bool
 	// repeated is set if an earlier manifest is for the same object.
 	repeated bool
+	// rehearsed is what the tool's dry run has shown.
+	rehearsed rehearsal
 }
 
 // ManifestOf returns the manifest of an object.
@@ -107,6 +110,10 @@ const (
 	// WidenedParent is an ApplySet's parent before the members are written, and NarrowedParent after the pruning.
 	WidenedParent
 	NarrowedParent
+	// Hook is an object that may be written several times, and may be gone in the end.
+	Hook
+	// Rehearsal is a step that only tells the tool something. It is done on a fork, and is no part of the result.
+	Rehearsal
 )
 
 // A Report is what became of one object.

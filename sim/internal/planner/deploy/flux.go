@@ -3,35 +3,41 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy/internal/adoption"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
 )
 
-const fluxPrefix = "kustomize.toolkit.fluxcd.io/"
+const fluxPrefix = dump.FluxPrefix
 
 // flux is Flux's kustomize-controller, as it reconciles one Kustomization.
 type flux struct {
+	cluster         GitOpsCluster
 	namespace, name string
+	// kustomization is nil if it could not be read.
+	kustomization api.Object
 }
 
 // Flux returns kustomize-controller for the [NAMESPACE/]NAME of a Kustomization, which may be unknown.
-func Flux(kustomization string) Tool {
-	in, name, qualified := strings.Cut(kustomization, "/")
-	if !qualified {
-		return &flux{namespace: "flux-system", name: kustomization}
+func Flux(ctx context.Context, cluster GitOpsCluster, kustomization string) Tool {
+	f := &flux{cluster: cluster, namespace: "flux-system", name: kustomization}
+	if in, name, qualified := strings.Cut(kustomization, "/"); qualified {
+		f.namespace, f.name = in, name
 	}
-	return &flux{namespace: in, name: name}
+	kind := api.Ref{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization"}
+	f.kustomization = readSettings(ctx, cluster, kind.At(f.namespace, f.name))
+	return f
 }
 
 // FluxKustomizationOf reads back the labels that Flux adds.
@@ -45,57 +51,103 @@ func (*flux) Manager() string { return managers.Flux }
 
 func (*flux) obeysNamespaceFlag() bool { return false }
 
+func (f *flux) spec() api.Object { return jsonvalue.MapAt(f.kustomization, "spec") }
+
 func (f *flux) Decorate(_ *Run, config api.Object) api.Object {
 	if f.name != "" {
 		config = withLabel(config, fluxPrefix+"name", f.name)
 		config = withLabel(config, fluxPrefix+"namespace", f.namespace)
 	}
-	return normalizeAsFlux(config)
-}
-
-// fluxOrder has the kinds that Flux applies first, in stages and then by its ReconcileOrder.
-var fluxOrder = []string{
-	"CustomResourceDefinition", "Namespace", "ClusterRole",
-	"RuntimeClass", "PriorityClass", "StorageClass", "IngressClass",
-	"ClusterRoleBinding", "ResourceQuota", "ServiceAccount", "Role", "RoleBinding",
-	"ConfigMap", "Secret", "Service", "LimitRange",
-}
-
-// fluxLast has the kinds that Flux applies after all others, so that they do not judge what serves them.
-var fluxLast = []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
-
-func fluxRank(m *Manifest) int { return rankIn(fluxOrder, m) + slices.Index(fluxLast, m.Ref.Kind) + 1 }
-
-func (f *flux) choose(r *Run) []*Manifest {
-	r.Options.NotChecked.Add("what Flux prunes, substitutes or decrypts, and the Kustomization's own settings, "+
-		"such as force, commonMetadata and ignore", "")
-	if f.name == "" {
-		r.Options.NotChecked.Add("the metadata that Flux adds, since no application is named", "")
-	}
-	for _, m := range r.Manifests {
-		m.namedNoNamespace = m.Ref.Namespace == ""
-	}
-	byKind := func(a, b *Manifest) int { return cmp.Compare(fluxRank(a), fluxRank(b)) }
-	return slices.SortedStableFunc(slices.Values(r.Manifests), byKind)
-}
-
-func (*flux) deploy(ctx context.Context, r *Run) error {
-	newAccounts := sets.New[api.Ref]()
-	for _, m := range r.Manifests {
-		switch {
-		case m.namedNoNamespace && m.Ref.Namespace != "" && r.Options.Namespace.Name == "":
-			m.refusal = badRequest("it names no namespace, and Flux has no default one: " +
-				"give -n if the Kustomization has a targetNamespace")
-		case m.Ref.Kind == "ServiceAccount":
-			if live, err := r.Cluster.Get(ctx, m.Ref); live == nil && err == nil {
-				newAccounts.Insert(m.Ref)
-			}
-		case m.Ref.Kind == "Pod" && newAccounts.Has(dump.ServiceAccountOf(r.Config(m))):
-			m.refusal = badRequest("its ServiceAccount is new, and Flux makes the dry run of a whole stage " +
-				"before it applies any of it")
+	config = normalizeAsFlux(config)
+	for _, field := range []string{"labels", "annotations"} {
+		for key, value := range jsonvalue.MapAt(f.spec(), "commonMetadata", field) {
+			config = jsonvalue.With(config, value, "metadata", field, key)
 		}
 	}
-	return r.applyAll(ctx)
+	return config
+}
+
+func (f *flux) choose(r *Run) []*Manifest {
+	unknown := setIn(f.spec(), "postBuild", "patches", "images", "components", "namePrefix", "nameSuffix", "ignore")
+	switch {
+	case f.name == "":
+		r.Options.NotChecked.Add("what Flux prunes and the metadata that it adds, since no application is named", "")
+	case f.kustomization == nil:
+		r.Options.NotChecked.Add("the Kustomization's own settings, such as prune and force, since it was not found", "")
+	case len(unknown) > 0:
+		r.Options.NotChecked.Add("these settings of the Kustomization", strings.Join(unknown, ", "))
+	}
+	if f.spec()["suspend"] == true {
+		r.Options.NotChecked.Add("when Flux applies this, since the Kustomization is suspended", "")
+	}
+	for _, m := range r.Manifests {
+		m.Ref.Namespace = cmp.Or(jsonvalue.TextAt(f.spec(), "targetNamespace"), m.Ref.Namespace)
+		m.namedNoNamespace = m.Ref.Namespace == ""
+	}
+	return r.Manifests
+}
+
+// deploy mirrors ApplyAllStaged of Flux's ssa library.
+func (f *flux) deploy(ctx context.Context, r *Run) error {
+	slices.SortStableFunc(r.Manifests, inFluxOrder)
+	var stages [fluxStages][]*Manifest
+	for _, m := range r.Manifests {
+		if m.namedNoNamespace && m.Ref.Namespace != "" && r.Options.Namespace.Name == "" {
+			m.refusal = badRequest("it names no namespace, and Flux has no default one: " +
+				"give -n if the Kustomization has a targetNamespace")
+		}
+		stages[fluxStageOf(m)] = append(stages[fluxStageOf(m)], m)
+	}
+	for _, stage := range stages {
+		if err := f.applyStage(r, stage); err != nil {
+			return err
+		}
+	}
+	if r.failed.Load() {
+		return nil
+	}
+	return f.prune(ctx, r)
+}
+
+// applyStage makes all the dry runs first. The step of a faulty object makes its own again, which reports it.
+func (*flux) applyStage(r *Run, stage []*Manifest) error {
+	if r.failed.Load() {
+		leaveAlone(stage, "Flux does not come to it, since an earlier stage fails.")
+	} else if err := r.stage(Rehearsal, r.rehearse, stage...); err != nil {
+		return err
+	}
+	if faulty := slices.IndexFunc(stage, func(m *Manifest) bool { return m.rehearsed == fails }); faulty >= 0 {
+		for _, m := range stage {
+			if m.rehearsed == drifted || m.rehearsed == inStep {
+				m.LeftAlone = fmt.Sprintf("Flux applies nothing beside %v, whose dry run fails.", stage[faulty].Ref)
+			} else if m.rehearsed == mustBeRecreated {
+				m.rehearsed = mayBeLost
+			}
+		}
+	}
+	return r.stage(Member, r.send, stage...)
+}
+
+// A rehearsal is what a dry run has shown.
+type rehearsal int
+
+const (
+	notRehearsed rehearsal = iota
+	inStep
+	drifted
+	mustBeRecreated
+	// mayBeLost is for an object that must be recreated, in a stage that fails.
+	mayBeLost
+	fails
+)
+
+// rehearse is send for a manifest that has yet to be rehearsed, and so gets only its dry run.
+func (r *Run) rehearse(ctx context.Context, backend Backend, m *Manifest) Report {
+	report := r.send(ctx, backend, m)
+	if report.Err != nil && readthrough.ReasonOf(report.Err) == nil {
+		m.rehearsed = fails
+	}
+	return Report{}
 }
 
 // fluxSays reads a label or an annotation.
@@ -107,7 +159,7 @@ func fluxSays(key, value string, objects ...api.Object) bool {
 }
 
 // send mirrors ApplyAll of Flux's ssa library: a dry run, then the adoption, and an apply only if something differs.
-func (*flux) send(ctx context.Context, s *step) error {
+func (f *flux) send(ctx context.Context, s *step) error {
 	live, err := s.live(ctx)
 	switch {
 	case err != nil:
@@ -119,31 +171,48 @@ func (*flux) send(ctx context.Context, s *step) error {
 	case s.manifest.Decode()["sops"] != nil:
 		s.run.Options.NotChecked.Add("objects that SOPS has encrypted", s.manifest.Ref.String())
 		return s.skip(ctx, "Flux decrypts it first, so its content is not known.")
-	case live == nil:
-		return s.write(ctx, s.forcedApplyRequest())
 	}
-	dryRun := s.forcedApplyRequest()
-	dryRun.DryRun = true
-	err = s.write(ctx, dryRun)
-	s.report.Request.DryRun = false
-	if err != nil && isImmutableToFlux(err) && fluxSays("force", "enabled", s.config, live) {
+	switch s.manifest.rehearsed {
+	case notRehearsed, fails:
+		return f.dryRun(ctx, s, live)
+	case mayBeLost:
+		s.warnings = append(s.warnings, "Flux deletes it among its dry runs, and does not create it while another fails")
+		return s.write(ctx, s.deleteRequest(live))
+	case mustBeRecreated:
 		return s.replace(ctx, live, s.forcedApplyRequest())
+	default:
 	}
-	if err != nil {
-		return err
-	}
-	drifted := hasDrifted(live, s.report.Result.Object.Object)
 	cleaned := false
-	if !fluxSays("ssa", "merge", s.config, live) {
+	if live != nil && !fluxSays("ssa", "merge", s.config, live) {
 		cleaned, err = s.adopt(ctx, adoption.Flux)
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if !cleaned && !drifted {
+	case !cleaned && s.manifest.rehearsed == inStep:
 		return s.skip(ctx, "")
 	}
 	return s.write(ctx, s.forcedApplyRequest())
+}
+
+func (f *flux) dryRun(ctx context.Context, s *step, live api.Object) error {
+	request := s.forcedApplyRequest()
+	request.DryRun = true
+	err := s.write(ctx, request)
+	s.report.Request.DryRun = false
+	isForced := f.spec()["force"] == true || fluxSays("force", "enabled", s.config, live)
+	switch {
+	case err != nil && live != nil && isForced && isImmutableToFlux(err):
+		s.manifest.rehearsed = mustBeRecreated
+		return s.replace(ctx, live, s.forcedApplyRequest())
+	case err != nil:
+		return err
+	case live == nil || hasDrifted(live, s.report.Result.Object.Object):
+		s.manifest.rehearsed = drifted
+	default:
+		s.manifest.rehearsed = inStep
+	}
+	return nil
 }
 
 // immutableField is how Flux knows a webhook's or a controller's refusal to change a field.

@@ -2,6 +2,8 @@ package deploy
 
 import (
 	"cmp"
+	"crypto/x509"
+	"encoding/base64"
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -26,6 +28,8 @@ func normalizeAsFlux(config api.Object) api.Object {
 	}
 	if !ref.IsCRD() {
 		config = jsonvalue.With(config, nil, "status")
+	} else if !hasCertificate(jsonvalue.TextAt(config, caBundle...)) {
+		config = jsonvalue.With(config, nil, caBundle...)
 	}
 	metadata := api.Object{}
 	maps.Copy(metadata, jsonvalue.MapAt(config, "metadata"))
@@ -85,4 +89,12 @@ func containersOf(object runtime.Object) []corev1.Container {
 		return o.Spec.JobTemplate.Spec.Template.Spec.Containers
 	}
 	return nil
+}
+
+// caBundle is where a CRD may have a placeholder, which a server would refuse and Flux leaves out.
+var caBundle = []string{"spec", "conversion", "webhook", "clientConfig", "caBundle"}
+
+func hasCertificate(encoded string) bool {
+	bundle, _ := base64.StdEncoding.DecodeString(encoded) // What is no base64 has none.
+	return x509.NewCertPool().AppendCertsFromPEM(bundle)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy/internal/adoption"
 )
 
@@ -90,6 +89,20 @@ func (h *helm) Decorate(_ *Run, config api.Object) api.Object {
 	return config
 }
 
+// MarkedByHelm returns a manifest as Helm sends it for a release.
+func MarkedByHelm(manifest api.Object, release, namespace string) api.Object {
+	h := helm{options: HelmOptions{Release: release, Namespace: namespace}}
+	return h.Decorate(nil, manifest)
+}
+
+// PreviousManifests returns those of the last deploy, if the tool keeps them.
+func (r *Run) PreviousManifests() []api.Object {
+	if h, isHelm := r.Tool.(*helm); isHelm {
+		return h.previous
+	}
+	return nil
+}
+
 // missingMarks returns the metadata that an object would need for Helm to count it as the release's.
 func (h *helm) missingMarks(live api.Object) (missing []string) {
 	for _, m := range h.marks() {
@@ -128,6 +141,9 @@ func (h *helm) choose(r *Run) []*Manifest {
 			if !strings.HasPrefix(hook, "test") {
 				r.Options.NotChecked.Add("Helm's hooks", m.Ref.Kind+" "+cmp.Or(m.Ref.Name, generateName))
 			}
+			if h.runs(hook) {
+				r.SkippedHooks = append(r.SkippedHooks, api.InNamespace(config, cmp.Or(m.Ref.Namespace, h.options.Namespace)))
+			}
 			continue
 		}
 		if generateName != "" {
@@ -136,6 +152,14 @@ func (h *helm) choose(r *Run) []*Manifest {
 		templates = append(templates, m)
 	}
 	return append(definitions, templates...)
+}
+
+// runs takes the events of a hook.
+func (h *helm) runs(events string) bool {
+	if h.installs {
+		return strings.Contains(events, "-install")
+	}
+	return strings.Contains(events, "-upgrade")
 }
 
 func (h *helm) deploy(ctx context.Context, r *Run) error {
@@ -297,11 +321,8 @@ func (h *helm) deleteOne(ctx context.Context, r *Run, ref api.Ref, afterFailure 
 		return r.report(refusalOf(ref, r.Options.Manager, cause))
 	case live == nil:
 		return nil
-	case annotation(live, "helm.sh/resource-policy") == "keep":
-		kept := Report{Ref: ref, Request: sim.Request{Verb: sim.Delete, Manager: r.Options.Manager}, Skipped: true}
-		kept.Result.Outcome = sim.Unchanged
-		kept.Result.Notes = api.Explanations("It has left the chart, and Helm keeps it because of its resource policy.")
-		return r.report(kept)
+	case helmrelease.IsKept(live):
+		return r.keep(ref, "It has left the chart, and Helm keeps it because of its resource policy.")
 	}
 	remove := r.deleteStep(func(_, _ api.Object) bool { return true })
 	return r.stage(Member, func(ctx context.Context, backend Backend, m *Manifest) Report {

@@ -43,6 +43,10 @@ type Run struct {
 	// Manifests are those that the tool sends, in its order and with their namespaces.
 	Manifests []*Manifest
 	Cluster   Cluster
+	// MayPrune has what the tool may delete, by a rule that could not be read.
+	MayPrune []Candidate
+	// SkippedHooks are those that the tool runs, and the imitation does not.
+	SkippedHooks []api.Object
 
 	// parent is set while the manifests are applied as members of an ApplySet.
 	parent *applyset.Parent
@@ -125,6 +129,13 @@ func (r *Run) stage(role Role, do action, manifests ...*Manifest) error {
 // report yields a step that makes no request.
 func (r *Run) report(report Report) error {
 	return r.stage(Member, func(context.Context, Backend, *Manifest) Report { return report }, ManifestOf(report.Ref.Stub()))
+}
+
+// leaveAlone marks the manifests that the tool does not come to.
+func leaveAlone(manifests []*Manifest, why string) {
+	for _, m := range manifests {
+		m.LeftAlone = cmp.Or(m.LeftAlone, why)
+	}
 }
 
 // Config returns a manifest as the tool sends it.

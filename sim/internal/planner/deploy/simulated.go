@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,8 @@ type Simulated struct {
 	Markers   Markers
 	// Syntax is that of the protocol.
 	Syntax escape.Syntax
+	// User makes the requests that name none but the administrator. It may be the zero value.
+	User authenticationv1.UserInfo
 }
 
 // ReadSyntax returns the syntax in which applies are read.
@@ -74,11 +77,19 @@ func (b Simulated) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
 
 // Write carries out a request.
 func (b Simulated) Write(ctx context.Context, request sim.Request) (Result, error) {
+	if IsByDeployer(request) {
+		request.User = b.User
+	}
 	if request.Verb == sim.Apply && b.Markers == ByProtocol && b.needsProtocol(ctx, request) {
 		return b.applyOnStock(ctx, request)
 	}
 	result, err := b.Simulator.Do(ctx, request)
 	return Result{Result: result}, err
+}
+
+// IsByDeployer is false for a request in which a script impersonates somebody.
+func IsByDeployer(request sim.Request) bool {
+	return request.User.Username == "" || request.User.Username == api.Administrator
 }
 
 func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool {
@@ -139,6 +150,7 @@ func (s *stockServer) Patch(ctx context.Context, patch api.Patch) (api.Answer, e
 		FieldValidation: cmp.Or(patch.FieldValidation, metav1.FieldValidationWarn),
 		Force:           patch.Force,
 		DryRun:          patch.DryRun,
+		User:            s.backend.User,
 	}
 	if patch.Type == types.ApplyYAMLPatchType {
 		request.Verb = sim.Apply

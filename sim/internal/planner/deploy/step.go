@@ -168,12 +168,19 @@ func (s *step) createRequest() sim.Request {
 	}
 }
 
+func (s *step) deleteRequest(live api.Object) sim.Request {
+	return sim.Request{
+		Verb:               sim.Delete,
+		Object:             api.Wrap(live),
+		Manager:            s.run.Options.Manager,
+		PropagationPolicy:  metav1.DeletePropagationBackground,
+		GracePeriodSeconds: new(int64),
+	}
+}
+
 // replace deletes the object, and then makes a request that creates it.
 func (s *step) replace(ctx context.Context, live api.Object, create sim.Request) error {
-	deletion := sim.Request{Verb: sim.Delete, Object: api.Wrap(live), Manager: s.run.Options.Manager}
-	deletion.PropagationPolicy = metav1.DeletePropagationBackground
-	deletion.GracePeriodSeconds = new(int64)
-	held, err := s.writeBeside(ctx, deletion)
+	held, err := s.writeBeside(ctx, s.deleteRequest(live))
 	if held != nil {
 		s.notes = append(s.notes, "It is created again only once its finalizers have let it go.")
 		_, err = s.writeBeside(ctx, s.patchRequest(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))

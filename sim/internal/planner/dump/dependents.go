@@ -12,6 +12,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 )
 
 // A server cannot be asked what an object owns. So a reader does as the garbage collector does, and lists the
@@ -22,8 +23,9 @@ type scan struct{ namespace string }
 
 // scanned is an object that a scan has found.
 type scanned struct {
-	ref    api.Ref
-	owners []metav1.OwnerReference
+	ref     api.Ref
+	owners  []metav1.OwnerReference
+	tracked Tracked
 }
 
 type scanResult struct {
@@ -32,8 +34,8 @@ type scanResult struct {
 	failed []api.Unread
 }
 
-// Dependents returns what names an object as its owner, and what is in it if it is a Namespace. It needs
-// ReadDiscovery. The error is for a Namespace of which some kind could not be listed.
+// Dependents returns what names an object as its owner, and what is in it if it is a Namespace.
+// The error is for a Namespace of which some kind could not be listed.
 func (r *Reader) Dependents(ctx context.Context, owner api.Object) (dependents []api.Ref, err error) {
 	ref := api.RefTo(owner)
 	uid := api.Metadata(owner, "uid")
@@ -62,12 +64,12 @@ func (r *Reader) Dependents(ctx context.Context, owner api.Object) (dependents [
 }
 
 // noDependents is the reason that a Survey gives for a kind in which dependents could not be looked for.
-const noDependents = "so garbage collection may delete more"
+const noDependents = "so more may be deleted"
 
 func (r *Reader) scan(ctx context.Context, namespace string) scanResult {
 	read, _ := r.reads.LoadOrStore(scan{namespace}, sync.OnceValue(func() (all scanResult) {
-		results, _ := parallel.MapLimited(concurrentReads, r.collectable(namespace), func(kind api.Ref) (scanResult, error) {
-			return r.scanKind(ctx, kind), nil
+		results, _ := parallel.MapLimited(apiclient.MostInFlight, r.collectable(namespace), func(kind api.Ref) (scanResult, error) {
+			return r.scanKind(apiclient.ForPlanner(ctx), kind), nil
 		})
 		for _, result := range results {
 			all.found = append(all.found, result.found...)
@@ -110,7 +112,7 @@ func (r *Reader) scanKind(ctx context.Context, kind api.Ref) (result scanResult)
 			r.noteTimeout(err)
 			return scanResult{failed: []api.Unread{unreadFor(kind, err)}}
 		}
-		result.found = append(result.found, scanned{api.RefTo(object), api.Wrap(object).GetOwnerReferences()})
+		result.found = append(result.found, scanned{api.RefTo(object), api.Wrap(object).GetOwnerReferences(), TrackingOf(object)})
 	}
 	return result
 }

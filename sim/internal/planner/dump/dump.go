@@ -161,6 +161,9 @@ func (d *Dump) CheckRead(ref api.Ref) error {
 	if d.Survey == nil || d.Find(ref) != nil {
 		return nil
 	}
+	if ref.Namespace != "" && d.lacksNamespace(ref.Namespace) {
+		return nil
+	}
 	asked := inAnyVersion(ref)
 	for _, covering := range []api.Ref{asked.At("", ""), asked.At(asked.Namespace, ""), asked} {
 		if reason, tried := d.answers[covering]; tried && reason == "" {
@@ -212,6 +215,7 @@ func (d *Dump) HelmHistory(release, namespace string) (*helmrelease.History, err
 	}
 	history, err := helmrelease.ReadHistory(release, records)
 	wasListed := d.releases.Has(types.NamespacedName{Namespace: namespace, Name: release})
+	wasListed = wasListed || d.HasAllOf(namespace) && d.CheckRead(api.Ref{APIVersion: "v1", Kind: "Secret"}.At(namespace, "")) == nil
 	if err != nil || history.Last == nil && !wasListed {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
 	"github.com/ssa-sim/ssa-sim/internal/kinds"
 	"github.com/ssa-sim/ssa-sim/internal/parallel"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 )
 
 // This file reads ahead, for a dump that must serve any tool's apply of some manifests.
@@ -20,12 +21,9 @@ func unlessAnswered(err error) error {
 	return err
 }
 
-// concurrentReads is how many requests are under way at once. Each mostly waits for a cluster that may be far away.
-const concurrentReads = 16
-
 // ReadAll reads some objects and collections at once.
 func (r *Reader) ReadAll(ctx context.Context, refs ...api.Ref) error {
-	_, err := parallel.MapLimited(concurrentReads, refs, func(ref api.Ref) ([]api.Object, error) {
+	_, err := parallel.MapLimited(apiclient.MostInFlight, refs, func(ref api.Ref) ([]api.Object, error) {
 		found, err := r.Read(ctx, Selection{Of: ref})
 		return found, unlessAnswered(err)
 	})
@@ -37,7 +35,7 @@ func (r *Reader) ReadFor(ctx context.Context, manifests []api.Object) error {
 	if err := r.ReadAll(ctx, Everywhere...); err != nil {
 		return err
 	}
-	_, err := parallel.MapLimited(concurrentReads, manifests, func(config api.Object) (struct{}, error) {
+	_, err := parallel.MapLimited(apiclient.MostInFlight, manifests, func(config api.Object) (struct{}, error) {
 		return struct{}{}, r.readForOne(ctx, config)
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/kubeapi"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 )
 
 // A Node is the little that a Survey keeps of one.
@@ -40,7 +41,7 @@ type nodeRead struct{}
 // Nodes lists the Nodes, once.
 func (r *Reader) Nodes(ctx context.Context) ([]Node, error) {
 	read, _ := r.reads.LoadOrStore(nodeRead{}, sync.OnceValues(func() ([]Node, error) {
-		nodes, err := r.listNodes(ctx)
+		nodes, err := r.listNodes(apiclient.ForPlanner(ctx))
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if err != nil {

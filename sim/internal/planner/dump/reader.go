@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"k8s.io/apimachinery/pkg/fields"
 	"maps"
 	"slices"
 	"strings"
@@ -41,6 +42,7 @@ type Reader struct {
 	isBuiltIn func(schema.GroupVersionKind) bool
 	// reads maps a Selection, a scan, or the GroupKind of a schema, to a function that reads it once.
 	reads sync.Map
+	ahead readAhead
 	// timeout is the first read that got no answer. The result is unknown by then, so no other is waited for.
 	timeout atomic.Pointer[error]
 
@@ -56,6 +58,8 @@ func NewReader(cluster *apiclient.Cluster, survey Survey, isBuiltIn func(schema.
 	survey.Kind = api.SurveyRef.Kind
 	survey.Format = currentFormat
 	survey.HasPods = true
+	survey.DiscoveryInOrder = true
+	survey.Tracked = map[string][]Tracked{}
 	return &Reader{
 		cluster:   cluster,
 		isBuiltIn: isBuiltIn,
@@ -108,6 +112,18 @@ func (r *Reader) fetch(ctx context.Context, selection Selection) (found []api.Ob
 	if _, err := r.describe(ctx, at); err != nil {
 		return nil, err
 	}
+	if found, isKnown := r.ahead.answer(ctx, at, selection); isKnown {
+		return found, nil
+	}
+	found, err = send(ctx, at, selection)
+	if apierrors.IsForbidden(err) && kubeapi.IsAnswer(err) {
+		return r.fetchForbidden(ctx, at, err)
+	}
+	return found, err
+}
+
+// send makes one get, or one list.
+func send(ctx context.Context, at kubeapi.Address, selection Selection) (found []api.Object, err error) {
 	if at.Name != "" {
 		object, err := at.Get(ctx)
 		if object == nil {
@@ -122,6 +138,24 @@ func (r *Reader) fetch(ctx context.Context, selection Selection) (found []api.Ob
 		found = append(found, object)
 	}
 	return found, nil
+}
+
+// fetchForbidden tries what else a role may allow. One for all kinds cannot have get, which would include pods/exec, and
+// none can be bound in a namespace that does not exist yet.
+func (r *Reader) fetchForbidden(ctx context.Context, at kubeapi.Address, refusal error) ([]api.Object, error) {
+	if name := at.Name; name != "" {
+		at.Name = ""
+		found, err := send(ctx, at, Selection{Fields: fields.OneTermEqualSelector("metadata.name", name).String()})
+		if err == nil {
+			return found, nil
+		}
+	}
+	if at.Namespace != "" {
+		if namespace, err := r.Get(apiclient.ForPlanner(ctx), api.NamespaceRef(at.Namespace)); namespace == nil && err == nil {
+			return nil, nil
+		}
+	}
+	return nil, refusal
 }
 
 // record notes an answer, and returns the error that the caller gets.
@@ -192,7 +226,7 @@ func (r *Reader) describe(ctx context.Context, at kubeapi.Address) ([]api.Object
 		return nil, nil
 	}
 	read, _ := r.reads.LoadOrStore(at.GVK().GroupKind(), sync.OnceValues(func() ([]api.Object, error) {
-		described, err := r.cluster.Schemas.Of(ctx, at)
+		described, err := r.cluster.Schemas.Of(apiclient.ForPlanner(ctx), at)
 		if err != nil {
 			return nil, err
 		}
@@ -224,6 +258,7 @@ func (r *Reader) Survey() Survey {
 	defer r.mu.Unlock()
 	survey := r.survey
 	survey.Dependents = maps.Clone(survey.Dependents)
+	survey.Tracked = maps.Clone(survey.Tracked)
 	return survey
 }
 

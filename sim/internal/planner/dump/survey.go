@@ -50,6 +50,10 @@ type Survey struct {
 	HasPods bool `json:"hasPods,omitempty"`
 	// Nodes have only what scheduling needs. They are nil if they were not read.
 	Nodes *[]Node `json:"nodes,omitempty"`
+	// Namespaces are those of which every kind was listed.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Tracked has the objects of Flux and Argo CD, for each namespace in which they were looked for.
+	Tracked map[string][]Tracked `json:"tracked,omitempty"`
 	// Schemas describe the kinds whose CRDs could not be read.
 	Schemas []api.Object `json:"schemas,omitempty"`
 
@@ -137,11 +141,16 @@ func (s *Survey) join(other Survey) error {
 	s.Unread = slices.DeleteFunc(append(s.Unread, other.Unread...), func(unread api.Unread) bool {
 		return slices.Contains(s.Searched, unread.What)
 	})
-	if s.Dependents == nil {
-		s.Dependents = map[string][]api.Ref{}
-	}
-	maps.Copy(s.Dependents, other.Dependents)
+	s.Namespaces = append(s.Namespaces, other.Namespaces...)
+	s.Dependents = joined(s.Dependents, other.Dependents)
+	s.Tracked = joined(s.Tracked, other.Tracked)
 	return nil
+}
+
+func joined[T any](earlier, later map[string]T) map[string]T {
+	all := maps.Collect(maps.All(earlier))
+	maps.Copy(all, later)
+	return all
 }
 
 // A Selection is the objects of a collection that match some selectors.

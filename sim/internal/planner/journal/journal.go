@@ -32,12 +32,17 @@ type Journal struct {
 	entries map[api.Key]*entry
 	// secrets are those that were sent, and the policies that may quote them.
 	secrets []api.Object
-	// newRecord is the latest of Helm's records that the run has created, or nil.
-	newRecord api.Object
+	// firstRecord and newRecord are the first and the latest of Helm's records that the run has created, or nil.
+	firstRecord, newRecord api.Object
+	release                release
 	// terminating has the namespaces that the run has deleted, and whose contents have yet to go.
 	terminating []string
 	// reusedStandIns is set if Helm has made a record with the values of one from a redacted dump.
 	reusedStandIns bool
+	// edits correct the requests for some objects.
+	edits map[api.Key]deploy.Edit
+	// requests are all writes, in order.
+	requests []sim.Request
 }
 
 // An entry is what has been done to one object.
@@ -51,6 +56,10 @@ type entry struct {
 	last     sim.Request
 	warnings []string
 	notes    []sim.Note
+	// hook is the object as it was created, if it is a hook.
+	hook api.Object
+	// mutators are the mutating webhooks that have matched a write.
+	mutators []string
 	refusal  *refusal
 	// report is an imitated tool's own account of the object, or nil.
 	report *deploy.Report
@@ -72,6 +81,12 @@ func New(backend deploy.Simulated, source *readthrough.Source) *Journal {
 	return &Journal{backend: backend, source: source, entries: map[api.Key]*entry{}}
 }
 
+// Correcting has the journal edit the requests for some objects, before it carries them out.
+func (j *Journal) Correcting(edits map[api.Key]deploy.Edit) *Journal {
+	j.edits = edits
+	return j
+}
+
 // Detach gives the journal a fork of its simulator, so that it can be summed up while other writes go on.
 func (j *Journal) Detach() { j.backend = j.backend.Fork() }
 
@@ -80,17 +95,24 @@ func (j *Journal) Get(ctx context.Context, ref api.Ref) (api.Object, error) {
 	if err := j.source.CheckNotAssumed(ctx, ref); err != nil {
 		return nil, err
 	}
+	if err := j.judge().CheckObject(ctx, "get", ref, ""); err != nil {
+		return nil, err
+	}
 	return j.backend.Get(ctx, ref)
 }
 
 // Write carries out a request, and enters it.
 func (j *Journal) Write(ctx context.Context, request sim.Request) (deploy.Result, error) {
 	whole := withBody(request)
+	if edit := j.edits[api.RefTo(whole.Object.Object).Key()]; edit != nil {
+		whole = j.backend.Edited(ctx, whole, edit)
+		request = whole
+	}
 	if request.Verb == sim.Apply && j.backend.Markers == deploy.ByProtocol && whole.Body == nil {
 		request = whole // The protocol works on objects.
 	}
 	ref := api.RefTo(whole.Object.Object)
-	if err := j.source.CheckNotAssumed(ctx, ref); err != nil {
+	if err := cmp.Or(j.authorize(ctx, whole), j.source.CheckNotAssumed(ctx, ref)); err != nil {
 		return deploy.Result{Result: sim.Result{Outcome: sim.Rejected}}, err
 	}
 	if request.Verb == sim.Delete && ref.IsCRD() && !j.source.HasDiscovery() {
@@ -98,7 +120,7 @@ func (j *Journal) Write(ctx context.Context, request sim.Request) (deploy.Result
 	}
 	j.readReservations(ctx, whole)
 	result, err := j.backend.Write(ctx, request)
-	doubt := j.source.CheckRefusal(whole.Object.Object, result.Result)
+	doubt := cmp.Or(j.source.CheckRefusal(whole.Object.Object, result.Result), checkPreventable(ref, result.Notes, err))
 	if doubt != nil {
 		j.source.Fail(doubt)
 	}
@@ -108,14 +130,23 @@ func (j *Journal) Write(ctx context.Context, request sim.Request) (deploy.Result
 	if readthrough.MaySayWhatIsSecret(ref) {
 		j.secrets = append(j.secrets, secretsIn(whole, result.Result)...)
 	}
+	j.requests = append(j.requests, whole)
+	mutators := mutatorsIn(result.Notes)
 	result.Notes = j.source.Unchecked.TakeNotes(result.Notes)
 	switch {
 	case err != nil:
 		j.addRefusal(refusal{request: whole, result: result.Result, err: err, doubt: doubt})
 	case !request.DryRun:
-		j.addWrite(whole, result.Result)
+		e := j.addWrite(whole, result.Result)
+		e.mutators = appendNew(e.mutators, mutators)
 	}
 	return result, err
+}
+
+// Do implements readthrough.Backend.
+func (j *Journal) Do(ctx context.Context, request sim.Request) (sim.Result, error) {
+	result, err := j.Write(ctx, request)
+	return result.Result, err
 }
 
 // Enter adds an imitated tool's account of a step. It says which of the writes counts, and whether the tool failed.
@@ -153,11 +184,12 @@ func (j *Journal) readReservations(ctx context.Context, request sim.Request) {
 	if kinds.Reservations(live).IsSuperset(wanted) {
 		return
 	}
+	_, err := j.backend.Simulator.List(readthrough.Optional(ctx), ref.GVK(), "", metav1.ListOptions{Limit: 1})
 	if j.source.IsFromKubectl() {
 		j.source.Unchecked.Add("that no Service outside the dump has the node ports or cluster IPs of", ref.String())
+	} else if err != nil {
+		j.source.Unchecked.Add("that no Service of another namespace has the node ports or cluster IPs of", ref.String())
 	}
-	// The source notes a failure.
-	_, _ = j.backend.Simulator.List(readthrough.Optional(ctx), ref.GVK(), "", metav1.ListOptions{Limit: 1})
 }
 
 // entryFor returns the entry of an object that was as previous before this write.
@@ -173,7 +205,7 @@ func (j *Journal) entryFor(ref api.Ref, previous api.Object) *entry {
 	return e
 }
 
-func (j *Journal) addWrite(request sim.Request, result sim.Result) {
+func (j *Journal) addWrite(request sim.Request, result sim.Result) *entry {
 	ref := api.RefTo(cmp.Or(result.Object, result.Previous, request.Object).Object)
 	e := j.entryFor(ref, api.Unwrap(result.Previous))
 	e.ref = ref
@@ -182,7 +214,13 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 	}
 	if result.Outcome == sim.Created && helmrelease.IsRecord(result.Object.Object) {
 		j.newRecord = result.Object.Object
+		if j.firstRecord == nil {
+			j.firstRecord = j.newRecord
+		}
 		j.reusedStandIns = j.reusedStandIns || j.source.IsRedacted() && secret.HasStandIns(j.newRecord)
+	}
+	if result.Outcome == sim.Created && HookEvents(result.Object.Object) != "" {
+		e.hook = result.Object.Object
 	}
 	if request.Subresource == "status" {
 		e.asStored = nil
@@ -201,6 +239,7 @@ func (j *Journal) addWrite(request sim.Request, result sim.Result) {
 		j.terminating = append(j.terminating, ref.Name)
 	}
 	j.addAffected(result)
+	return e
 }
 
 func (j *Journal) addAffected(result sim.Result) {

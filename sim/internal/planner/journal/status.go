@@ -47,8 +47,8 @@ func withValueOf(object, stored api.Object, path []string) api.Object {
 	return object
 }
 
-// isRoutine reports an object that only controllers make, and whose fate follows from that of its workload.
-func isRoutine(object api.Object) bool {
+// IsRoutine reports an object that only controllers make, and whose fate follows from that of its workload.
+func IsRoutine(object api.Object) bool {
 	ref := api.RefTo(object)
 	switch ref.GroupKind().String() {
 	case "Pod", "ReplicaSet.apps", "ControllerRevision.apps", "EndpointSlice.discovery.k8s.io":

@@ -11,11 +11,11 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/helmrelease"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/rights"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 	"github.com/ssa-sim/ssa-sim/typed"
 )
@@ -44,6 +44,9 @@ type Summary struct {
 	Asides []string
 	// Terminating has the objects that the run counts on, and that are being deleted already.
 	Terminating []api.Ref
+	// Hooks are those that the run has created, and Kept the objects that have left a release and stay.
+	Hooks []api.Object
+	Kept  []api.Ref
 }
 
 // An Ending says how a command ended. An imitated tool says so in its reports.
@@ -64,7 +67,9 @@ func (j *Journal) Summarize(ctx context.Context, ending Ending) (summary Summary
 		if err != nil {
 			return summary, err
 		}
-		if records == nil && e.last.Verb != "" && e.first == nil {
+		if e.hook != nil {
+			summary.Hooks = append(summary.Hooks, e.hook)
+		} else if records == nil && e.last.Verb != "" && e.first == nil && e.report == nil {
 			summary.Asides = append(summary.Asides, "created and deleted again: "+e.ref.String())
 		}
 		isHelms := e.report == nil && managers.IsHelm(e.last.Manager) && helmrelease.IsRecordName(e.ref.Kind, e.ref.Name)
@@ -83,6 +88,9 @@ func (j *Journal) Summarize(ctx context.Context, ending Ending) (summary Summary
 		j.source.Fail(err)
 	}
 	summary.Terminating = j.findTerminating(summary.Records)
+	if !ending.Failed && helms != nil {
+		summary.Kept = j.findKept()
+	}
 	if helms != nil {
 		summary.Asides = append(summary.Asides, "Helm's records: "+unchecked.Few(helms))
 	}
@@ -132,13 +140,17 @@ func (j *Journal) failureOf(e *entry) Record {
 	if e.report != nil {
 		r.then = j.backend // An imitated tool's journal has only this one step.
 	}
+	isDenied := rights.IsRefusal(r.err)
+	if isDenied {
+		r.result.Notes = appendNew(r.result.Notes, api.Explanations(rights.Note))
+	}
 	return Record{
 		Adopted: e.adopted(),
 		Ref:     e.ref,
 		Request: r.request,
 		Result:  r.result,
 		Err:     r.err,
-		Skipped: e.report != nil && e.report.Skipped,
+		Skipped: isDenied || e.report != nil && e.report.Skipped,
 		Then:    r.then,
 	}
 }
@@ -151,12 +163,16 @@ func (j *Journal) judged(r Record, doubt error) Record {
 	if errors.As(r.Err, new(*helmrelease.DeadEnd)) {
 		return r
 	}
-	reason := cmp.Or(readthrough.ReasonOf(r.Err), doubt, j.checkStandIns(r))
+	hidden := readthrough.ReasonOf(j.source.Hidden(r.Ref))
+	reason := cmp.Or(hidden, readthrough.ReasonOf(r.Err), doubt, j.checkStandIns(r))
 	if reason == nil {
 		return r
 	}
-	if doubt == nil && !errors.Is(r.Err, readthrough.ErrUnknown) { // The source knows of those.
+	if hidden == nil && doubt == nil && !errors.Is(r.Err, readthrough.ErrUnknown) { // The source knows of those.
 		j.source.Fail(fmt.Errorf("%v: %w", r.Ref, reason))
+	}
+	if errors.As(reason, new(preventable)) {
+		reason = fmt.Errorf("%w: %w", reason, r.Err)
 	}
 	r.Result = sim.Result{Outcome: sim.Unknown, Warnings: r.Result.Warnings}
 	r.Err = reason
@@ -173,7 +189,7 @@ func (j *Journal) netEffect(ctx context.Context, e *entry) (Record, error) {
 		r.Skipped = true
 		return r, nil
 	}
-	if e.last.Verb == "" && (e.first == nil || isRoutine(e.first) || j.source.Original(e.ref) == nil) {
+	if e.last.Verb == "" && (e.first == nil || IsRoutine(e.first) || j.source.Original(e.ref) == nil) {
 		return r, nil
 	}
 	final, err := j.backend.Get(ctx, e.ref)
@@ -189,12 +205,15 @@ func (j *Journal) netEffect(ctx context.Context, e *entry) (Record, error) {
 	if r.Result.Outcome == sim.Deleted {
 		return j.asDeletion(r), nil
 	}
-	if hook := jsonvalue.TextAt(final, "metadata", "annotations", "helm.sh/hook"); hook != "" {
-		r.Result.Notes = appendNew(r.Result.Notes, api.Explanations("It is a hook of Helm's: "+hook+"."))
+	if events := HookEvents(final); events != "" && e.hook != nil {
+		r.Result.Notes = appendNew(r.Result.Notes, api.Explanations("It is a hook: "+events+"."))
 	}
 	if r.Result.Outcome == sim.Configured && j.source.HasStandIns(e.ref) {
 		const remark = "its secret values are stand-ins in the redacted dump, so they may only seem to change"
 		r.Result.Warnings = appendNew(r.Result.Warnings, []string{remark})
+	}
+	if r.Result.Outcome == sim.Configured && e.mutators != nil && !api.SameContent(e.first, final) {
+		r.Result.Notes = appendNew(r.Result.Notes, mayUndo(e.mutators))
 	}
 	r.Adopted = e.adopted()
 	r.Result.Previous = api.Wrap(e.first)
@@ -218,6 +237,7 @@ func (j *Journal) asDeletion(r Record) Record {
 		manager = "" // The ways out of an upgrade do not hold for it.
 	}
 	r.Request = sim.Request{Verb: sim.Delete, Manager: manager, Object: api.Wrap(r.Ref.Stub())}
+	r.Result.Previous = api.Wrap(j.entries[r.Ref.Key()].first)
 	r.Skipped = true
 	return r
 }

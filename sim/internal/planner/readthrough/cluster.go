@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -26,38 +27,77 @@ type Cluster struct {
 	reader *dump.Reader
 	client *apiclient.Cluster
 	dump   *dump.Dump
+	// config may write, and is only for a client that makes dry runs.
+	config *rest.Config
+	// openAPI maps a request to a function that reads its document once.
+	openAPI sync.Map
+	// releasesAhead has the Helm releases whose objects have been read ahead.
+	releasesAhead sync.Map
+	warning       string
+}
+
+// Connection says how to read a cluster.
+type Connection struct {
+	// Identity is what a dump records of the cluster.
+	Identity dump.Cluster
+	// Namespace is the client's default one.
+	Namespace string
+	// Planner is for a client that impersonates the deployer. What the plan needs for itself, and the deployer may not
+	// read, is then read as this user. The zero value is the client's own.
+	Planner *rest.ImpersonationConfig
 }
 
 // Connect reads a cluster's version and discovery. Its client can send nothing but gets and lists.
-func Connect(ctx context.Context, config *rest.Config, identity dump.Cluster, namespace string) (*Cluster, error) {
-	config, err := ReadOnly(config)
+func Connect(ctx context.Context, config *rest.Config, how Connection) (_ *Cluster, err error) {
+	c := &Cluster{config: rest.CopyConfig(config)}
+	c.config.Wrap(apiclient.LimitInFlight())
+	config, err = ReadOnly(c.config)
 	if err != nil {
 		return nil, err
 	}
-	client, err := apiclient.NewCluster(config)
+	if how.Planner != nil {
+		config.Wrap(apiclient.FallingBackTo(*how.Planner))
+	}
+	c.client, err = apiclient.NewCluster(config)
 	if err != nil {
 		return nil, err
 	}
-	actual, err := client.Version(ctx)
+	survey, err := c.discover(ctx)
 	if err != nil {
 		return nil, err
 	}
-	survey := dump.Survey{Cluster: identity, Namespace: cmp.Or(namespace, metav1.NamespaceDefault)}
-	version, warning := dump.NearestVersion(actual, sim.KubernetesVersions())
-	survey.KubernetesVersion = version
-	if warning != "" {
-		survey.ClusterVersion = actual
-	}
-	builtIn, err := sim.New(sim.Options{KubernetesVersion: version})
+	survey.Cluster = how.Identity
+	survey.Namespace = cmp.Or(how.Namespace, metav1.NamespaceDefault)
+	builtIn, err := sim.New(withFeatures(sim.Options{KubernetesVersion: survey.KubernetesVersion}, survey.Discovery))
 	if err != nil {
 		return nil, err
 	}
-	reader := dump.NewReader(client, survey, func(gvk schema.GroupVersionKind) bool {
+	c.reader = dump.NewReader(c.client, survey, func(gvk schema.GroupVersionKind) bool {
 		_, err := builtIn.Type(gvk)
 		return err == nil
 	})
-	return &Cluster{reader: reader, client: client}, reader.ReadDiscovery(ctx)
+	return c, nil
 }
+
+func (c *Cluster) discover(ctx context.Context) (dump.Survey, error) {
+	found, err := c.client.Discover(ctx)
+	if err != nil {
+		return dump.Survey{}, err
+	}
+	actual, err := apiclient.VersionOf(found.Version)
+	survey := dump.Survey{Version: found.Version, Discovery: found.Lists, Undiscovered: found.Failed}
+	survey.KubernetesVersion, c.warning = dump.NearestVersion(actual, sim.KubernetesVersions())
+	if c.warning != "" {
+		survey.ClusterVersion = actual
+	}
+	return survey, err
+}
+
+// Warning says that a real cluster's version is not simulated, or is empty.
+func (c *Cluster) Warning() string { return c.warning }
+
+// ConfigOf returns nil for a dump. Its clients may write.
+func ConfigOf(c *Cluster) *rest.Config { return c.config }
 
 // Open indexes a dump.
 func Open(documents []manifest.Document) (*Cluster, error) {

@@ -91,3 +91,10 @@ func (f *Front) resource(asked schema.GroupVersionResource) (metav1.APIResource,
 	}
 	return metav1.APIResource{}, false
 }
+
+// ContinueFrom serves the CRDs as another front does, whose simulator this one's is a fork of.
+func (f *Front) ContinueFrom(other *Front) {
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	f.redefined = other.redefined.Clone()
+}

@@ -20,7 +20,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apihttp"
-	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/server"
 )
@@ -30,9 +29,9 @@ type Front struct {
 	source    *Source
 	simulator *sim.Simulator
 	survey    dump.Survey
-	// simulated serves the simulator itself. live has the OpenAPI documents, and is nil for a dump.
+	// simulated serves the simulator itself.
 	simulated http.Handler
-	live      *apiclient.Cluster
+	backend   Backend
 	contacted atomic.Bool
 
 	mu sync.Mutex
@@ -40,19 +39,23 @@ type Front struct {
 	redefined sets.Set[schema.GroupResource]
 }
 
-// WriteFunc carries out a write on the simulator.
-type WriteFunc func(context.Context, sim.Request) (sim.Result, error)
+// A Backend carries out the requests that a [Front] does not answer itself.
+type Backend interface {
+	// Admit refuses a request that its user may not make, and otherwise returns the one to serve.
+	Admit(*http.Request, *apirequest.RequestInfo, api.Ref) (*http.Request, error)
+	Do(context.Context, sim.Request) (sim.Result, error)
+}
 
 // NewFront returns the handler for a simulator that reads from a source.
-func NewFront(source *Source, simulator *sim.Simulator, write WriteFunc) (_ *Front, err error) {
+func NewFront(source *Source, simulator *sim.Simulator, backend Backend) (_ *Front, err error) {
 	f := &Front{
 		source:    source,
 		simulator: simulator,
 		survey:    source.survey,
-		live:      source.cluster.client,
+		backend:   backend,
 		redefined: sets.New[schema.GroupResource](),
 	}
-	f.simulated = server.New(simulator, server.Options{Write: write, OnWrite: f.noteWrite, OnFailure: f.noteFailure})
+	f.simulated = server.New(simulator, server.Options{Write: backend.Do, OnWrite: f.noteWrite, OnFailure: f.noteFailure})
 	for _, apiVersion := range f.survey.Undiscovered {
 		source.Unchecked.Add("the APIs that the cluster could not describe, which the client was not told of", apiVersion)
 	}
@@ -65,16 +68,16 @@ func (f *Front) Contacted() bool { return f.contacted.Load() }
 
 // passOpenAPI passes on no header but Accept, since another might choose a user.
 func (f *Front) passOpenAPI(w http.ResponseWriter, r *http.Request) error {
-	if f.live == nil {
+	if f.source.cluster.client == nil {
 		f.simulated.ServeHTTP(w, r)
 		return nil
 	}
-	document, err := f.live.Server.Document(r.Context(), r.URL, r.Header.Values("Accept")...)
+	document, err := f.source.cluster.openAPIDocument(r)
 	if apierrors.IsNotFound(err) {
 		return err
 	}
 	if err != nil {
-		return f.source.refuse(r.Context(), fmt.Errorf("reading %s: %w", r.URL.Path, err))
+		return f.source.Refuse(r.Context(), fmt.Errorf("reading %s: %w", r.URL.Path, err))
 	}
 	w.Header().Set("Content-Type", document.ContentType)
 	_, _ = w.Write(document.Body) // A client that has gone cannot be told.
@@ -112,14 +115,14 @@ func (f *Front) serve(w http.ResponseWriter, r *http.Request, info *apirequest.R
 	case slices.Contains([]string{"version", "healthz", "livez", "readyz"}, root):
 		f.simulated.ServeHTTP(w, r)
 	default:
-		return f.source.refuse(r.Context(), fmt.Errorf("the command needs %s, which is not simulated", cleaned))
+		return f.source.Refuse(r.Context(), fmt.Errorf("the command needs %s, which is not simulated", cleaned))
 	}
 	return nil
 }
 
 func (f *Front) notServed(r *http.Request, apiVersion string) error {
 	if slices.Contains(f.survey.Undiscovered, apiVersion) {
-		return f.source.refuse(r.Context(), fmt.Errorf("the cluster could not say what %s has", apiVersion))
+		return f.source.Refuse(r.Context(), fmt.Errorf("the cluster could not say what %s has", apiVersion))
 	}
 	return apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
 }
@@ -135,12 +138,16 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 		return nil
 	}
 	if apihttp.NeedsKubelet(info) || info.Verb == "proxy" {
-		return f.source.refuse(r.Context(), fmt.Errorf("the command needs %s/%s, and no container runs", info.Resource,
+		return f.source.Refuse(r.Context(), fmt.Errorf("the command needs %s/%s, and no container runs", info.Resource,
 			cmp.Or(info.Subresource, info.Verb)))
 	}
 	ref := api.NewRef(apihttp.KindOf(resource), info.Namespace, info.Name)
 	if !resource.Namespaced {
 		ref.Namespace = ""
+	}
+	r, err := f.backend.Admit(r, info, ref)
+	if err != nil {
+		return err
 	}
 	if err := f.source.CheckNotAssumed(r.Context(), ref); err != nil {
 		return err
@@ -151,9 +158,6 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 	if _, isSimulated := f.simulator.Resource(asked); !isSimulated {
 		return f.passRead(w, r, info, ref)
 	}
-	if strings.HasSuffix(resource.Kind, "Review") {
-		f.source.Unchecked.Add("reviews, which are answered as for an administrator", resource.Kind)
-	}
 	f.simulated.ServeHTTP(w, r)
 	return nil
 }
@@ -161,7 +165,7 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 // passRead answers for a kind that is not simulated, such as an aggregated API's. No write can have changed it.
 func (f *Front) passRead(w http.ResponseWriter, r *http.Request, info *apirequest.RequestInfo, ref api.Ref) error {
 	if info.Verb != "get" && info.Verb != "list" || info.Subresource != "" {
-		return f.source.refuse(r.Context(), fmt.Errorf("the command would %s %v: that is an aggregated API, or one that is "+
+		return f.source.Refuse(r.Context(), fmt.Errorf("the command would %s %v: that is an aggregated API, or one that is "+
 			"not simulated", info.Verb, ref))
 	}
 	selection := dump.Selection{Of: ref}

@@ -25,6 +25,7 @@ type origin interface {
 	Describe(context.Context, schema.GroupVersionKind) ([]api.Object, error)
 	Dependents(ctx context.Context, owner api.Object) ([]api.Ref, error)
 	Nodes(context.Context) ([]dump.Node, error)
+	Tracked(ctx context.Context, namespace string, except func(api.Ref) bool) ([]dump.Tracked, error)
 	// HelmHistory returns nil if the release's records were not read.
 	HelmHistory(ctx context.Context, release, namespace, driver string) (*helmrelease.History, error)
 }
@@ -116,7 +117,11 @@ func (o offline) Dependents(_ context.Context, owner api.Object) ([]api.Ref, err
 	if dependents, wasRead := o.survey.Dependents[api.Metadata(owner, "uid")]; wasRead {
 		return dependents, nil
 	}
-	if o.survey.Discovery != nil {
+	if o.dump.HasAllOf(ref.Namespace) || ref.IsNamespace() && o.dump.HasAllOf(ref.Name) {
+		return o.dump.Dependents(owner), nil
+	}
+	isOfWholeCluster := o.survey.Namespaces != nil && ref.Namespace == "" && !ref.IsNamespace()
+	if o.survey.Discovery != nil && !isOfWholeCluster {
 		return nil, api.Unread{What: ref, Reason: "the dump was not taken for its deletion"}
 	}
 	o.unchecked.Add("the objects outside the dump that are deleted together with", ref.String())
@@ -132,4 +137,8 @@ func (o offline) Nodes(context.Context) ([]dump.Node, error) {
 		return nil, cmp.Or[error](o.dump.CheckRead(dump.AllNodes), api.Unread{What: dump.AllNodes})
 	}
 	return *o.survey.Nodes, nil
+}
+
+func (o offline) Tracked(ctx context.Context, namespace string, except func(api.Ref) bool) ([]dump.Tracked, error) {
+	return o.dump.Tracked(ctx, namespace, except)
 }

@@ -33,7 +33,7 @@ func (s *Source) keep(found []api.Object) (objects []*unstructured.Unstructured)
 		kept := s.originalOf(object)
 		objects = append(objects, api.Wrap(kept.object))
 		ref := api.RefTo(object)
-		if dump.IsPolicy(ref) {
+		if dump.IsPolicy(ref) && !s.options.KnowsDeployer {
 			text, _ := json.Marshal(object) // It was decoded from JSON.
 			s.Unchecked.AddPolicy(ref, text)
 		}
@@ -80,7 +80,7 @@ func (s *Source) Stored(object *unstructured.Unstructured, warnings []string, er
 		if s.cluster.dump != nil && s.cluster.dump.Find(ref) != nil {
 			place = s.cluster.dump.Find(ref).Document.Place + ": " + place
 		}
-		return s.refuse(context.Background(), fmt.Errorf("%s: %w", place, err))
+		return s.Refuse(context.Background(), fmt.Errorf("%s: %w", place, err))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -99,3 +99,14 @@ func (s *Source) IsNamespaced(_ context.Context, ref api.Ref) bool {
 func (s *Source) HelmHistory(ctx context.Context, release, namespace, driver string) (*helmrelease.History, error) {
 	return s.origin.HelmHistory(ctx, release, namespace, driver)
 }
+
+// Tracked returns the objects of a namespace that Flux or Argo CD has marked, but for some.
+func (s *Source) Tracked(ctx context.Context, namespace string, except func(api.Ref) bool) ([]dump.Tracked, error) {
+	return s.origin.Tracked(ctx, namespace, except)
+}
+
+// Resource returns how the cluster serves a kind, and false if it does not in that version.
+func (s *Source) Resource(gvk schema.GroupVersionKind) (metav1.APIResource, bool) {
+	resource, isKnown := s.kinds.resourceFor(gvk)
+	return resource, isKnown && resource.Version == gvk.Version
+}

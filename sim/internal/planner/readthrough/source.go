@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -19,6 +20,7 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/apihttp"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
@@ -46,6 +48,8 @@ type Source struct {
 	// unread has the optional reads that failed, and unknown the reasons why the run proves nothing, by their text.
 	unread  map[api.Key]api.Unread
 	unknown map[string]error
+	// hidden has what the run may not read, and has been told does not exist.
+	hidden map[api.Key]error
 }
 
 // Options add to what a cluster says.
@@ -56,6 +60,8 @@ type Options struct {
 	Schemas [][]byte
 	// ApplySet is the [RESOURCE/]NAME of the plan's parent, or "".
 	ApplySet string
+	// KnowsDeployer is set if the requests have their true user.
+	KnowsDeployer bool
 	// Manifest, if set, returns the manifest of an object, or nil. A redacted Secret is taken to have its values.
 	Manifest func(api.Ref) api.Object
 }
@@ -70,6 +76,7 @@ func NewSource(cluster *Cluster, options Options) (*Source, error) {
 		originals:  map[api.Key]*original{},
 		parameters: sets.New[schema.GroupKind](),
 		unread:     map[api.Key]api.Unread{},
+		hidden:     map[api.Key]error{},
 		unknown:    map[string]error{},
 	}
 	s.survey.KubernetesVersion = cmp.Or(options.KubernetesVersion, s.survey.KubernetesVersion)
@@ -95,7 +102,7 @@ func (s *Source) SimulatorOptions() sim.Options {
 		options.RequireNamespaces = true
 		options.AdmissionPlugins = sim.OptionalAdmissionPlugins()
 	}
-	return options
+	return withFeatures(options, s.survey.Discovery)
 }
 
 // IsFromKubectl reports a dump that does not say what was looked for. What it lacks is new.
@@ -117,6 +124,9 @@ func Optional(ctx context.Context) context.Context {
 // Trial returns the context of an experiment on a fork. What that cannot read does not touch the run.
 func Trial(ctx context.Context) context.Context { return context.WithValue(ctx, trialKey{}, true) }
 
+// IsTrial reports such a context.
+func IsTrial(ctx context.Context) bool { return ctx.Value(trialKey{}) != nil }
+
 // kindToRead returns the version in which to ask for a kind, and false if the cluster is known to lack the kind.
 func (s *Source) kindToRead(gvk schema.GroupVersionKind) (schema.GroupVersionKind, bool) {
 	if resource, isServed := s.kinds.resourceFor(gvk); isServed {
@@ -132,15 +142,21 @@ func (s *Source) Read(ctx context.Context, query sim.Query) ([]*unstructured.Uns
 		return nil, nil
 	}
 	ref := api.NewRef(kind, query.Namespace, query.Name)
-	found, err := s.read(ctx, dump.Selection{Of: ref, Labels: query.LabelSelector, Fields: query.FieldSelector})
 	isOptional := query.Optional || ctx.Value(optionalKey{}) != nil
+	if isOptional {
+		ctx = apiclient.ForPlanner(ctx)
+	}
+	found, err := s.read(ctx, dump.Selection{Of: ref, Labels: query.LabelSelector, Fields: query.FieldSelector})
+	if query.LabelSelector != "" {
+		s.readReleaseAhead(ctx, found)
+	}
 	switch {
 	case s.IsFromKubectl() && len(found) == 0 && (err == nil || api.IsUnread(err)):
 		return nil, s.lacking(ref, isOptional)
 	case isOptional:
 		return s.orAssumed(ctx, ref, found, err)
 	case err != nil:
-		return nil, s.failToRead(ctx, err)
+		return nil, s.hide(ctx, ref, err)
 	}
 	return s.keep(found), nil
 }
@@ -152,9 +168,12 @@ func (s *Source) read(ctx context.Context, selection dump.Selection) ([]api.Obje
 	return s.origin.Read(context.WithoutCancel(ctx), selection)
 }
 
+var clusterRoleBindings = rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding").GroupKind()
+
 // lacking answers for what a dump from kubectl lacks. That is new, but an owner that it lacks is not gone.
 func (s *Source) lacking(ref api.Ref, isOptional bool) error {
-	if isOptional && ref.Name != "" {
+	lacksRoles := ref.GVK().Group == rbacv1.GroupName && !s.cluster.dump.HasKind(clusterRoleBindings)
+	if isOptional && (ref.Name != "" || lacksRoles) {
 		return api.Unread{What: ref}
 	}
 	if !isOptional && !s.cluster.dump.HasKind(ref.GroupKind()) {

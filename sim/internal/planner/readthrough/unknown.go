@@ -11,11 +11,12 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
 
 // Fail notes a reason why the run cannot tell what the cluster would do.
@@ -73,39 +74,30 @@ func ReasonOf(err error) error {
 	switch {
 	case errors.As(err, &refused):
 		return refused.reason
-	case api.IsUnread(err) || errors.Is(err, api.ErrConversionWebhook):
+	case api.IsUnread(err) || errors.Is(err, api.ErrConversionWebhook) || errors.Is(err, api.ErrUncertain):
 		return err
 	}
 	return nil
 }
 
-// refuse fails the run, and returns the answer to its request.
-func (s *Source) refuse(ctx context.Context, reason error) error {
-	if ctx.Value(trialKey{}) == nil {
+// Refuse fails the run, and returns the answer to its request.
+func (s *Source) Refuse(ctx context.Context, reason error) error {
+	if !IsTrial(ctx) {
 		s.Fail(reason)
 	}
 	return refusal{reason}
 }
 
-// failToRead is refuse for a failed read. It names the permission that is missing.
+// failToRead is Refuse for a failed read. It names the permission that is missing.
 func (s *Source) failToRead(ctx context.Context, err error) error {
 	var unread api.Unread
 	if !errors.As(err, &unread) {
-		return s.refuse(ctx, err)
+		return s.Refuse(ctx, err)
 	}
 	if unread.Reason != dump.Forbidden {
-		return s.refuse(ctx, fmt.Errorf("%v: %w", unread.What, unread))
+		return s.Refuse(ctx, fmt.Errorf("%v: %w", unread.What, unread))
 	}
-	resource, _ := s.kinds.resourceFor(unread.What.GVK())
-	permission := "get "
-	if unread.What.Name == "" {
-		permission = "list "
-	}
-	permission += schema.GroupResource{Group: resource.Group, Resource: resource.Name}.String()
-	if unread.What.Namespace != "" {
-		permission += " in the namespace " + unread.What.Namespace
-	}
-	return s.refuse(ctx, fmt.Errorf("the permission to %s is missing", permission))
+	return s.Refuse(ctx, s.lacksPermission(unread.What))
 }
 
 // CheckNotAssumed refuses a request for an object that admission could not read, and that only seems to exist.
@@ -123,7 +115,10 @@ func (s *Source) CheckNotAssumed(ctx context.Context, ref api.Ref) error {
 func (s *Source) CheckRefusal(object api.Object, result sim.Result) error {
 	i := slices.IndexFunc(result.Notes, func(note sim.Note) bool { return note.Kind == sim.AdmissionRefused })
 	if i < 0 {
-		return nil
+		return s.checkIPFamilies(object, result)
+	}
+	if result.Notes[i].Subject == "PodSecurity" {
+		s.Unchecked.Add(unchecked.PodSecurityExemptions, "")
 	}
 	isPolicy := strings.HasSuffix(result.Notes[i].Subject, "AdmissionPolicy")
 	readsNamespaces := isPolicy && slices.ContainsFunc(s.Originals(), func(original api.Object) bool {
@@ -152,4 +147,15 @@ func (s *Source) CheckRefusal(object api.Object, result sim.Result) error {
 		}
 	}
 	return nil
+}
+
+// checkIPFamilies is CheckRefusal for a Service that asks for IPv6, which a cluster may have or lack.
+func (s *Source) checkIPFamilies(service api.Object, result sim.Result) error {
+	spec := jsonvalue.MapAt(service, "spec")
+	needsIPv6 := spec["ipFamilyPolicy"] == "RequireDualStack" || slices.Contains(jsonvalue.ListAt(spec, "ipFamilies"), "IPv6")
+	primary := api.Ref{APIVersion: "networking.k8s.io/v1", Kind: "ServiceCIDR", Name: "kubernetes"}
+	if result.Outcome != sim.Rejected || service["kind"] != "Service" || !needsIPv6 || s.Original(primary) != nil {
+		return nil
+	}
+	return fmt.Errorf("%v is refused, perhaps only because the cluster's ServiceCIDR is not known", api.RefTo(service))
 }

@@ -5,26 +5,51 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
+	"github.com/ssa-sim/ssa-sim/internal/kinds"
+	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
+	"github.com/ssa-sim/ssa-sim/internal/secret"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/journal"
 )
 
 // effects compares what a fix ends in with what the user asked for.
-func (c Case) effects(fix Fix, final api.Object, deleted []*unstructured.Unstructured) []string {
-	if fix.Kind == Replace {
-		return slices.Concat(c.deletionEffects(deleted), c.valueEffects(final))
+func (c Case) effects(fix Fix, final api.Object) []string {
+	switch fix.Kind {
+	case Replace:
+		return slices.Concat(fix.known, c.valueEffects(final))
+	case Orphan:
+		return slices.Concat(fix.known, c.podEffects(final), c.valueEffects(final))
+	default:
+		return slices.Concat(c.podEffects(final), c.valueEffects(final), c.ownershipEffects(final), fix.known)
 	}
-	return slices.Concat(c.restarts(final), c.valueEffects(final), c.ownershipEffects(final))
+}
+
+// differences leaves out what a tool or the server writes anew by itself.
+func differences(root *mergeschema.Node, a, b api.Object) []fieldpath.Path {
+	comparable := func(object api.Object) api.Object {
+		object = api.Declared(object)
+		for _, key := range []string{corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision"} {
+			object = jsonvalue.With(object, nil, "metadata", "annotations", key)
+		}
+		if jsonvalue.IsEmpty(jsonvalue.At(object, "metadata", "annotations")) {
+			return jsonvalue.With(object, nil, "metadata", "annotations")
+		}
+		return object
+	}
+	return fieldset.Differences(root, comparable(a), comparable(b))
 }
 
 func (c Case) valueEffects(final api.Object) (effects []string) {
-	for _, path := range fieldset.Differences(c.Type.Root(), api.Declared(c.Wanted), api.Declared(final)) {
-		live, _ := fieldset.Lookup(c.Live, path)
-		value, isPresent := fieldset.Lookup(final, path)
+	lives, finals := fieldset.NewFinder(c.Live), fieldset.NewFinder(final)
+	for _, path := range differences(c.Type.Root(), c.Wanted, final) {
+		live, _ := lives.Lookup(path)
+		value, isPresent := finals.Lookup(path)
 		switch {
 		case !isPresent && live == nil:
 			effects = append(effects, fmt.Sprintf("does not set %v", path))
@@ -32,6 +57,8 @@ func (c Case) valueEffects(final api.Object) (effects []string) {
 			effects = append(effects, fmt.Sprintf("removes %v", path))
 		case jsonvalue.Equal(value, live):
 			effects = append(effects, fmt.Sprintf("leaves %v as it is now", path))
+		case secret.Is(c.Live):
+			effects = append(effects, fmt.Sprintf("changes %v, and so loses the value that it has now", path))
 		default:
 			effects = append(effects, fmt.Sprintf("changes %v", path))
 		}
@@ -41,10 +68,13 @@ func (c Case) valueEffects(final api.Object) (effects []string) {
 
 func (c Case) ownershipEffects(final api.Object) (effects []string) {
 	after := fieldset.StoredEntries(final)
-	for _, entry := range c.othersAt(nil) {
+	for _, entry := range c.others() {
 		lost := entry.Fields
 		if i := fieldset.IndexOf(after, entry); i >= 0 {
 			lost = fieldset.Difference(lost, after[i].Fields)
+		}
+		if entry.Subresource == "status" {
+			continue // Its controller goes on writing that.
 		}
 		for _, path := range fieldset.Topmost(lost).Paths() {
 			effect := fmt.Sprintf("takes %v from %s", path, entry.Manager)
@@ -57,50 +87,65 @@ func (c Case) ownershipEffects(final api.Object) (effects []string) {
 	return effects
 }
 
-// rollsOut has the kinds that replace their Pods when their template changes.
-var rollsOut = sets.New("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
-
-func (c Case) restarts(final api.Object) []string {
+func (c Case) podEffects(final api.Object) (effects []string) {
 	template := func(object api.Object) any { return jsonvalue.At(object, "spec", "template") }
-	kind := api.RefTo(c.Live).GroupKind()
+	hasPods := jsonvalue.At(template(final), "spec", "containers") != nil
 	switch {
-	case jsonvalue.Equal(template(c.Live), template(final)):
-	case rollsOut.Has(kind.String()):
-		return []string{"restarts the Pods, since their template changes"}
-	case strings.Contains(kind.Group, ".") && jsonvalue.At(template(final), "spec", "containers") != nil:
-		return []string{"may restart Pods, since their template changes"}
+	case kinds.RestartsPods(c.Live, final):
+		effects = append(effects, "restarts the Pods, since their template changes")
+	case kinds.IsCustom(c.ref().GVK()) && hasPods && !jsonvalue.Equal(template(c.Live), template(final)):
+		effects = append(effects, "may restart Pods, since their template changes")
 	}
-	return nil
+	if scaling := kinds.Scaling(c.Live, final); scaling != "" {
+		effects = append(effects, "scales it "+scaling)
+	}
+	return effects
 }
 
-// lostWith says what data goes with an object of some kinds.
+// lostWith says what else goes with an object of some kinds.
 var lostWith = map[string]string{
 	"PersistentVolumeClaim": "loses the data of its volume, unless the volume's reclaim policy is Retain",
 	"PersistentVolume":      "loses the volume's data, unless its reclaim policy is Retain",
-	"Namespace":             "loses all that is in the namespace",
-	"StatefulSet.apps":      "loses the data of its claims, if its persistentVolumeClaimRetentionPolicy says Delete",
+	"Secret":                "loses its values: the deploy makes anew what it keeps with lookup, or does not have",
 	"Service":               "loses its addresses, and any load balancer",
 	"Job.batch":             "runs the Job again",
-
-	"CustomResourceDefinition.apiextensions.k8s.io": "loses every object of its kind",
 }
 
-func (c Case) deletionEffects(deleted []*unstructured.Unstructured) []string {
-	ref := api.RefTo(c.Live)
-	effects := []string{fmt.Sprintf("deletes %v, with all that it owns", ref)}
+func (c Case) deletionEffects(kind Kind, deleted []*unstructured.Unstructured) (effects []string, losesData bool) {
+	ref := c.ref()
+	effects = []string{fmt.Sprintf("deletes %v, with all that it owns", ref)}
+	if kind == Orphan {
+		effects = []string{fmt.Sprintf("deletes %v, and leaves its Pods and claims", ref)}
+	}
+	data := kinds.DataLostWith(ref.GVK())
 	if lost := lostWith[ref.GroupKind().String()]; lost != "" {
 		effects = append(effects, lost)
-	} else if strings.Contains(ref.GVK().Group, ".") && !strings.HasSuffix(ref.GVK().Group, ".k8s.io") {
-		effects = append(effects, "may lose data, since its operator may delete what the object stands for")
+	} else if data != "" {
+		effects = append(effects, "may lose data: "+data)
 	}
-	if ref.Kind == "Pod" || jsonvalue.At(c.Live, "spec", "template", "spec", "containers") != nil {
+	if jsonvalue.At(c.Live, "spec", "volumeClaimTemplates") != nil {
+		effects = append(effects, "leaves the volumes that exist as they are: they keep their size")
+	}
+	hasPods := ref.Kind == "Pod" || jsonvalue.At(c.Live, "spec", "template", "spec", "containers") != nil
+	if kind == Replace && hasPods && jsonvalue.At(c.Live, "spec", "replicas") != int64(0) {
 		effects = append(effects, "restarts the Pods, all at once")
 	}
 	if finalizers := api.Wrap(c.Live).GetFinalizers(); finalizers != nil {
 		effects = append(effects, "waits for the finalizers "+strings.Join(finalizers, ", "))
 	}
+	losesData = data != ""
 	for _, object := range deleted {
-		effects = append(effects, fmt.Sprintf("deletes %v", api.RefTo(object.Object)))
+		if !journal.IsRoutine(object.Object) {
+			effects = append(effects, deletionOf(api.RefTo(object.Object)))
+			losesData = losesData || kinds.DataLostWith(object.GroupVersionKind()) != ""
+		}
 	}
-	return effects
+	return effects, losesData
+}
+
+func deletionOf(ref api.Ref) string {
+	if data := kinds.DataLostWith(ref.GVK()); data != "" {
+		return fmt.Sprintf("deletes %v, and may lose %s", ref, data)
+	}
+	return fmt.Sprintf("deletes %v", ref)
 }

@@ -2,142 +2,220 @@ package remedy
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
-	"github.com/ssa-sim/ssa-sim/internal/pathtext"
-	"github.com/ssa-sim/ssa-sim/marker"
+	"github.com/ssa-sim/ssa-sim/internal/managers"
 	"github.com/ssa-sim/ssa-sim/owners"
-	"github.com/ssa-sim/ssa-sim/typed"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/unchecked"
 )
 
-// fixes returns those that work. Leaving a field to its owner harms least, and deleting the object most.
-func (c Case) fixes(ctx context.Context, causes []Cause) (working []Fix) {
+// An offering collects the fixes of a case that work.
+type offering struct {
+	Case
+	ctx     context.Context
+	working []Fix
+}
+
+func (o *offering) offer(fix Fix) (works bool) {
+	fix, works = o.try(o.ctx, fix)
+	if works {
+		o.working = append(o.working, fix)
+	}
+	return works
+}
+
+// fixes returns those that work, the best first.
+func (c Case) fixes(ctx context.Context, causes []Cause) []Fix {
 	paths := map[Reason][]fieldpath.Path{}
 	for _, cause := range causes {
 		paths[cause.Reason] = append(paths[cause.Reason], cause.Path)
 	}
-	owned, staying := paths[Owned], paths[Stays]
-	offer := func(fix Fix) bool {
-		fix, works := c.try(ctx, fix)
-		if works {
-			working = append(working, fix)
-		}
-		return works
+	owned, staying, immutable := paths[Owned], paths[Stays], paths[Immutable]
+	o := &offering{Case: c, ctx: ctx}
+	switch {
+	case staying != nil:
+		o.offerRemovals(staying, owned)
+	case immutable != nil:
+		o.offerToKeep(immutable, owned)
+	default:
+		o.offerToSettle(causes, owned)
 	}
-	if c.isApply() && staying != nil {
-		c.offerRemovals(staying, owned, offer)
+	if c.Err != nil && c.hasManifest() && (immutable != nil || o.working == nil) {
+		o.offerDeletions(slices.Concat(immutable, staying, owned))
 	}
-	if c.isApply() && staying == nil {
-		offer(c.drop(slices.Concat(owned, paths[Immutable])))
-	}
-	if owned != nil && len(paths) == 1 {
-		offer(c.reassign(Transfer, owned))
-		offer(Fix{Kind: Force, Paths: owned})
-	}
-	if c.Err != nil && c.hasManifest() && (paths[Immutable] != nil || working == nil) {
-		offer(Fix{Kind: Replace, Paths: slices.Concat(paths[Immutable], staying, owned)})
-	}
-	return working
+	return inOrder(o.working)
 }
 
-// offerRemovals offers the ways to get rid of fields that stay. One that cannot go alone takes its parent with it.
-func (c Case) offerRemovals(staying, owned []fieldpath.Path, offer func(Fix) bool) {
-	if slices.ContainsFunc(staying, func(path fieldpath.Path) bool { return isProtected(c.Live, path) }) {
-		return
-	}
-	manifest := c.Request.Object.Object
-	targets := MarkerTargets(c.Type, c.Wanted, manifest, staying)
-	for !offer(c.mark(targets, owned)) {
-		wider := widen(c.Type, manifest, targets, func(fieldpath.Path) bool { return true })
-		if slices.EqualFunc(wider, targets, fieldpath.Path.Equals) {
-			break
-		}
-		targets = wider
-	}
-	if !offer(c.reassign(Release, slices.Concat(targets, owned))) || c.Err == nil {
-		offer(c.reassign(Transfer, slices.Concat(targets, owned)))
-	}
-}
-
-// MarkerTargets returns, for some paths, the topmost fields that have nothing else in them and that a manifest lacks.
-func MarkerTargets(t *mergeschema.Type, object, manifest api.Object, paths []fieldpath.Path) []fieldpath.Path {
-	rest := object
+func few(paths []fieldpath.Path) string {
+	var names []string
 	for _, path := range paths {
-		rest = fieldset.Remove(rest, path)
+		names = append(names, path.String())
 	}
-	for {
-		wider := widen(t, manifest, paths, func(parent fieldpath.Path) bool {
-			other, hasOther := fieldset.Lookup(rest, parent)
-			keys := parent[len(parent)-1].Key
-			return !hasOther || keys != nil && jsonvalue.Len(other) <= len(*keys)
+	return unchecked.Few(names)
+}
+
+// offerToSettle is for conflicts. What the deploy does not change may be left to its owner, and the rest is taken.
+func (o *offering) offerToSettle(causes []Cause, owned []fieldpath.Path) {
+	var yielded, taken []fieldpath.Path
+	for _, cause := range causes {
+		if o.mayYield(cause) {
+			yielded = append(yielded, cause.Path)
+		} else {
+			taken = append(taken, cause.Path)
+		}
+	}
+	if yielded == nil || !o.offer(o.drop(yielded, taken)) {
+		withheld := o.drop(owned, nil)
+		withheld.withholds = true
+		o.offer(withheld)
+	}
+	o.offer(o.reassign(Transfer, owned))
+	force := o.reassign(Transfer, owned) // Its steps are for a user whose own command cannot be printed.
+	force.Kind = Force
+	force.Description = "Apply once with --force-conflicts."
+	o.offer(force)
+}
+
+// mayYield reports a field that the deploy does not change, and that a controller or a scaler looks after.
+func (c Case) mayYield(cause Cause) bool {
+	isScaled := slices.ContainsFunc(cause.Owners, func(e fieldset.Entry) bool { return e.Subresource == "scale" })
+	isByHand := slices.ContainsFunc(cause.Owners, func(e fieldset.Entry) bool { return managers.EditsByHand(e.Manager) })
+	if c.Previous == nil {
+		return isScaled && !isByHand
+	}
+	was, _ := fieldset.Lookup(c.Previous, cause.Path)
+	wanted, _ := fieldset.Lookup(c.Request.Object.Object, cause.Path)
+	return was != nil && jsonvalue.Equal(was, wanted) && (isScaled || !isByHand)
+}
+
+// withEdit completes a fix that corrects the case's manifest.
+func (c Case) withEdit(fix Fix, edit deploy.Edit) Fix {
+	fix.Manifest = edit(c.Request.Object.Object)
+	fix.edits = map[api.Key]deploy.Edit{c.ref().Key(): edit}
+	return fix
+}
+
+// drop also transfers the fields that are taken.
+func (c Case) drop(dropped, taken []fieldpath.Path) Fix {
+	fix := c.reassign(Transfer, taken)
+	fix.Kind = Drop
+	fix.Paths = dropped
+	fix.Description = "Drop " + few(dropped) + " from the manifest."
+	if taken != nil {
+		fix.Description += " " + c.reassign(Transfer, taken).Description
+	}
+	return c.withEdit(fix, func(manifest api.Object) api.Object { return fieldset.RemoveAll(manifest, dropped) })
+}
+
+// offerToKeep is for immutable fields.
+func (o *offering) offerToKeep(immutable, owned []fieldpath.Path) {
+	if slices.ContainsFunc(immutable, o.isGrowth) {
+		o.offerExpansion(owned)
+	}
+	isAsked := slices.ContainsFunc(immutable, func(path fieldpath.Path) bool {
+		_, has := fieldset.Lookup(o.Request.Object.Object, path)
+		return has
+	})
+	contested := slices.DeleteFunc(slices.Clone(owned), func(path fieldpath.Path) bool {
+		return slices.ContainsFunc(immutable, func(kept fieldpath.Path) bool { return fieldset.Overlap(kept, path) })
+	})
+	keep := o.reassign(Transfer, contested)
+	keep.Kind = Keep
+	keep.Paths = immutable
+	keep.withholds = isAsked
+	keep.Description = "Give " + few(immutable) + " in the manifest the value that it has now."
+	live := o.Live
+	o.offer(o.withEdit(keep, func(manifest api.Object) api.Object {
+		for _, path := range immutable {
+			value, _ := fieldset.Lookup(live, path)
+			manifest = fieldset.Put(manifest, path, value)
+		}
+		return manifest
+	}))
+	if o.isApply() && !isAsked {
+		release := o.reassign(Transfer, contested)
+		release.Kind = Release
+		release.Paths = immutable
+		release.Description = "Have " + o.Request.Manager + " release " + few(immutable) + ", so that it stays."
+		release.Steps = append(release.Steps, o.reassignment(o.Request.Manager, "", immutable))
+		o.offer(release)
+	}
+}
+
+func (c Case) isGrowth(path fieldpath.Path) bool {
+	return c.ref().Kind == "PersistentVolumeClaim" && path.String() == ".spec.resources.requests.storage" &&
+		apierrors.IsForbidden(c.Err)
+}
+
+func (o *offering) offerExpansion(owned []fieldpath.Path) {
+	class := api.Ref{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass"}
+	class.Name = jsonvalue.TextAt(o.Live, "spec", "storageClassName")
+	fix := o.reassign(Transfer, owned)
+	fix.Kind = Patch
+	fix.Description = fmt.Sprintf("Set allowVolumeExpansion in %v, if its provisioner can expand volumes.", class)
+	fix.Steps = append(fix.Steps, patch{class, api.Object{"allowVolumeExpansion": true}})
+	fix.known = []string{fmt.Sprintf("changes .allowVolumeExpansion of %v, for all its claims", class)}
+	o.offer(fix)
+}
+
+func (o *offering) offerDeletions(paths []fieldpath.Path) {
+	selectorOf := func(object api.Object) any { return jsonvalue.At(object, "spec", "selector") }
+	if o.ref().GroupKind().String() == "StatefulSet.apps" && jsonvalue.Equal(selectorOf(o.Live), selectorOf(o.Wanted)) {
+		o.offer(Fix{
+			Kind:        Orphan,
+			Description: "Delete the StatefulSet and leave its Pods, so that the apply creates it anew around them.",
+			Paths:       paths,
+			Steps:       []Step{deletion{target: o.ref(), orphans: true}},
 		})
-		if slices.EqualFunc(wider, paths, fieldpath.Path.Equals) {
-			return paths
-		}
-		paths = wider
 	}
+	o.offer(o.replacement(paths))
 }
 
-// widen replaces each path by its parent, where that may go. A collection stays, so that others can add their own.
-func widen(
-	t *mergeschema.Type, manifest api.Object, paths []fieldpath.Path, mayGo func(fieldpath.Path) bool,
-) (wider []fieldpath.Path) {
-	for _, path := range paths {
-		parent := path[:len(path)-1]
-		node := t.Root()
-		for i := 0; node != nil && i < len(parent); i++ {
-			node = pathtext.NodeAt(node, parent[i])
-		}
-		isStruct := node != nil && path[len(path)-1].FieldName != nil && (node.Map == nil || !node.Map.Collection)
-		if _, isAsked := fieldset.Lookup(manifest, parent); len(parent) > 1 && isStruct && !isAsked && mayGo(parent) {
-			path = parent
-		}
-		wider = append(wider, path)
+func (c Case) replacement(paths []fieldpath.Path) Fix {
+	return Fix{
+		Kind:        Replace,
+		Description: "Delete the object, so that the apply creates it anew.",
+		Paths:       paths,
+		Steps:       []Step{deletion{target: c.ref()}},
 	}
-	return fieldset.Topmost(fieldset.OfPaths(wider)).Paths()
-}
-
-// mark has the owners let go first, so that the user's apply needs no force, which would take every other field too.
-func (c Case) mark(targets, owned []fieldpath.Path) Fix {
-	fix := Fix{Kind: Marker, Paths: targets}
-	if !c.Request.Force {
-		fix.Reassignments = c.reassign(Release, slices.Concat(targets, owned)).Reassignments
-	}
-	editor := marker.Editor{Syntax: c.Backend.UnderExec().Syntax, Type: (*typed.Type)(c.Type)}
-	fix.Manifest, _ = editor.Unset(c.Request.Object.Object, targets...) // Without one, the fix does not work.
-	return fix
-}
-
-func (c Case) drop(paths []fieldpath.Path) Fix {
-	fix := Fix{Kind: Drop, Paths: paths, Manifest: c.Request.Object.Object}
-	for _, path := range paths {
-		fix.Manifest = fieldset.Remove(fix.Manifest, path)
-	}
-	return fix
 }
 
 // reassign takes some paths from all others. Commands name managers, so the request's own updates are transferred.
 func (c Case) reassign(kind Kind, paths []fieldpath.Path) Fix {
-	fix := Fix{Kind: kind, Paths: paths}
+	fix := Fix{Kind: kind, Paths: paths, Description: "Have the other owners release " + few(paths) + "."}
+	if kind == Transfer {
+		fix.Description = "Transfer " + few(paths) + " to " + c.Request.Manager + "."
+	}
+	others := c.others()
+	byOwner := map[string][]fieldpath.Path{}
 	for _, path := range paths {
-		taken := sets.New[string]()
-		for _, owner := range c.othersAt(path) {
-			step := owners.Reassignment{From: owner.Manager, Path: path.String()}
-			if kind == Transfer || owner.Manager == c.Request.Manager {
-				step.To = c.Request.Manager
-			}
-			if !taken.Has(owner.Manager) {
-				fix.Reassignments = append(fix.Reassignments, step)
-			}
-			taken.Insert(owner.Manager)
+		for _, owner := range ownersAt(others, path) {
+			byOwner[owner.Manager] = append(byOwner[owner.Manager], path)
 		}
 	}
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		to := ""
+		if kind == Transfer || owner == c.Request.Manager {
+			to = c.Request.Manager
+		}
+		fix.Steps = append(fix.Steps, c.reassignment(owner, to, slices.CompactFunc(byOwner[owner], fieldpath.Path.Equals)))
+	}
 	return fix
+}
+
+func (c Case) reassignment(from, to string, paths []fieldpath.Path) Reassignment {
+	of := owners.Reassignment{From: from, To: to, Path: paths[0].String()}
+	for _, path := range paths[1:] {
+		of.MorePaths = append(of.MorePaths, path.String())
+	}
+	return Reassignment{Target: c.ref(), Of: of}
 }

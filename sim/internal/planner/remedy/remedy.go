@@ -1,12 +1,15 @@
 // Package remedy finds out why a write fails or leaves a field behind, and what would fix that.
 //
-// It knows no messages and no kinds. It finds a cause by taking fields away until the request passes, and it offers a
-// fix only after that has worked on a fork, followed by the user's apply and by a second one.
+// It finds a cause by taking fields away until the request passes. [Diagnose] keeps a fix only if that works on a fork,
+// followed by the user's request and by a second one. A [Run] then tries those fixes, and others for rollouts that cannot
+// finish, on the whole deploy.
 package remedy
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
@@ -16,7 +19,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/merge"
-	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 )
@@ -30,8 +32,10 @@ type Case struct {
 	Request sim.Request
 	// Live is the object in the backend, and Wanted what the request makes of it, or would.
 	Live, Wanted api.Object
-	Err          error
-	LeftBehind   []fieldpath.Path
+	// Previous is the manifest of the last deploy, or nil if that is not known.
+	Previous   api.Object
+	Err        error
+	LeftBehind []fieldpath.Path
 }
 
 // A Cause is a field that is in the way.
@@ -58,31 +62,67 @@ type Kind string
 
 // The kinds. Package plan describes them.
 const (
-	Marker   Kind = "marker"
-	Transfer Kind = "transfer"
-	Release  Kind = "release"
+	Flag     Kind = "flag"
 	Drop     Kind = "drop"
+	Keep     Kind = "keep"
+	Edit     Kind = "edit"
+	Create   Kind = "create"
+	Marker   Kind = "marker"
+	Patch    Kind = "patch"
+	Release  Kind = "release"
+	Transfer Kind = "transfer"
 	Force    Kind = "force"
+	Orphan   Kind = "orphan"
 	Replace  Kind = "replace"
 )
 
-// A Fix is some steps after which the user's apply succeeds.
+// byHarm has the kinds in the order of what they lose and disturb.
+var byHarm = []Kind{Flag, Drop, Keep, Edit, Create, Marker, Patch, Release, Transfer, Force, Orphan, Replace}
+
+// A Fix is some steps after which the user's deploy succeeds.
 type Fix struct {
-	Kind Kind
+	Kind        Kind
+	Description string
 	// Paths are the fields that it is about.
 	Paths []fieldpath.Path
-	// Manifest is the corrected manifest, or nil if that stays as it is.
+	// Manifest is the corrected manifest, or nil if that stays as it is. edits make it, and correct others.
 	Manifest api.Object
-	// Reassignments come before the apply.
-	Reassignments []owners.Reassignment
+	edits    map[api.Key]deploy.Edit
+	// Steps come before the deploy.
+	Steps []Step
+	// Flag is the one that is left out.
+	Flag string
 	// Effects are what it changes beside what the manifest asks for. They quote no value.
 	Effects []string
+	// known are the effects that no comparison of the object shows.
+	known []string
+	// withholds is set if the user's change has not arrived after it.
+	withholds bool
+	losesData bool
+}
+
+// inOrder puts first the fixes that lose no data, then those that bring the change, and then those that harm least.
+func inOrder(fixes []Fix) []Fix {
+	rank := func(fix Fix) int {
+		rank := slices.Index(byHarm, fix.Kind)
+		if fix.withholds {
+			rank += len(byHarm)
+		}
+		if fix.losesData {
+			rank += 2 * len(byHarm)
+		}
+		return rank
+	}
+	slices.SortStableFunc(fixes, func(a, b Fix) int { return cmp.Compare(rank(a), rank(b)) })
+	return fixes
 }
 
 // A Diagnosis has the causes, and the fixes that work, least harmful first.
 type Diagnosis struct {
 	Causes []Cause
 	Fixes  []Fix
+	// Notes are sentences about the cause.
+	Notes []string
 	// GaveUp is set if the search for a cause ended before it had tried all that it knows.
 	GaveUp bool
 }
@@ -112,6 +152,9 @@ func Diagnose(ctx context.Context, c Case) (d Diagnosis) {
 	if d.Causes != nil {
 		d.Fixes = c.fixes(ctx, d.Causes)
 	}
+	if slices.ContainsFunc(d.Causes, func(cause Cause) bool { return c.isGrowth(cause.Path) }) {
+		d.Notes = []string{"A claim can grow only if it is bound, and its StorageClass has allowVolumeExpansion: true."}
+	}
 	return d
 }
 
@@ -122,14 +165,15 @@ func (c Case) causes(reason Reason, paths []fieldpath.Path) (causes []Cause) {
 	if len(paths) == 0 {
 		return nil
 	}
-	defaults := c.defaultsAt(paths)
+	lives, defaults := fieldset.NewFinder(c.Live), fieldset.NewFinder(c.defaultsAt(paths))
+	others := c.others()
 	for _, path := range paths {
-		live, isPresent := fieldset.Lookup(c.Live, path)
-		byDefault, _ := fieldset.Lookup(defaults, path)
+		live, isPresent := lives.Lookup(path)
+		byDefault, _ := defaults.Lookup(path)
 		causes = append(causes, Cause{
 			Path:      path,
 			Reason:    reason,
-			Owners:    c.othersAt(path),
+			Owners:    ownersAt(others, path),
 			IsDefault: isPresent && jsonvalue.Equal(live, byDefault),
 		})
 	}
@@ -138,25 +182,29 @@ func (c Case) causes(reason Reason, paths []fieldpath.Path) (causes []Cause) {
 
 // defaultsAt returns the live object with the server's defaults in place of some paths.
 func (c Case) defaultsAt(paths []fieldpath.Path) api.Object {
-	without := c.Live
-	for _, path := range paths {
-		without = fieldset.Put(without, path, nil)
-	}
-	defaulted, _ := c.Backend.Simulator.Default(api.Wrap(without)) // What cannot be defaulted has no defaults.
+	defaulted, _ := c.Backend.Simulator.Default(api.Wrap(fieldset.RemoveAll(c.Live, paths))) // What cannot be defaulted has no defaults.
 	return api.Unwrap(defaulted)
 }
 
-// othersAt returns the entries, but for the request's own, that own a path or something beneath it.
-func (c Case) othersAt(path fieldpath.Path) (others []fieldset.Entry) {
-	entries := fieldset.StoredEntries(c.Live)
+// others returns the entries of the live object, but for the request's own.
+func (c Case) others() []fieldset.Entry {
+	return slices.DeleteFunc(fieldset.StoredEntries(c.Live), func(entry fieldset.Entry) bool {
+		return entry.Manager == c.Request.Manager && entry.Applied() == c.isApply() && entry.Subresource == ""
+	})
+}
+
+// ownersAt returns the entries that own a path or something beneath it.
+func ownersAt(entries []fieldset.Entry, path fieldpath.Path) (owners []fieldset.Entry) {
+	keys := fieldset.Keys(path)
 	for _, entry := range entries {
-		isOurs := entry.Manager == c.Request.Manager && entry.Applied() == c.isApply() && entry.Subresource == ""
-		if !isOurs && fieldset.Beneath(entry.Fields, path) != nil {
-			others = append(others, entry)
+		if entry.Fields.Descend(keys) != nil {
+			owners = append(owners, entry)
 		}
 	}
-	return others
+	return owners
 }
+
+func (c Case) ref() api.Ref { return api.RefTo(c.Live) }
 
 func (c Case) isApply() bool { return c.Request.Verb == sim.Apply }
 

@@ -66,7 +66,7 @@ func (s *search) causes(ctx context.Context) []Cause {
 }
 
 func (s *search) isAcceptedAsNew(ctx context.Context) bool {
-	_, works := s.Case.try(ctx, Fix{Kind: Replace})
+	_, works := s.Case.try(ctx, s.replacement(nil))
 	return works
 }
 
@@ -89,6 +89,7 @@ func (s *search) try(ctx context.Context, edits []edit) error {
 		Manager:         s.Request.Manager,
 		FieldValidation: metav1.FieldValidationIgnore,
 		DryRun:          true,
+		User:            s.Backend.User,
 	})
 	return err
 }

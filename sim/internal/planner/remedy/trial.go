@@ -1,9 +1,7 @@
 package remedy
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -20,27 +18,28 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/deploy"
 )
 
-// try carries out a fix on a fork, and then the user's apply twice. It returns the fix with its effects.
+// try carries out a fix on a fork, and then the user's request twice. It returns the fix with its effects.
 func (c Case) try(ctx context.Context, fix Fix) (_ Fix, works bool) {
 	fork := c.Backend.Fork()
 	request := c.Request
 	request.DryRun = false
-	if fix.Manifest != nil {
-		request.Object = api.Wrap(fix.Manifest)
-	}
 	if fix.Kind == Marker {
 		fork = fork.UnderExec()
 	}
-	deleted, err := c.prepare(ctx, fork, fix, request)
+	fix, err := c.prepare(ctx, fork, fix, request)
 	if err != nil {
 		return fix, false
 	}
-	final, err := applyTwice(ctx, fork, request)
-	if err != nil || c.Err == nil && fieldset.Present(fieldset.OfPaths(c.LeftBehind), final) != nil &&
-		!c.isDefaulted(final) {
+	final, err := sendTwice(ctx, fork, request, fix.edits[c.ref().Key()])
+	staysBehind := c.Err == nil && fieldset.Present(fieldset.OfPaths(c.LeftBehind), final) != nil
+	if err != nil || staysBehind && !c.isDefaulted(final) {
 		return fix, false
 	}
-	fix.Effects = c.effects(fix, final, deleted)
+	if fix.Manifest != nil && !c.canCreate(ctx, fork, fix.Manifest) && c.canCreate(ctx, fork, request.Object.Object) {
+		fix.known = append(fix.known, "leaves a manifest that cannot create the object where it does not exist yet")
+		fix.withholds = true
+	}
+	fix.Effects = c.effects(fix, final)
 	return fix, true
 }
 
@@ -56,72 +55,71 @@ func (c Case) isDefaulted(final api.Object) bool {
 	})
 }
 
-// prepare does what comes before the user's apply. It returns the other objects that this deletes.
-func (c Case) prepare(
-	ctx context.Context, fork deploy.Simulated, fix Fix, request sim.Request,
-) (deleted []*unstructured.Unstructured, err error) {
+// prepare does what comes before the user's request.
+func (c Case) prepare(ctx context.Context, fork deploy.Simulated, fix Fix, request sim.Request) (_ Fix, err error) {
 	switch fix.Kind {
 	case Force:
 		request.Force = true
 		_, err = fork.Write(ctx, request)
-	case Replace:
-		return c.remove(ctx, fork)
+	case Replace, Orphan:
+		var affected []*unstructured.Unstructured
+		affected, err = c.remove(ctx, fork, fix.Steps[0].(deletion))
+		fix.known, fix.losesData = c.deletionEffects(fix.Kind, affected)
 	default:
-		err = reassign(ctx, fork, api.RefTo(c.Live), fix.Reassignments)
+		err = doAll(ctx, fork, fix.Steps)
 	}
-	return nil, err
+	return fix, err
 }
 
-// remove stands in for the controllers that let a deleted object go.
-func (c Case) remove(ctx context.Context, fork deploy.Simulated) ([]*unstructured.Unstructured, error) {
+// remove stands in for the controllers that let a deleted object go. It returns the other objects that go too.
+func (c Case) remove(ctx context.Context, fork deploy.Simulated, d deletion) ([]*unstructured.Unstructured, error) {
 	if _, err := fork.Simulator.Load(api.Wrap(jsonvalue.With(c.Live, nil, "metadata", "finalizers"))); err != nil {
 		return nil, err
 	}
-	request := sim.Request{Verb: sim.Delete, Object: api.Wrap(api.RefTo(c.Live).Stub()), GracePeriodSeconds: new(int64)}
-	result, err := fork.Simulator.Do(ctx, request)
+	result, err := write(ctx, fork, d.request())
 	if err == nil && result.Object != nil {
 		err = errors.New("the object stays")
 	}
-	return result.Affected, err
+	return slices.DeleteFunc(result.Affected, func(object *unstructured.Unstructured) bool {
+		now, _ := fork.Get(ctx, api.RefTo(object.Object)) // It has just been read.
+		return now != nil && api.Metadata(now, "deletionTimestamp") == ""
+	}), err
 }
 
-// reassign writes as ssa-sim owners does, which refuses a write that changes a value or moves nothing.
-func reassign(ctx context.Context, fork deploy.Simulated, ref api.Ref, steps []owners.Reassignment) error {
-	for _, step := range steps {
-		live, err := fork.Get(ctx, ref)
-		if err != nil {
-			return err
-		}
-		step.InVersion = func(apiVersion string) (*unstructured.Unstructured, error) {
-			other := ref
-			other.APIVersion = apiVersion
-			found, err := fork.Get(ctx, other)
-			return api.Wrap(found), err
-		}
-		moved, err := owners.Reassign(api.Wrap(live), step)
-		if err != nil || moved.Moved == nil {
-			return cmp.Or(err, errors.New("the manager owns nothing there"))
-		}
-		body, _ := json.Marshal(api.OwnershipPatch(live, moved.Object.Object, "").Body) // It was decoded from JSON.
-		request := sim.Request{Verb: sim.Patch, Object: api.Wrap(ref.Stub()), Body: body, Manager: "ssa-sim-owners"}
-		result, err := fork.Simulator.Do(ctx, request)
-		if err != nil || !jsonvalue.Equal(api.Declared(live), api.Declared(result.Object.Object)) {
-			return cmp.Or(err, errors.New("admission changes a value"))
-		}
+// canCreate reports whether a manifest is accepted once the object has gone.
+func (c Case) canCreate(ctx context.Context, backend deploy.Simulated, manifest api.Object) bool {
+	fork := backend.Fork()
+	if _, err := c.remove(ctx, fork, deletion{target: c.ref()}); err != nil {
+		return false
 	}
-	return nil
+	request := c.Request
+	request.Object = api.Wrap(manifest)
+	request.Body = nil
+	request.Decoded = nil
+	if !c.isApply() {
+		request = deploy.AsCreation(request)
+	}
+	_, err := fork.Write(ctx, request)
+	return err == nil
 }
 
-// applyTwice creates the object if the tool writes client-side. Its second run then has nothing to send.
-func applyTwice(ctx context.Context, fork deploy.Simulated, request sim.Request) (api.Object, error) {
-	if request.Verb != sim.Apply {
-		request.Verb = sim.Create
-		request.Body = nil
-		request.Object = api.Wrap(jsonvalue.With(api.Declared(request.Object.Object), nil, "metadata", "uid"))
-	} else if _, err := fork.Write(ctx, request); err != nil {
+// sendTwice sends a client-side request once, since a tool's second run has nothing to send.
+func sendTwice(ctx context.Context, fork deploy.Simulated, request sim.Request, edit deploy.Edit) (api.Object, error) {
+	live, err := fork.Get(ctx, api.RefTo(request.Object.Object))
+	switch {
+	case err != nil:
 		return nil, err
+	case request.Verb == sim.Apply:
+		if _, err := fork.Write(ctx, fork.Edited(ctx, request, edit)); err != nil {
+			return nil, err
+		}
+	case live == nil:
+		request = deploy.AsCreation(request)
+	case request.Verb == sim.Update:
+		version := api.Metadata(live, "resourceVersion")
+		request.Object = api.Wrap(jsonvalue.With(request.Object.Object, version, "metadata", "resourceVersion"))
 	}
-	result, err := fork.Write(ctx, request)
+	result, err := fork.Write(ctx, fork.Edited(ctx, request, edit))
 	return api.Unwrap(result.Object), err
 }
 
@@ -144,8 +142,13 @@ func TryReassignments(
 		return nil, err
 	}
 	c.Wanted = c.Live
-	if err := reassign(ctx, fork, ref, steps); err != nil || applier == "" {
-		return nil, err
+	for _, step := range steps {
+		if err := (Reassignment{Target: ref, Of: step}).do(ctx, fork); err != nil {
+			return nil, err
+		}
+	}
+	if applier == "" {
+		return nil, nil
 	}
 	owned := fieldset.OwnedBy(live, fieldset.Entry{Manager: applier, Operation: metav1.ManagedFieldsOperationApply})
 	manifest := jsonvalue.MapAt(fieldset.Extract(c.Type.Root(), live, owned))
@@ -153,9 +156,9 @@ func TryReassignments(
 	c.Request.Object = api.Wrap(manifest)
 	c.Request.Object.SetName(ref.Name)
 	c.Request.Object.SetNamespace(ref.Namespace)
-	final, err := applyTwice(ctx, fork, c.Request)
+	final, err := sendTwice(ctx, fork, c.Request, nil)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(c.valueEffects(final), c.restarts(final)), nil
+	return slices.Concat(c.valueEffects(final), c.podEffects(final)), nil
 }

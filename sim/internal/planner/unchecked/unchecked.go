@@ -2,7 +2,6 @@
 package unchecked
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -63,16 +62,20 @@ func Few(names []string) string {
 
 // These topics have several sources.
 const (
-	PodsNotFollowed = "whether these workloads get their Pods, which were not followed"
-	NoContainerRan  = "that workloads become ready and Jobs succeed: no container ran"
+	PodsNotFollowed       = "whether these workloads get their Pods, which were not followed"
+	NoContainerRan        = "that workloads become ready and Jobs succeed: no container ran"
+	NoDeployer            = "that the deployer has the permission to write, since --deployer names none"
+	PodSecurityExemptions = "whether the server's settings exempt a Pod from the Pod Security level that refuses it"
 )
 
 // topics are those for the notes of a simulator that say what it has left out.
 var topics = map[sim.NoteKind]string{
-	sim.WebhookNotCalled: "webhooks, which match but are not called",
-	sim.PodsNotFollowed:  PodsNotFollowed,
-	sim.AssumedReady:     "that these custom resources become ready, which is up to their controllers",
-	sim.FinalizerRemoved: "finalizers, which are taken to be removed by their controllers",
+	sim.WebhookNotCalled:   "webhooks, which match but are not called",
+	sim.FieldDropped:       "whether the cluster has turned on the feature gates of these fields, which a server drops by default",
+	sim.PodSecurityUnknown: "the server's default Pod Security level, which would refuse a Pod if it is",
+	sim.PodsNotFollowed:    PodsNotFollowed,
+	sim.AssumedReady:       "that these custom resources become ready, which is up to their controllers",
+	sim.FinalizerRemoved:   "finalizers, which are taken to be removed by their controllers",
 }
 
 // TakeNotes notes what a simulator says that it has left out, and returns its other notes.
@@ -100,8 +103,7 @@ func (u *List) AddSurvey(survey dump.Survey) {
 
 // AddPolicy notes a policy that depends on the user.
 func (u *List) AddPolicy(ref api.Ref, text []byte) {
-	asksWho := bytes.Contains(text, []byte("userInfo")) || bytes.Contains(text, []byte("authorizer"))
-	if asksWho {
+	if api.AsksWho(string(text)) {
 		u.Add("who applies, which these policies ask, and is taken to be an administrator", ref.Name)
 	}
 }
