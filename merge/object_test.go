@@ -39,7 +39,8 @@ func ExampleApplyObject() {
 	fmt.Println(*live.(*appsv1.Deployment).Spec.Replicas)
 
 	_, err := merge.ApplyObject(deploymentType(), live, deploymentWith("{replicas: 1}"), merge.Options{Manager: "helm"})
-	if refusal, ok := errors.AsType[*merge.ConflictError](err); ok {
+	var refusal *merge.ConflictError
+	if errors.As(err, &refusal) {
 		fmt.Println(refusal.Conflicts[0].Manager, refusal.Conflicts[0].Field())
 	}
 	// Output:

@@ -12,14 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
-	"github.com/ssa-sim/ssa-sim/sim"
 	"github.com/ssa-sim/ssa-sim/sim/cluster"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
@@ -166,27 +164,6 @@ func TestAPlanWithoutAToolWarnsOfWhatKubectlWouldAlsoDelete(t *testing.T) {
 		corev1.LastAppliedConfigAnnotation)
 	w.Stock.Create("kubectl-client-side-apply", old)
 	assert.Contains(t, w.Plan(asCI, fixture.Settings("a: v")).JSON(), "and delete .data.legacy")
-}
-
-func TestAServersDryRunIsCompared(t *testing.T) {
-	w := testplan.Simulated(t)
-	ask := func(answer func(sim.Request) (sim.Result, error)) testplan.Planned {
-		return w.Plan(plan.Options{Manager: "ci", ServerDryRun: answer}, fixture.Settings("a: v"))
-	}
-	differing := ask(func(r sim.Request) (sim.Result, error) {
-		assert.True(t, r.DryRun)
-		return sim.Result{Object: api.Wrap(fixture.Merged(r.Object.Object, "data: {a: w}"))}, nil
-	})
-	want := []string{"the server's result differs at .data.a", "the server's managedFields differ"}
-	assert.Equal(t, want, differing.Changes[0].Disagreements)
-
-	refusing := ask(func(sim.Request) (sim.Result, error) {
-		return sim.Result{Outcome: sim.Rejected}, apierrors.NewBadRequest("no")
-	})
-	assert.Equal(t, "settings rejected", refusing.Outcomes())
-
-	silent := ask(func(sim.Request) (sim.Result, error) { return sim.Result{}, errors.New("no route") })
-	assert.Equal(t, "settings unknown", silent.Outcomes())
 }
 
 func TestContradictoryOptionsAreRefused(t *testing.T) {

@@ -247,7 +247,7 @@ func TestACommandIsPrintedAgainOnlyIfThatIsSafe(t *testing.T) {
 	describe(t, settings)
 	want := "HELM_DRIVER=configmap ssa-sim exec --markers=off -n web --kubeconfig " + os.Getenv("KUBECONFIG") +
 		" --context production -- helm upgrade a b --force"
-	assert.Equal(t, want, settings.Again(parse("helm upgrade a b"), stock, "shop", "--force"))
+	assert.Equal(t, want, settings.Again(parse("helm upgrade a b --force"), stock, "shop"))
 	for _, command := range []string{
 		"kubectl apply -f-", "kubectl apply --filename=-", "kubectl apply -f a.yaml,-", "kubectl apply -f /dev/stdin",
 		"helm upgrade a b -f /dev/fd/63", "helm upgrade a b --set a=b", "helm upgrade a b --repo http://ci:pw@host",

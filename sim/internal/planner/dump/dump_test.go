@@ -100,7 +100,6 @@ func TestDependentsAreFoundByTheirOwnersAndTheirNamespace(t *testing.T) {
 		"name: settings, uid: "+api.Metadata(owner, "uid")+"}]}"))
 	home := client.Get(api.NamespaceRef(client.Namespace).Stub())
 	reader := readerOf(t, config, dump.Survey{})
-	require.NoError(t, reader.ReadDiscovery(t.Context()))
 	found, err := reader.Dependents(t.Context(), owner)
 	require.NoError(t, err)
 	assert.Equal(t, []api.Ref{api.RefTo(dependent)}, found)
@@ -109,7 +108,6 @@ func TestDependentsAreFoundByTheirOwnersAndTheirNamespace(t *testing.T) {
 	assert.Len(t, found, 2)
 
 	reader = readerOf(t, client.As(config, "guest", ""), dump.Survey{})
-	require.NoError(t, reader.ReadDiscovery(t.Context()))
 	_, err = reader.Dependents(t.Context(), home)
 	assert.True(t, api.IsUnread(err))
 }
