@@ -126,7 +126,9 @@ func TestReassignMovesWhatAPathNames(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"new": {".spec.paused"}}, moved.Exposed)
 
-	moved, err = owners.Reassign(h.live, owners.Reassignment{From: "old"})
+	_, err = owners.Reassign(h.live, owners.Reassignment{From: "old"})
+	require.ErrorIs(t, err, owners.ErrLastManager)
+	moved, err = owners.Reassign(h.live, owners.Reassignment{From: "old", Force: true})
 	require.NoError(t, err)
 	assert.Equal(t, []string{".spec.replicas"}, moved.Claims)
 	assert.Contains(t, moved.Warnings[0], "stops tracking")

@@ -173,7 +173,8 @@ func scaleOf(object api.Object) api.Object {
 
 func userOf(info authenticationv1.UserInfo) user.Info {
 	if info.Username == "" {
-		return &user.DefaultInfo{Name: api.Administrator, Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+		groups := []string{user.SystemPrivilegedGroup, user.AllAuthenticated}
+		return &user.DefaultInfo{Name: api.Administrator, UID: api.AdministratorUID, Groups: groups}
 	}
 	who := &user.DefaultInfo{Name: info.Username, UID: info.UID, Groups: info.Groups, Extra: map[string][]string{}}
 	for key, values := range info.Extra {

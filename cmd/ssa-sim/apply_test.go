@@ -106,7 +106,7 @@ func TestApplyNamesTheCauseAndItsFixesWork(t *testing.T) {
 		w.stock.Apply("other", fixture.Settings("mode: slow"))
 		w.write("app.yaml", fixture.Settings("mode: fast"))
 		fixes := jsonvalue.ListAt(jsonLines(w.run(applyAsCI + " -o json").stdout)[0], "fixes")
-		force := fixes[len(fixes)-1]
+		force := fixes[1]
 		require.Equal(w, "force", jsonvalue.At(force, "kind"))
 		w.must(jsonvalue.TextAt(jsonvalue.ListAt(force, "commands")[0]))
 		assert.Contains(w, w.must(applyAsCI), "unchanged")

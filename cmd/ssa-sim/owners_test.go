@@ -50,7 +50,9 @@ func TestOwnershipInOtherVersions(t *testing.T) {
 			"the next apply by new deletes")
 		assert.Contains(w, w.must("ssa-sim blame hpa web -n $NS --manager new -o json"), ".spec.maxReplicas")
 		w.must("ssa-sim owners release hpa -l app=web -n $NS --from old")
-		assert.Contains(w, w.must("ssa-sim owners release -l app=web -n $NS --from new"), "stops tracking")
+		const last = "ssa-sim owners release -l app=web -n $NS --from new"
+		assert.Contains(w, w.exits(1, last), "no manager would be left")
+		assert.Contains(w, w.must(last+" --force"), "stops tracking")
 	})
 }
 

@@ -51,7 +51,7 @@ func TestTheServersDryRunDisagrees(t *testing.T) {
 		w.stock.Install(testcluster.WebhookConfiguration("Validating", "no", w.stock.Namespace, rules, refusing))
 		w.write("app.yaml", withEnv("A"), fixture.Service("web", "type: NodePort, ports: [{port: 80, nodePort: 99}]"))
 		planned := w.must(planAsCI)
-		assert.Contains(w, planned, "warning: the node port 99")
+		assert.Contains(w, planned, "/web: the node port 99 is outside")
 		assert.Regexp(w, `not checked: webhooks, which match but are not called: .*no.example.com`, planned)
 		assert.Contains(w, w.exits(1, planAsCI+" --server-dry-run"), "1 created, 1 rejected")
 	})
@@ -77,8 +77,9 @@ func TestAPlanReadsAKustomizationAndASelector(t *testing.T) {
 		w.write("overlay/all.yaml", configMap("a", ""), fixture.Merged(configMap("b", ""),
 			"metadata: {labels: {k: v}}"))
 		w.writeText("overlay/kustomization.yaml", "{resources: [all.yaml], namePrefix: prod-}")
-		assert.Contains(w, w.must("ssa-sim plan -k overlay -n $NS --tool kubectl -l k=v --summary"),
-			"Plan: 1 created.\n  created: ConfigMap "+w.stock.Namespace+"/prod-b")
+		planned := w.must("ssa-sim plan -k overlay -n $NS --tool kubectl -l k=v --summary")
+		assert.Contains(w, planned, "Plan: 1 created. It passes.\n")
+		assert.Contains(w, planned, "  created: ConfigMap "+w.stock.Namespace+"/prod-b")
 		assert.Contains(w, w.exits(2, "ssa-sim plan -k overlay --tool kubectl -l k=w"), "no manifest has the labels")
 	})
 }

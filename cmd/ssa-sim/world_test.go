@@ -39,13 +39,15 @@ type world struct {
 
 const unset = "{k8s_io__value: unset}"
 
+func newWorld(t *testing.T, config *rest.Config) *world {
+	w := &world{T: t, stock: testcluster.NewClient(t, config), config: config, folder: t.TempDir()}
+	w.env = append(os.Environ(), "HOME="+w.folder, "NS="+w.stock.Namespace, "KUBECTL_APPLYSET=true")
+	w.connect(config)
+	return w
+}
+
 func story(t *testing.T, tell func(w *world)) {
-	testcluster.OnBoth(t, func(t *testing.T, config *rest.Config) {
-		w := &world{T: t, stock: testcluster.NewClient(t, config), config: config, folder: t.TempDir()}
-		w.env = append(os.Environ(), "HOME="+w.folder, "NS="+w.stock.Namespace, "KUBECTL_APPLYSET=true")
-		w.connect(config)
-		tell(w)
-	})
+	testcluster.OnBoth(t, func(t *testing.T, config *rest.Config) { tell(newWorld(t, config)) })
 }
 
 // storyWithTools has kubectl and Helm on its PATH.

@@ -125,8 +125,11 @@ type Judgement struct {
 	Warnings    []string
 }
 
-// Administrator is the user of a simulator's request that names none.
-const Administrator = "admin"
+// Administrator is the user of a simulator's request that names none. The UID tells it from a real user of that name.
+const (
+	Administrator    = "admin"
+	AdministratorUID = "ssa-sim-administrator"
+)
 
 // AsksWho reports CEL, or a text that has some, whose value may depend on the user.
 func AsksWho(text string) bool {

@@ -16,6 +16,8 @@ const (
 	KubectlApplySet    = "kubectl-applyset"
 	Flux               = "kustomize-controller"
 	ArgoCD             = "argocd-controller"
+	// ArgoCDReplace comes from Argo CD's user agent, since it names no manager when it replaces an object.
+	ArgoCDReplace = "argocd-application-controller"
 )
 
 // Controllers is the manager of the controllers of workloads.
@@ -36,12 +38,12 @@ func annotation(key string) fieldpath.Path {
 func label(key string) fieldpath.Path { return fieldpath.MakePathOrDie("metadata", "labels", key) }
 
 var tools = map[string]tool{
-	Helm:                            {mark: annotation("meta.helm.sh/release-name"), clientSide: true},
-	"helm-controller":               {mark: label("helm.toolkit.fluxcd.io/name")},
-	Flux:                            {mark: label("kustomize.toolkit.fluxcd.io/name")},
-	ArgoCD:                          {mark: annotation("argocd.argoproj.io/tracking-id"), clientSide: true},
-	"argocd-application-controller": {clientSide: true},
-	KubectlClientSide:               {clientSide: true},
+	Helm:              {mark: annotation("meta.helm.sh/release-name"), clientSide: true},
+	"helm-controller": {mark: label("helm.toolkit.fluxcd.io/name")},
+	Flux:              {mark: label("kustomize.toolkit.fluxcd.io/name")},
+	ArgoCD:            {mark: annotation("argocd.argoproj.io/tracking-id"), clientSide: true},
+	ArgoCDReplace:     {clientSide: true},
+	KubectlClientSide: {clientSide: true},
 }
 
 // WritesManifests reports an updater that is known to write whole manifests, client-side.

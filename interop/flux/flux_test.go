@@ -2,21 +2,27 @@ package flux
 
 import (
 	"os"
+	"path"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/fluxcd/cli-utils/pkg/kstatus/polling"
 	"github.com/fluxcd/pkg/ssa"
+	"github.com/fluxcd/pkg/ssa/normalize"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
+	"github.com/ssa-sim/ssa-sim/sim/testing/testplan"
 )
 
 func TestMain(m *testing.M) { os.Exit(testcluster.Run(m)) }
@@ -26,6 +32,9 @@ const prefix = "kustomize.toolkit.fluxcd.io/"
 // controllersOptions are those that kustomize-controller gives the library.
 var controllersOptions = ssa.ApplyOptions{
 	ExclusionSelector:    map[string]string{prefix + "reconcile": "disabled", prefix + "ssa": "ignore"},
+	ForceSelector:        map[string]string{prefix + "force": "enabled"},
+	WaitInterval:         100 * time.Millisecond,
+	WaitTimeout:          time.Minute,
 	IfNotPresentSelector: map[string]string{prefix + "ssa": "IfNotPresent"},
 	Cleanup: ssa.ApplyCleanupOptions{
 		Annotations: []string{corev1.LastAppliedConfigAnnotation},
@@ -39,54 +48,92 @@ var controllersOptions = ssa.ApplyOptions{
 	},
 }
 
-func document(t *testing.T, object *unstructured.Unstructured) []plan.Document {
-	encoded, err := object.MarshalJSON()
-	require.NoError(t, err)
-	return []plan.Document{{Place: object.GetName(), JSON: encoded}}
+// A controller calls Flux's library as kustomize-controller does, for one Kustomization.
+type controller struct {
+	*testing.T
+	stock     *testcluster.Client
+	library   *ssa.ResourceManager
+	inventory []*unstructured.Unstructured
+}
+
+func (c *controller) reconcile(manifests []api.Object) error {
+	var objects []*unstructured.Unstructured
+	for _, manifest := range manifests {
+		objects = append(objects, api.Wrap(fixture.AsRead(c, c.stock.In(manifest))))
+	}
+	require.NoError(c, normalize.UnstructuredList(objects))
+	c.library.SetOwnerLabels(objects, "apps", c.stock.Namespace)
+	applied, err := c.library.ApplyAllStaged(c.Context(), objects, controllersOptions)
+	if err != nil {
+		return err
+	}
+	stale := slices.DeleteFunc(c.inventory, func(old *unstructured.Unstructured) bool {
+		isSame := func(o *unstructured.Unstructured) bool { return api.RefTo(o.Object) == api.RefTo(old.Object) }
+		return slices.ContainsFunc(objects, isSame)
+	})
+	_, err = c.library.DeleteAll(c.Context(), stale, ssa.DeleteOptions{
+		PropagationPolicy: metav1.DeletePropagationBackground,
+		Inclusions:        c.library.GetOwnerLabels("apps", c.stock.Namespace),
+		Exclusions:        map[string]string{prefix + "prune": "disabled", prefix + "reconcile": "disabled"},
+	})
+	c.inventory = objects
+	entries := []any{}
+	for _, entry := range applied.Entries {
+		entries = append(entries, api.Object{"id": entry.ObjMetadata.String(), "v": path.Base(entry.GroupVersion)})
+	}
+	kustomization := fixture.Named("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", "spec: {prune: true}")
+	c.stock.Apply("test", jsonvalue.With(kustomization, entries, "status", "inventory", "entries"))
+	return err
+}
+
+// A change takes a Kustomization from one revision to the next.
+type change struct {
+	before, after []api.Object
+	// meanwhile is what others do between the two.
+	meanwhile func(*testcluster.Client)
+}
+
+func (c *controller) state(manifests []api.Object) testplan.State {
+	var objects []api.Object
+	for _, manifest := range manifests {
+		if live := c.stock.Get(manifest); live != nil {
+			objects = append(objects, live)
+		}
+	}
+	return testplan.StateOf(objects...)
 }
 
 func TestThePlanPredictsFlux(t *testing.T) {
-	c, err := client.New(testcluster.Config(t), client.Options{})
+	config := testcluster.WithAllPlugins(t)
+	testcluster.NewClient(t, config).Install(fixture.SchemalessCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"))
+	c, err := client.New(config, client.Options{})
 	require.NoError(t, err)
-	flux := ssa.NewResourceManager(c, nil, ssa.Owner{
-		Field: "kustomize-controller",
-		Group: "kustomize.toolkit.fluxcd.io",
-	})
-	for name, annotations := range map[string]map[string]string{
-		"plain": nil, "merge": {prefix + "ssa": "merge"}, "ignore": {prefix + "ssa": "ignore"},
-		"present": {prefix + "ssa": "IfNotPresent"}, "disabled": {prefix + "reconcile": "disabled"},
-	} {
+	owner := ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"}
+	library := ssa.NewResourceManager(c, polling.NewStatusPoller(c, c.RESTMapper(), polling.Options{}), owner)
+	for name, change := range changes() {
 		t.Run(name, func(t *testing.T) {
-			live := fixture.ConfigMap(name, "{mode: fast, legacy: a}")
-			wanted := fixture.ConfigMap(name, "{mode: slow, theirs: c}")
-			live.SetNamespace("default")
-			live.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: "{}"})
-			require.NoError(t, c.Create(t.Context(), live, client.FieldOwner("kubectl-client-side-apply")))
-			for manager, patch := range map[string]string{
-				"kubectl-edit": `{"data": {"debug": "on"}}`,
-				"operator":     `{"data": {"theirs": "b", "kept": "b"}}`,
-			} {
-				require.NoError(t, c.Patch(t.Context(), live, client.RawPatch(types.MergePatchType, []byte(patch)),
-					client.FieldOwner(manager)))
+			w := testplan.New(t, config)
+			w.Stock.Apply("test", fixture.Named("v1", "ServiceAccount", "default", ""))
+			flux := &controller{T: t, stock: w.Stock, library: library}
+			options := plan.Options{Tool: "flux", Application: w.Stock.Namespace + "/apps", Namespace: w.Stock.Namespace}
+			options.Report.ShowSecrets = true
+			all := slices.Concat(change.before, change.after)
+			predict := func(manifests []api.Object) {
+				planned := w.Plan(options, manifests...)
+				require.NoError(t, planned.Err)
+				want := planned.After(flux.state(all))
+				err := flux.reconcile(manifests)
+				assert.Equal(t, err != nil, planned.Prediction.Tally.Failed(), "%v: %v", planned.Outcomes(), err)
+				assert.Equal(t, flux.state(all), want)
 			}
-			wanted.SetNamespace("default")
-			wanted.SetAnnotations(annotations)
-			dumped, err := plan.FromDump(document(t, live))
-			require.NoError(t, err)
-			prediction, err := plan.Run(t.Context(), document(t, wanted), dumped, plan.Options{Tool: "flux", Application: "apps"})
-			require.NoError(t, err)
-			predicted := prediction.Changes[0]
-			require.NoError(t, predicted.Err)
-
-			flux.SetOwnerLabels([]*unstructured.Unstructured{wanted}, "apps", "flux-system")
-			_, err = flux.Apply(t.Context(), wanted, controllersOptions)
-			require.NoError(t, err)
-			require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(live), live))
-			assert.Equal(t, live.Object["data"], predicted.Object.Object["data"])
-			assert.Equal(t, live.GetLabels(), predicted.Object.GetLabels())
-			assert.Equal(t, live.GetAnnotations(), predicted.Object.GetAnnotations())
-			assert.True(t, fieldset.SameOwnership(live.Object, predicted.Object.Object), "real %v\npredicted %v",
-				live.GetManagedFields(), predicted.Object.GetManagedFields())
+			if change.before != nil {
+				predict(change.before)
+			}
+			if change.meanwhile != nil {
+				change.meanwhile(w.Stock)
+			}
+			predict(change.after)
+			predict(change.after)
 		})
 	}
 }

@@ -112,5 +112,10 @@ func TestTheActionKeepsOneComment(t *testing.T) {
 
 	require.Equal(t, 1, plan("staging", upgrade))
 	require.Len(t, pull.comments, 152)
-	require.NotZero(t, runAction(u, api.URL, map[string]string{"token": "expired", "args": "--help"}))
+
+	const passing = upgrade + " \\\n  --set readinessProbe=null"
+	require.Zero(t, runAction(u, api.URL, map[string]string{"token": "of-a-fork", "args": passing}))
+	require.Equal(t, 1, runAction(u, api.URL, map[string]string{"token": "of-a-fork", "args": upgrade}))
+	require.Equal(t, 2, plan("", "-f 'unclosed"))
+	require.Contains(t, pull.comments[150].Body, "The plan is incomplete")
 }

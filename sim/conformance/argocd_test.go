@@ -3,10 +3,12 @@ package conformance
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
@@ -93,6 +95,7 @@ func argoSyncs() map[string]argoSync {
 		"hook-fails":              {before: all(one), after: all(two, argoAnnotated(invalid, "hook", "PreSync"))},
 		"hook-on-failure":         {before: all(one), after: all(one, invalid, hook("SyncFail"))},
 		"replace":                 {before: all(one), meanwhile: edit, after: all(with(two, "Replace=true"))},
+		"replace-creates":         {before: all(old), after: all(old, with(two, "Replace=true"))},
 		"immutable":               {before: all(fixture.Job("app:1")), after: all(fixture.Job("app:2"))},
 		"replace-with-force": {
 			before: all(fixture.Job("app:1")),
@@ -107,13 +110,7 @@ func argoSyncs() map[string]argoSync {
 	}
 }
 
-// argoCRD takes any content.
-func argoCRD(kind, plural string) object {
-	return fixture.Named("apiextensions.k8s.io/v1", "CustomResourceDefinition", plural+".argoproj.io",
-		`spec: {group: argoproj.io, scope: Namespaced, names: {kind: `+kind+`, plural: `+plural+`},
-		  versions: [{name: v1alpha1, served: true, storage: true,
-		    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`)
-}
+func argoCRD(kind string) object { return fixture.SchemalessCRD("argoproj.io", "v1alpha1", kind) }
 
 func TestAPlanEndsAsArgoCDDid(t *testing.T) {
 	for name, sync := range argoSyncs() {
@@ -124,7 +121,7 @@ func TestAPlanEndsAsArgoCDDid(t *testing.T) {
 			require.NoError(t, json.Unmarshal(text, &recorded))
 
 			w := testplan.Simulated(t)
-			w.Stock.Install(argoCRD("Application", "applications"))
+			w.Stock.Install(argoCRD("Application"))
 			w.Stock.Namespace = name
 			live := append(recorded.Before, api.NamespaceRef(name).Stub(), recorded.Application)
 			for _, object := range live {
@@ -133,14 +130,27 @@ func TestAPlanEndsAsArgoCDDid(t *testing.T) {
 			}
 			options := plan.Options{Tool: "argocd", Application: name, Report: plan.ReportOptions{ShowSecrets: true}}
 			prediction, err := plan.Run(t.Context(), testplan.Documents(sync.after...), w.Read(), options)
+			planned := testplan.Planned{Changes: prediction.Changes}
 			if sync.isUnknown {
 				require.ErrorIs(t, err, plan.ErrUnknown)
 			} else {
 				require.NoError(t, err)
+				assert.Equal(t, recorded.Phase != "Succeeded", prediction.Tally.Failed(), planned.Outcomes())
 			}
-			planned := testplan.Planned{Changes: prediction.Changes}
-			assert.Equal(t, recorded.Phase != "Succeeded", prediction.Tally.Failed(), planned.Outcomes())
-			assert.Equal(t, testplan.StateOf(recorded.After...), planned.After(testplan.StateOf(recorded.Before...)))
+			predicted := planned.After(testplan.StateOf(recorded.Before...))
+			assert.Equal(t, withoutHookFinalizer(testplan.StateOf(recorded.After...)), predicted)
 		})
 	}
+}
+
+// withoutHookFinalizer removes the one trace of a finalizer that a hook has only during its sync. A plan lacks that.
+func withoutHookFinalizer(state testplan.State) testplan.State {
+	for _, o := range state {
+		annotations := jsonvalue.MapAt(o, "metadata", "annotations")
+		if applied, has := annotations[corev1.LastAppliedConfigAnnotation].(string); has {
+			const finalizer = `"finalizers":["argocd.argoproj.io/hook-finalizer"],`
+			annotations[corev1.LastAppliedConfigAnnotation] = strings.Replace(applied, finalizer, "", 1)
+		}
+	}
+	return state
 }

@@ -53,7 +53,7 @@ func TestRecordArgoCD(t *testing.T) {
 
 func startArgoCD(t *testing.T, config *rest.Config) argoCD {
 	home := testcluster.NewClient(t, config)
-	home.Install(argoCRD("Application", "applications"), argoCRD("AppProject", "appprojects"))
+	home.Install(argoCRD("Application"), argoCRD("AppProject"))
 	home = home.On(t, config)
 	home.Namespace = "argocd"
 	const label = "metadata: {labels: {app.kubernetes.io/part-of: argocd}}"
@@ -67,17 +67,17 @@ func startArgoCD(t *testing.T, config *rest.Config) argoCD {
 	kubeconfig := testcluster.OnLoopback(t, config)
 	start := func(file, name string, args ...string) {
 		program := exec.CommandContext(t.Context(), filepath.Join(*argoFolder, file), args...)
+		program.Args[0] = name // Argo CD goes by it, and so does its user agent.
 		program.Dir = folder
 		program.Env = []string{
 			"PATH=" + os.Getenv("PATH"), "HOME=" + folder, "TMPDIR=" + folder, "KUBECONFIG=" + kubeconfig,
-			"ARGOCD_BINARY_NAME=" + name, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+			"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
 		}
-		program.Stderr = t.Output()
 		require.NoError(t, program.Start())
 		t.Cleanup(func() { _ = program.Wait() }) // It has been killed.
 	}
 	const redis = "--redis=127.0.0.1:6379"
-	start("redis-server", "", "--bind", "127.0.0.1", "--save", "")
+	start("redis-server", "redis-server", "--bind", "127.0.0.1", "--save", "")
 	start("argocd", "argocd-repo-server", redis, "--loglevel=error")
 	start("argocd", "argocd-application-controller", redis, "--loglevel=error", "--namespace=argocd",
 		"--repo-server=127.0.0.1:8081")

@@ -4,9 +4,11 @@ package conformance
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -39,43 +41,88 @@ func largeChart(b *testing.B, workloads, configMaps int) string {
 	return chart
 }
 
-// BenchmarkUpgrade plans a Helm upgrade and runs it, in turns: first alone, and then among 20,000 other objects in
-// its namespace.
-func BenchmarkUpgrade(b *testing.B) {
-	binary := buildCommand(b)
-	helm := filepath.Join(testcluster.Binaries(b), "helm")
-	stock := testcluster.NewClient(b, testcluster.Config(b))
+// A helmRelease is on a real server, and has a new revision each time that it is upgraded.
+type helmRelease struct {
+	stock               *testcluster.Client
+	binary, helm, chart string
+	revision            int
+}
+
+func installRelease(b *testing.B, chart string) *helmRelease {
 	b.Setenv("KUBECONFIG", testcluster.Kubeconfig(b))
-	chart := largeChart(b, 200, 0)
-	revision := 0
-	upgrade := func(before ...string) (output string, seconds float64) {
-		revision++
-		words := append(before, helm, "upgrade", "--install", "shop", chart, "-n", stock.Namespace,
-			"--history-max", "2", "--set", fmt.Sprint("revision=", revision))
-		began := time.Now()
-		printed, err := exec.Command(words[0], words[1:]...).CombinedOutput()
-		require.NoError(b, err, "%s", printed)
-		return string(printed), time.Since(began).Seconds()
+	r := &helmRelease{
+		stock:  testcluster.NewClient(b, testcluster.Config(b)),
+		binary: buildCommand(b),
+		helm:   filepath.Join(testcluster.Binaries(b), "helm"),
+		chart:  chart,
 	}
-	inTurns := func(b *testing.B) {
-		var planning, running float64
-		for range 4 {
-			report, seconds := upgrade(binary, "plan", "--")
-			require.Contains(b, report, "200 configured")
-			planning += seconds
-			_, seconds = upgrade()
-			running += seconds
-		}
-		b.ReportMetric(planning/4, "plan-s")
-		b.ReportMetric(running/4, "helm-s")
-		b.ReportMetric(planning/running, "plan/helm")
+	timed(b, r.upgrade()...)
+	return r
+}
+
+func (r *helmRelease) arguments() []string {
+	r.revision++
+	return []string{"shop", r.chart, "-n", r.stock.Namespace, "--set", fmt.Sprint("revision=", r.revision)}
+}
+
+// upgrade returns the words of a command, after some others.
+func (r *helmRelease) upgrade(before ...string) []string {
+	return slices.Concat(before, []string{r.helm, "upgrade", "--install", "--history-max", "2"}, r.arguments())
+}
+
+func timed(b *testing.B, words ...string) (output string, seconds float64) {
+	began := time.Now()
+	printed, err := exec.Command(words[0], words[1:]...).CombinedOutput()
+	require.NoError(b, err, "%s", printed)
+	return string(printed), time.Since(began).Seconds()
+}
+
+// inTurns plans an upgrade by its command, plans it from its manifests, and runs it.
+func (r *helmRelease) inTurns(b *testing.B, want string) {
+	const turns = 4
+	var byCommand, byManifests, running float64
+	manifests := filepath.Join(b.TempDir(), "rendered.yaml")
+	for range turns {
+		report, seconds := timed(b, r.upgrade(r.binary, "plan", "--")...)
+		require.Contains(b, report, want)
+		byCommand += seconds
+
+		rendered, _ := timed(b, append([]string{r.helm, "template"}, r.arguments()...)...)
+		require.NoError(b, os.WriteFile(manifests, []byte(rendered), 0o600))
+		report, seconds = timed(b, r.binary, "plan", "-f", manifests, "-n", r.stock.Namespace, "--helm-release", "shop")
+		require.Contains(b, report, want)
+		byManifests += seconds
+
+		_, seconds = timed(b, r.upgrade()...)
+		running += seconds
 	}
-	upgrade()
-	b.Run("alone", inTurns)
+	b.ReportMetric(byCommand/turns, "command-s")
+	b.ReportMetric(byManifests/turns, "manifests-s")
+	b.ReportMetric(running/turns, "helm-s")
+}
+
+// measure takes its turns first alone, and then among 20,000 other objects in the release's namespace.
+func (r *helmRelease) measure(b *testing.B, want string) {
+	b.Run("alone", func(b *testing.B) { r.inTurns(b, want) })
 	for i := range 20_000 {
-		stock.Create("test", configMap(fmt.Sprint("unrelated-", i), "{key: value}"))
+		r.stock.Create("test", configMap(fmt.Sprint("unrelated-", i), "{key: value}"))
 	}
-	b.Run("among-20000", inTurns)
-	everythingRead, _ := upgrade(binary, "dump", "--")
+	b.Run("among-20000", func(b *testing.B) { r.inTurns(b, want) })
+	everythingRead, _ := timed(b, r.upgrade(r.binary, "dump", "--")...)
 	require.NotContains(b, everythingRead, "unrelated-")
+}
+
+func BenchmarkUpgrade(b *testing.B) {
+	installRelease(b, largeChart(b, 200, 0)).measure(b, "200 configured")
+}
+
+// BenchmarkDistance has each request wait for 50 ms.
+func BenchmarkDistance(b *testing.B) {
+	release := installRelease(b, largeChart(b, 20, 80))
+	delay := func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+		time.Sleep(50 * time.Millisecond)
+		return next.RoundTrip(r)
+	}
+	b.Setenv("KUBECONFIG", testcluster.OnLoopback(b, testcluster.Intercept(testcluster.Config(b), delay)))
+	release.measure(b, "100 configured")
 }

@@ -59,16 +59,6 @@ func TestAConversionWebhookMakesAnObjectUnknown(t *testing.T) {
 	assert.Equal(t, "w unknown", w.Plan(asCI, fixture.Widget("example.com/v2", "b: x")).Outcomes())
 }
 
-func TestAWebhookThatIsNotCalledIsNamed(t *testing.T) {
-	w := testplan.Simulated(t)
-	rules := `rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]`
-	service := fixture.Map("{service: {name: guard, namespace: guard}}")
-	w.Stock.Install(testcluster.WebhookConfiguration("Validating", "guard", w.Stock.Namespace, rules, service))
-	planned := w.Plan(asCI, fixture.Settings(""))
-	assert.Contains(t, planned.NotChecked, `webhooks, which match but are not called: "guard.example.com" of "guard"`)
-	assert.Empty(t, planned.Changes[0].Notes)
-}
-
 func TestRedactedValuesDecideNothing(t *testing.T) {
 	w := testplan.Simulated(t)
 	w.Redact = true

@@ -25,6 +25,7 @@ import (
 
 var administrator = &user.DefaultInfo{
 	Name:   api.Administrator,
+	UID:    api.AdministratorUID,
 	Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated},
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -179,7 +180,7 @@ func TestAPrintedCommandGoesToTheSameClusterAsTheSameUser(t *testing.T) {
 		"--context", "my staging", "--as", "ann; rm", "--server", "https://ann:hunter2@127.0.0.1:3")
 	require.NoError(t, settings.FollowHelm())
 	describe(t, settings)
-	want := "ssa-sim audit --kubeconfig " + os.Getenv("KUBECONFIG") +
+	want := self(t) + " audit --kubeconfig " + os.Getenv("KUBECONFIG") +
 		` --server https://127.0.0.1:3 --as 'ann; rm' --token "${HELM_KUBETOKEN:?}" --context 'my staging'`
 	assert.Equal(t, want, settings.CommandLine("ssa-sim", "audit"))
 }
@@ -240,12 +241,22 @@ func TestAProbeNeverRunsAScript(t *testing.T) {
 	assert.Nil(t, parse("./deploy").Probe("m"))
 }
 
+// self returns the name by which a printed command starts this program.
+func self(t *testing.T) string {
+	if _, err := exec.LookPath("ssa-sim"); err == nil {
+		return "ssa-sim"
+	}
+	path, err := os.Executable()
+	require.NoError(t, err)
+	return path
+}
+
 var stock = escape.Syntax{Mode: escape.Off}
 
 func TestACommandIsPrintedAgainOnlyIfThatIsSafe(t *testing.T) {
 	settings := start(t, "HELM_NAMESPACE=web;HELM_DRIVER=configmap")
 	describe(t, settings)
-	want := "HELM_DRIVER=configmap ssa-sim exec --markers=off -n web --kubeconfig " + os.Getenv("KUBECONFIG") +
+	want := "HELM_DRIVER=configmap " + self(t) + " exec --markers=off -n web --kubeconfig " + os.Getenv("KUBECONFIG") +
 		" --context production -- helm upgrade a b --force"
 	assert.Equal(t, want, settings.Again(parse("helm upgrade a b --force"), stock, "shop"))
 	for _, command := range []string{
@@ -263,7 +274,7 @@ func TestHelmsWayOutHasHelmsFlagsOrRunsUnderExec(t *testing.T) {
 	file := os.Getenv("KUBECONFIG")
 	assert.Equal(t, "helm rollback a --kubeconfig "+file+" --kube-as-user ann --kube-context production",
 		settings.HelmLine("", stock, "helm", "rollback", "a"))
-	assert.Equal(t, "ssa-sim exec --kubeconfig "+file+" --as ann --context production -- helm rollback a",
+	assert.Equal(t, self(t)+" exec --kubeconfig "+file+" --as ann --context production -- helm rollback a",
 		settings.HelmLine("", escape.Syntax{}, "helm", "rollback", "a"))
 }
 

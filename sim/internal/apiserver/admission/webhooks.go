@@ -49,7 +49,7 @@ func (c *Chain) dispatch(
 	wanted := webhookSet{
 		resource:       resource,
 		configurations: slices.DeleteFunc(slices.Collect(store.List(resource, "")), c.wasCalledByCluster),
-		forAnyUser:     c.Cluster.ReadsThrough() && a.GetUserInfo().GetName() == api.Administrator,
+		forAnyUser:     c.Cluster.ReadsThrough() && a.GetUserInfo().GetUID() == api.AdministratorUID,
 	}
 	if len(wanted.configurations) == 0 {
 		return nil

@@ -210,15 +210,16 @@ func (a *argoCD) send(ctx context.Context, s *step) error {
 
 // replace is kubectl replace. Argo CD never deletes a CRD or a namespace for it, since their objects would go too.
 func (*argoCD) replace(ctx context.Context, s *step, live api.Object, force bool) error {
+	request := s.createRequest()
+	request.Manager = managers.ArgoCDReplace
 	if live == nil {
-		return s.write(ctx, s.createRequest())
+		return s.write(ctx, request)
 	}
 	if force && !s.manifest.Ref.IsCRD() && !s.manifest.Ref.IsNamespace() {
-		return s.replace(ctx, live, s.createRequest())
+		return s.replace(ctx, live, request)
 	}
-	update := s.createRequest()
-	update.Verb = sim.Update
+	request.Verb = sim.Update
 	version := api.Metadata(live, "resourceVersion")
-	update.Object = api.Wrap(jsonvalue.With(s.config, version, "metadata", "resourceVersion"))
-	return s.write(ctx, update)
+	request.Object = api.Wrap(jsonvalue.With(s.config, version, "metadata", "resourceVersion"))
+	return s.write(ctx, request)
 }

@@ -176,7 +176,7 @@ func (f *flux) send(ctx context.Context, s *step) error {
 	case notRehearsed, fails:
 		return f.dryRun(ctx, s, live)
 	case mayBeLost:
-		s.warnings = append(s.warnings, "Flux deletes it among its dry runs, and does not create it while another fails")
+		s.warnings = append(s.warnings, "Flux may delete it among its dry runs, and does not create it while another fails")
 		return s.write(ctx, s.deleteRequest(live))
 	case mustBeRecreated:
 		return s.replace(ctx, live, s.forcedApplyRequest())

@@ -89,7 +89,7 @@ func (b Simulated) Write(ctx context.Context, request sim.Request) (Result, erro
 
 // IsByDeployer is false for a request in which a script impersonates somebody.
 func IsByDeployer(request sim.Request) bool {
-	return request.User.Username == "" || request.User.Username == api.Administrator
+	return request.User.Username == "" || request.User.UID == api.AdministratorUID
 }
 
 func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool {

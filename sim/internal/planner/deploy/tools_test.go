@@ -103,12 +103,12 @@ func TestFluxAdoptsIgnoresAndReplaces(t *testing.T) {
 		fixture.Secret("stringData: {a: v}"),
 		fixture.Service("web", "ports: [{port: 80}]"))
 	assert.Equal(t,
-		"settings configured, once unchanged, never unchanged, login created, web created, migrate replaced",
+		"never unchanged, once unchanged, settings configured, login created, web created, migrate replaced",
 		planned.Outcomes())
-	assert.Equal(t, api.Object{"a": "v"}, planned.Changes[0].Object.Object["data"])
+	assert.Equal(t, api.Object{"a": "v"}, planned.Changes[2].Object.Object["data"])
 	assert.NotContains(t, planned.JSON(), "f:stringData")
 
-	w.Stock.Apply("kustomize-controller", api.Content(planned.Changes[0].Object.Object))
+	w.Stock.Apply("kustomize-controller", api.Content(planned.Changes[2].Object.Object))
 	assert.Contains(t, w.Plan(plan.Options{Tool: "flux"}, fixture.Settings("a: w")).JSON(), prefix+`name":"apps"`)
 }
 
@@ -123,8 +123,8 @@ func TestArgoCDSyncsInWavesAndAsItsOptionsSay(t *testing.T) {
 		annotated(named("hook"), prefix+"hook", "PreSync"),
 		annotated(fixture.Job("app:2"), prefix+"sync-options", "Replace=true,Force=true"),
 		annotated(fixture.Settings("a: w"), prefix+"sync-options", "Replace=true"))
-	assert.Equal(t, "hook unchanged, settings configured, migrate replaced, late created", planned.Outcomes())
-	assert.Equal(t, api.Object{"a": "w"}, planned.Changes[1].Object.Object["data"])
+	assert.Equal(t, "settings configured, migrate replaced, late created, hook created", planned.Outcomes())
+	assert.Equal(t, api.Object{"a": "w"}, planned.Changes[0].Object.Object["data"])
 	assert.Contains(t, planned.NotChecked, "ServerSideApply=true, which is assumed")
 
 	argo.Helm.ServerSide = "false"
@@ -153,4 +153,21 @@ func TestAnApplySetPrunesAndMarkersGoThroughTheProtocol(t *testing.T) {
 	options.Force = true
 	assert.Equal(t, "login configured, set configured, old deleted", w.Predict(options, marked).Outcomes())
 	assert.Nil(t, w.Stock.Get(named("old")))
+}
+
+func TestWithoutTheirSettingsWhatTheToolsMayPruneIsARisk(t *testing.T) {
+	w := testplan.Simulated(t)
+	w.Stock.Apply("kustomize-controller", fixture.Merged(named("of-flux"), `metadata: {labels:
+	  {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux-system}}`))
+	w.Stock.Apply("argocd-controller", annotated(named("of-argocd"), "argocd.argoproj.io/tracking-id",
+		"apps:/ConfigMap:"+w.Stock.Namespace+"/of-argocd"))
+	for _, tool := range []string{"flux", "argocd"} {
+		options := plan.Options{Tool: tool, Application: "apps", Namespace: w.Stock.Namespace}
+		prediction, err := plan.Run(t.Context(), testplan.Documents(named("new")), w.Read(), options)
+		require.NoError(t, err)
+		require.Len(t, prediction.Changes, 1)
+		require.Len(t, prediction.Risks, 1)
+		assert.Equal(t, "of-"+tool, prediction.Risks[0].Target.Name)
+		assert.Equal(t, []plan.RiskClass{plan.PruneRisk, plan.DeletionRisk}, prediction.Risks[0].Classes)
+	}
 }

@@ -99,7 +99,12 @@ func TestDependentsAreFoundByTheirOwnersAndTheirNamespace(t *testing.T) {
 	dependent := client.Apply("ci", fixture.Secret("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, "+
 		"name: settings, uid: "+api.Metadata(owner, "uid")+"}]}"))
 	home := client.Get(api.NamespaceRef(client.Namespace).Stub())
-	reader := readerOf(t, config, dump.Survey{})
+	cluster, err := apiclient.NewCluster(config)
+	require.NoError(t, err)
+	served, err := cluster.Discover(t.Context())
+	require.NoError(t, err)
+	survey := dump.Survey{Discovery: served.Lists}
+	reader := readerOf(t, config, survey)
 	found, err := reader.Dependents(t.Context(), owner)
 	require.NoError(t, err)
 	assert.Equal(t, []api.Ref{api.RefTo(dependent)}, found)
@@ -107,7 +112,7 @@ func TestDependentsAreFoundByTheirOwnersAndTheirNamespace(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, found, 2)
 
-	reader = readerOf(t, client.As(config, "guest", ""), dump.Survey{})
+	reader = readerOf(t, client.As(config, "guest", ""), survey)
 	_, err = reader.Dependents(t.Context(), home)
 	assert.True(t, api.IsUnread(err))
 }

@@ -74,7 +74,10 @@ func TestAClientSidePatchIsExplainedByItsManifest(t *testing.T) {
 	patch := fixture.Named("v1", "PersistentVolumeClaim", "data", "spec: {storageClassName: fast}")
 	_, err := run.Client.Send(patch, api.Patch{Type: types.StrategicMergePatchType, Manager: "helm"})
 	require.Error(t, err)
-	assert.Equal(t, plan.ReplaceFix, run.Predict(true).Changes[0].Fixes[0].Kind)
+	fixes := run.Predict(true).Changes[0].Fixes
+	require.Len(t, fixes, 2)
+	assert.Equal(t, plan.KeepFix, fixes[0].Kind)
+	assert.Equal(t, plan.ReplaceFix, fixes[1].Kind)
 }
 
 func TestAPendingReleaseIsADeadEnd(t *testing.T) {

@@ -21,11 +21,11 @@ import (
 // This file names the permissions that a run lacks, all at once.
 
 // hide answers for a read that has failed. If it is forbidden, the run is told that nothing exists there, so that it
-// goes on to its other reads. Its result is unknown in any case.
+// goes on to its other reads. An absent namespace would end it instead. Its result is unknown in any case.
 func (s *Source) hide(ctx context.Context, ref api.Ref, err error) error {
 	refusal := s.failToRead(ctx, err)
 	var unread api.Unread
-	if !errors.As(err, &unread) || unread.Reason != dump.Forbidden || IsTrial(ctx) {
+	if !errors.As(err, &unread) || unread.Reason != dump.Forbidden || IsTrial(ctx) || ref.IsNamespace() {
 		return refusal
 	}
 	s.mu.Lock()
