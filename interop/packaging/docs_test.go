@@ -82,6 +82,7 @@ func TestTheCommandsOfTheDocsPrintWhatIsShown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
 			if name != "docs/tutorial.md" { // It needs nothing but the archive.
+				u.addToPath(releaseTools(t)) // For jq. Its Helm 3 is hidden by the next.
 				u.addToPath(testcluster.Binaries(t))
 			}
 			if name != "docs/tutorial.md" && name != "README.md" {
