@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"flag"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -87,6 +88,25 @@ func (w *world) firstFixes(planning string) map[string]plan.Fix {
 	return fixes
 }
 
+// carryOut corrects the manifests, and runs the commands. A force is a deploy, so it comes last.
+func (w *world) carryOut(fixes map[string]plan.Fix, manifests []api.Object) {
+	corrected := slices.Clone(manifests)
+	var commands, forces []string
+	for i, manifest := range manifests {
+		fix := fixes[api.RefTo(manifest).Kind]
+		if fix.Manifest != nil {
+			corrected[i] = fix.Manifest
+		}
+		if fix.Kind == plan.ForceFix {
+			forces = fix.Commands
+		} else {
+			commands = append(commands, fix.Commands...)
+		}
+	}
+	w.write("app.yaml", corrected...)
+	w.must(strings.Join(append(commands, forces...), " && "))
+}
+
 func (w *world) followFirstFixes(seed uint64, schemas *sim.Simulator) {
 	const byKubectl = "kubectl apply --server-side -f app.yaml -n $NS --field-manager ci"
 	planning, deploy := planAsCI+" -o json", applyAsCI
@@ -98,17 +118,10 @@ func (w *world) followFirstFixes(seed uint64, schemas *sim.Simulator) {
 	fixes := w.firstFixes(planning)
 	w.Logf("%+v", fixes)
 
-	corrected := slices.Clone(manifests)
-	for i, manifest := range manifests {
-		fix := fixes[api.RefTo(manifest).Kind]
-		if fix.Manifest != nil {
-			corrected[i] = fix.Manifest
-		}
-		if fix.Kind == plan.MarkerFix && deploy == byKubectl {
-			deploy = "ssa-sim exec -- " + byKubectl
-		}
-		w.write("app.yaml", corrected...)
-		w.must(strings.Join(fix.Commands, " && "))
+	w.carryOut(fixes, manifests)
+	isMarker := func(fix plan.Fix) bool { return fix.Kind == plan.MarkerFix }
+	if deploy == byKubectl && slices.ContainsFunc(slices.Collect(maps.Values(fixes)), isMarker) {
+		deploy = "ssa-sim exec -- " + byKubectl
 	}
 	w.must(deploy + " && " + deploy)
 

@@ -27,7 +27,7 @@ import (
 )
 
 // alternating returns a function that gives a Deployment with another image each time.
-func alternating(b *testing.B, name string) func() object {
+func alternating(name string) func() object {
 	config := deployment()
 	config = jsonvalue.With(jsonvalue.With(config, "default", "metadata", "namespace"), name, "metadata", "name")
 	versions := []object{config, fixture.Edited(config, func(o object) { fixture.FirstContainer(o)["image"] = "shop:1.5.0" })}
@@ -64,10 +64,10 @@ func applierOverHTTP(b *testing.B, config *rest.Config, next func() object) func
 func BenchmarkRequest(b *testing.B) {
 	stock := testcluster.Config(b)
 	simulator := newSimulator(b)
-	next := alternating(b, "shop")
+	next := alternating("shop")
 	defer deleteAll(b, stock, next())
 	fixture.Measure(b, "library", "sim", func() { applyTo(b, simulator, next()) })
-	onStock := applierOverHTTP(b, stock, alternating(b, "shop"))
+	onStock := applierOverHTTP(b, stock, alternating("shop"))
 	fixture.Measure(b, "library", "kube-apiserver", onStock)
 	sharing, err := sim.New(sim.Options{ShareResults: true})
 	require.NoError(b, err)
@@ -80,7 +80,7 @@ func BenchmarkRequest(b *testing.B) {
 // BenchmarkTransport is that apply on the real server. The sides take turns, since they differ by less than the
 // server's noise.
 func BenchmarkTransport(b *testing.B) {
-	stock, next := testcluster.Config(b), alternating(b, "shop")
+	stock, next := testcluster.Config(b), alternating("shop")
 	defer deleteAll(b, stock, next())
 	wrapped := rest.CopyConfig(stock)
 	wrapped.Wrap(transport.Wrapper(transport.Options{}))
@@ -104,7 +104,7 @@ func BenchmarkWriters(b *testing.B) {
 		debug.SetGCPercent(percent)
 		for _, writers := range []int{2, 1} {
 			simulator := newSimulator(b)
-			objects := []func() object{alternating(b, "first"), alternating(b, "second")}
+			objects := []func() object{alternating("first"), alternating("second")}
 			write := func() {
 				var group sync.WaitGroup
 				for _, next := range objects[:writers] {

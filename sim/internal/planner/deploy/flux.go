@@ -118,10 +118,12 @@ func (*flux) applyStage(r *Run, stage []*Manifest) error {
 	}
 	if faulty := slices.IndexFunc(stage, func(m *Manifest) bool { return m.rehearsed == fails }); faulty >= 0 {
 		for _, m := range stage {
-			if m.rehearsed == drifted || m.rehearsed == inStep {
+			switch m.rehearsed {
+			case drifted, inStep:
 				m.LeftAlone = fmt.Sprintf("Flux applies nothing beside %v, whose dry run fails.", stage[faulty].Ref)
-			} else if m.rehearsed == mustBeRecreated {
+			case mustBeRecreated:
 				m.rehearsed = mayBeLost
+			default:
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func (j *Journal) checkStandIns(r Record) error {
 		return fmt.Errorf("it fails, perhaps only because its secret values are redacted: %s", takeWholeDump)
 	}
 	assumed, isAssumed := j.source.Assumed(r.Ref)
-	if r.Err != nil || !isAssumed {
+	if hasFailed := r.Err != nil; hasFailed || !isAssumed {
 		return nil
 	}
 	live := j.source.Original(r.Ref)

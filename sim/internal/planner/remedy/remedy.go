@@ -151,6 +151,8 @@ func Diagnose(ctx context.Context, c Case) (d Diagnosis) {
 	}
 	if d.Causes != nil {
 		d.Fixes = c.fixes(ctx, d.Causes)
+	} else if isRefusal(c.Err) {
+		d.Fixes = c.fixesForNulls(ctx)
 	}
 	if slices.ContainsFunc(d.Causes, func(cause Cause) bool { return c.isGrowth(cause.Path) }) {
 		d.Notes = []string{"A claim can grow only if it is bound, and its StorageClass has allowVolumeExpansion: true."}

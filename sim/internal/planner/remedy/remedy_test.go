@@ -150,3 +150,12 @@ func TestAReassignmentIsTriedWithTheNextApply(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"removes .data.b"}, effects)
 }
+
+func TestAnEmptyFieldThatIsPrunedToNullIsDropped(t *testing.T) {
+	w := testplan.Simulated(t)
+	w.Stock.Install(fixture.CRD("example.com", fixture.Version("v1", "a: {type: string}")))
+	w.Stock.Apply("ci", fixture.Widget("example.com/v1", "a: v"))
+	change, kinds := diagnosed(t, w, fixture.Widget("example.com/v1", ""))
+	require.Equal(t, []plan.FixKind{plan.DropFix}, kinds)
+	assert.NotContains(t, change.Fixes[0].Manifest, "spec")
+}

@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/secret"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/typed"
@@ -111,4 +113,27 @@ func testsOfKeys(pointer string, item fieldpath.PathElement) (tests []any) {
 		tests = append(tests, api.Object{"op": "test", "path": pointer + "/" + name, "value": keys[name]})
 	}
 	return tests
+}
+
+// fixesForNulls is for a server's own bug: where an apply has {} in place of its earlier fields, pruning leaves a null.
+func (c Case) fixesForNulls(ctx context.Context) []Fix {
+	o := &offering{Case: c, ctx: ctx}
+	if paths := prunedToNull(nil, c.Request.Object.Object, c.Wanted); paths != nil {
+		fix := c.drop(paths, nil)
+		fix.Description = "Drop the empty " + few(paths) + " from the manifest, of which the server makes a null."
+		o.offer(fix)
+	}
+	return o.working
+}
+
+func prunedToNull(path fieldpath.Path, manifest, wanted api.Object) (found []fieldpath.Path) {
+	for _, name := range slices.Sorted(maps.Keys(manifest)) {
+		fields := jsonvalue.MapAt(manifest, name)
+		beneath := append(slices.Clip(path), fieldpath.PathElement{FieldName: &name})
+		if fields != nil && len(fields) == 0 && wanted[name] == nil {
+			found = append(found, beneath)
+		}
+		found = append(found, prunedToNull(beneath, fields, jsonvalue.MapAt(wanted, name))...)
+	}
+	return found
 }
