@@ -178,7 +178,8 @@ func (v Verdict) digest(stored, merged api.Object) [sha256.Size]byte {
 	return sha256.Sum256(encoded)
 }
 
-// removes reports a value that only a second apply takes away (rule 17). A built-in kind gets its targets' defaults back.
+// removes reports a value that only a second apply takes away (rule 17). A built-in kind gets its targets' defaults
+// back.
 func (v Verdict) removes(differences []typed.Path, merged api.Object) bool {
 	targets, _ := marker.Editor{Syntax: v.memory.editor.Syntax, Type: (*typed.Type)(v.t)}.List(v.config)
 	return slices.ContainsFunc(differences, func(path typed.Path) bool {

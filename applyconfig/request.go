@@ -37,7 +37,8 @@ func (r *Request) GetName() *string { return r.text("metadata", "name") }
 // GetNamespace returns the object's namespace, or nil.
 func (r *Request) GetNamespace() *string { return r.text("metadata", "namespace") }
 
-// WithNamespace sets the object's namespace, as controller-runtime's namespaced client does for any apply configuration.
+// WithNamespace sets the object's namespace, as controller-runtime's namespaced client does for any apply
+// configuration.
 func (r *Request) WithNamespace(namespace string) *Request {
 	r.content = jsonvalue.With(r.content, namespace, "metadata", "namespace")
 	return r

@@ -228,7 +228,9 @@ func TestApplyObjectWritesManagedFieldsAsAServerDoes(t *testing.T) {
 	w := deploymentWorkloads(t)[0]
 	peers, _ := w.inGoTypes(t)
 	w.Object = fixture.Edited(w.Object, func(o object) {
-		fixture.FirstContainer(o)["ports"] = []any{object{"containerPort": int64(443)}, object{"containerPort": int64(80)}}
+		fixture.FirstContainer(o)["ports"] = []any{
+			object{"containerPort": int64(443)}, object{"containerPort": int64(80)},
+		}
 		fixture.FirstContainer(o)["env"] = []any{object{"name": "a"}, object{"name": "a b"}, object{"name": `<"é>`}}
 	})
 	ours := peers.check(t, &appsv1.Deployment{}, w.write).(*appsv1.Deployment)

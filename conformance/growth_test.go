@@ -29,7 +29,8 @@ func BenchmarkGrowth(b *testing.B) {
 				require.NoError(b, err)
 				require.False(b, jsonvalue.Equal(w.live["spec"], result["spec"]))
 				fixture.Measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i]), fmt.Sprint(size), w.runOurs())
-				fixture.Measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i], "-walk"), fmt.Sprint(size), w.runWalk())
+				fixture.Measure(b, fmt.Sprint(series.name, "-to-", series.sizes[i], "-walk"), fmt.Sprint(size),
+					w.runWalk())
 			}
 		}
 	}

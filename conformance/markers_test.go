@@ -124,7 +124,8 @@ func checkAgainstReference(t *rapid.T, want verdict, result object, err error) {
 	}
 	require.NoError(t, err)
 	require.Empty(t, essence.Differences("", want.content, fieldset.WithManagedFields(result, nil)))
-	require.Empty(t, essence.Differences("", essence.Of(withOwners(t, want.content, want.owners), ""), essence.Of(result, "")))
+	require.Empty(t,
+		essence.Differences("", essence.Of(withOwners(t, want.content, want.owners), ""), essence.Of(result, "")))
 }
 
 func TestMarkersFollowTheirRules(t *testing.T) { rapid.Check(t, followsTheMarkerRules) }

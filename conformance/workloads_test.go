@@ -41,30 +41,31 @@ func deployment(t testing.TB) (e *engines, config, live object) {
 		Manager: "autoscaler",
 		Object:  fixture.PartOf(config, int64(4), "spec", "replicas"),
 	})
-	return e, config, e.after(t, live, write{Manager: "controller", Update: true, Object: fixture.Edited(live, func(o object) {
-		jsonvalue.MapAt(o, "metadata", "annotations")["deployment.kubernetes.io/revision"] = "7"
-		o["status"] = object{
-			"observedGeneration": int64(7),
-			"replicas":           int64(4),
-			"updatedReplicas":    int64(4),
-			"readyReplicas":      int64(4),
-			"availableReplicas":  int64(4),
-			"conditions": []any{
-				object{
-					"type":           "Available",
-					"status":         "True",
-					"reason":         "MinimumReplicasAvailable",
-					"lastUpdateTime": "2026-01-05T10:00:00Z",
+	return e, config,
+		e.after(t, live, write{Manager: "controller", Update: true, Object: fixture.Edited(live, func(o object) {
+			jsonvalue.MapAt(o, "metadata", "annotations")["deployment.kubernetes.io/revision"] = "7"
+			o["status"] = object{
+				"observedGeneration": int64(7),
+				"replicas":           int64(4),
+				"updatedReplicas":    int64(4),
+				"readyReplicas":      int64(4),
+				"availableReplicas":  int64(4),
+				"conditions": []any{
+					object{
+						"type":           "Available",
+						"status":         "True",
+						"reason":         "MinimumReplicasAvailable",
+						"lastUpdateTime": "2026-01-05T10:00:00Z",
+					},
+					object{
+						"type":           "Progressing",
+						"status":         "True",
+						"reason":         "NewReplicaSetAvailable",
+						"lastUpdateTime": "2026-01-05T10:00:00Z",
+					},
 				},
-				object{
-					"type":           "Progressing",
-					"status":         "True",
-					"reason":         "NewReplicaSetAvailable",
-					"lastUpdateTime": "2026-01-05T10:00:00Z",
-				},
-			},
-		}
-	})})
+			}
+		})})
 }
 
 // withManagers adds managers who each own an annotation. It uses our merge, since the peer takes minutes for 500.

@@ -171,7 +171,8 @@ func (e Editor) unset(parent any, paths []fieldpath.Path, depth int, p position)
 		var err error
 		key := e.Syntax.EscapeKey(name)
 		switch {
-		case markerkey.IsValue(e.Syntax, object[key]) || markerkey.Holds(e.Syntax, object, escape.FieldPrefix+name, markerkey.UnsetsField):
+		case markerkey.IsValue(e.Syntax, object[key]) ||
+			markerkey.Holds(e.Syntax, object, escape.FieldPrefix+name, markerkey.UnsetsField):
 		case b.ends:
 			delete(object, key)
 			markField(object, name, p, e.Syntax, e.Syntax.Mode)

@@ -15,7 +15,8 @@ import (
 
 // A story is some writes to a Pod's spec, and what the last of them must give.
 type story struct {
-	// Each write is a verb, a manager and a spec, such as "apply ci {hostname: a}". The verbs are apply, force and update.
+	// Each write is a verb, a manager and a spec, such as "apply ci {hostname: a}". The verbs are apply, force and
+	// update.
 	writes []string
 	spec   string
 	// owners has the paths beneath spec that each manager owns, but for those that have members of their own.
@@ -75,16 +76,20 @@ func TestStep1MergesTheConfiguration(t *testing.T) {
 			owners: map[string]string{"a": "tolerations"},
 		},
 		"items merge by their keys": {
-			writes: []string{"apply a {containers: [{name: p, image: i}]}", "apply b {containers: [{name: p, tty: true}]}"},
-			spec:   "{containers: [{name: p, image: i, tty: true}]}",
+			writes: []string{
+				"apply a {containers: [{name: p, image: i}]}", "apply b {containers: [{name: p, tty: true}]}",
+			},
+			spec: "{containers: [{name: p, image: i, tty: true}]}",
 		},
 		"new items go last": {
 			writes: []string{"apply a {containers: [{name: p}]}", "apply b {containers: [{name: q}]}"},
 			spec:   "{containers: [{name: p}, {name: q}]}",
 		},
 		"shared items take the configuration's order": {
-			writes: []string{"apply a {containers: [{name: p}, {name: q}]}", "apply b {containers: [{name: q}, {name: p}]}"},
-			spec:   "{containers: [{name: q}, {name: p}]}",
+			writes: []string{
+				"apply a {containers: [{name: p}, {name: q}]}", "apply b {containers: [{name: q}, {name: p}]}",
+			},
+			spec: "{containers: [{name: q}, {name: p}]}",
 		},
 		"a value of the wrong type is refused": {writes: []string{"apply a {hostname: 1}"}, fails: "expected string"},
 		"a key given twice is refused": {
@@ -137,8 +142,10 @@ func TestStep3RemovesTheTargetsOfMarkers(t *testing.T) {
 			spec: "{containers: [{name: p}]}",
 		},
 		"a map that this empties goes": {
-			writes: []string{"apply a {hostname: h, overhead: {cpu: '1'}}", "force b {overhead: {unset_k8s_io__cpu: true}}"},
-			spec:   "{hostname: h}",
+			writes: []string{
+				"apply a {hostname: h, overhead: {cpu: '1'}}", "force b {overhead: {unset_k8s_io__cpu: true}}",
+			},
+			spec: "{hostname: h}",
 		},
 		"an emptied map that an applier owns stays": {
 			writes: []string{

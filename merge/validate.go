@@ -40,7 +40,8 @@ func (r *request) validateLive(node *mergeschema.Node, live any) {
 // validateOtherLive validates the fields of a live map to which the configuration gives no value.
 func (r *request) validateOtherLive(t *mergeschema.Map, live, config map[string]any) {
 	for name, value := range live {
-		if given, set := config[r.Syntax.EscapeKey(name)]; set && (!isMap(given) || !markerkey.IsValue(r.Syntax, given)) {
+		given, set := config[r.Syntax.EscapeKey(name)]
+		if set && (!isMap(given) || !markerkey.IsValue(r.Syntax, given)) {
 			continue
 		}
 		if field := t.Field(name); field != nil {

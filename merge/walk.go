@@ -37,15 +37,7 @@ func (r *request) merge(node *mergeschema.Node, live, config any, at position) o
 	switch given := config.(type) {
 	case map[string]any:
 		if node.Map != nil && !node.Map.Atomic {
-			existing, isMap := live.(map[string]any)
-			if !isMap {
-				r.validateLive(node, live)
-			}
-			merged := r.mergeMap(node.Map, existing, given, at)
-			if node.IsIntOrString && merged.targets != nil {
-				r.refuseMarker("this value is a scalar, so a marker cannot unset a part of it")
-			}
-			return merged
+			return r.mergeGranularMap(node, live, given, at)
 		}
 	case []any:
 		if node.List != nil && !node.List.Atomic {
@@ -67,6 +59,18 @@ func (r *request) merge(node *mergeschema.Node, live, config any, at position) o
 		}
 	}
 	return r.replace(node, live, config, at)
+}
+
+func (r *request) mergeGranularMap(node *mergeschema.Node, live any, config map[string]any, at position) outcome {
+	existing, isMap := live.(map[string]any)
+	if !isMap {
+		r.validateLive(node, live)
+	}
+	merged := r.mergeMap(node.Map, existing, config, at)
+	if node.IsIntOrString && merged.targets != nil {
+		r.refuseMarker("this value is a scalar, so a marker cannot unset a part of it")
+	}
+	return merged
 }
 
 // replace merges an atomic value, or reports a value of the wrong type.

@@ -16,7 +16,8 @@ func Example() {
 		service := &unstructured.Unstructured{}
 		_ = yaml.Unmarshal([]byte("{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: "+ports+"}}"),
 			service)
-		result, err := simulator.Do(context.Background(), sim.Request{Verb: sim.Apply, Object: service, Manager: manager})
+		result, err := simulator.Do(context.Background(),
+			sim.Request{Verb: sim.Apply, Object: service, Manager: manager})
 		if err != nil {
 			fmt.Println(result.Outcome, err)
 			return

@@ -132,7 +132,8 @@ func TestAWatchFollowsASelector(t *testing.T) {
 	for _, value := range []string{"1", "2", "0", "1"} {
 		h.must(sim.Apply, labelled(value))
 	}
-	watcher, err := h.Watch(t.Context(), configMaps, "default", metav1.ListOptions{ResourceVersion: from, LabelSelector: "on!=0"})
+	watcher, err := h.Watch(t.Context(), configMaps, "default",
+		metav1.ListOptions{ResourceVersion: from, LabelSelector: "on!=0"})
 	require.NoError(t, err)
 	defer watcher.Stop()
 	h.must(sim.Delete, labelled(""))
@@ -298,7 +299,8 @@ func FuzzRequests(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(uint(i), uint(i), body)
 		objects = append(objects, object)
-		_, err = simulator.Do(context.Background(), sim.Request{Verb: sim.Apply, Manager: "first", Object: object, Force: true})
+		_, err = simulator.Do(context.Background(),
+			sim.Request{Verb: sim.Apply, Manager: "first", Object: object, Force: true})
 		require.NoError(f, err)
 	}
 	verbs := []sim.Request{

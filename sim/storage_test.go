@@ -135,7 +135,8 @@ func TestEachVersionHasItsCELLibrary(t *testing.T) {
 	root := jsonvalue.MapAt(jsonvalue.ListAt(crd.Object, "spec", "versions")[0], "schema", "openAPIV3Schema")
 	root["x-kubernetes-validations"] = []any{map[string]any{"rule": "[2, 1].sort()[0] == 1"}}
 	for version, known := range map[string]bool{"1.34": false, "1.35": true, "1.37": true} {
-		_, err := start(t, sim.Options{KubernetesVersion: version}).Do(t.Context(), sim.Request{Verb: sim.Create, Object: crd})
+		_, err := start(t, sim.Options{KubernetesVersion: version}).Do(t.Context(),
+			sim.Request{Verb: sim.Create, Object: crd})
 		assert.Equal(t, known, err == nil, "%s: %v", version, err)
 	}
 }

@@ -69,7 +69,8 @@ func TestAnEvictionIsAnsweredWithItsCode(t *testing.T) {
 	_, err = simulator.Do(t.Context(), sim.Request{Verb: sim.Create, Object: pod})
 	require.NoError(t, err)
 	body := []byte(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "p"}}`)
-	result, err := simulator.Do(t.Context(), sim.Request{Verb: sim.Create, Object: pod, Subresource: "eviction", Body: body})
+	result, err := simulator.Do(t.Context(),
+		sim.Request{Verb: sim.Create, Object: pod, Subresource: "eviction", Body: body})
 	require.NoError(t, err)
 	assert.EqualValues(t, http.StatusCreated, result.Response.Object["code"])
 }

@@ -27,8 +27,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed/builtin"
 )
 
-// New returns a tracker for the Go types of a scheme. schemas describes the custom kinds, and may be nil. A kind without
-// a schema has no managedFields, and cannot be applied.
+// New returns a tracker for the Go types of a scheme. schemas describes the custom kinds, and may be nil. A kind
+// without a schema has no managedFields, and cannot be applied.
 //
 // Give it to WithObjectTracker of controller-runtime's fake client, or [Install] it in a fake clientset.
 func New(scheme *runtime.Scheme, schemas *typed.Schemas) testing.ObjectTracker {

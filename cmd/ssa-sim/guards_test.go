@@ -60,7 +60,8 @@ func TestAScriptThatSwitchesContextIsRefused(t *testing.T) {
 func TestAPlanThatIsCutShortGivesNoVerdict(t *testing.T) {
 	story(t, func(w *world) {
 		const planning = "ssa-sim plan --trust-command -- "
-		assert.Contains(w, w.exits(2, planning+`sh -c 'trap "exit 0" TERM; kill -TERM $PPID; sleep 3600'`), "interrupted")
+		assert.Contains(w, w.exits(2, planning+`sh -c 'trap "exit 0" TERM; kill -TERM $PPID; sleep 3600'`),
+			"interrupted")
 		assert.Contains(w, w.exits(2, planning+`sh -c 'kill -KILL $$'`), "ended by a signal")
 		assert.Contains(w, w.exits(2, planning+`sh -c 'printf "Go on? [y/N] "; sleep 3600'`), "asks a question")
 		assert.Regexp(w, "(?s)may have reached a real cluster.*deployed", w.exits(2, planning+"echo deployed"))
@@ -71,14 +72,15 @@ func TestAPlanThatIsCutShortGivesNoVerdict(t *testing.T) {
 func TestASignalEndsAPlanWhoseReadHangs(t *testing.T) {
 	story(t, func(w *world) {
 		w.write("app.yaml", fixture.Settings(""))
-		w.connect(testcluster.Intercept(w.config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-			if !strings.Contains(r.URL.Path, "/configmaps") {
-				return next.RoundTrip(r)
-			}
-			w.writeText("asked", "")
-			<-r.Context().Done()
-			return nil, r.Context().Err()
-		}))
+		w.connect(testcluster.Intercept(w.config,
+			func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+				if !strings.Contains(r.URL.Path, "/configmaps") {
+					return next.RoundTrip(r)
+				}
+				w.writeText("asked", "")
+				<-r.Context().Done()
+				return nil, r.Context().Err()
+			}))
 		const terminating = " & until [ -e asked ]; do sleep 0.05; done; rm asked; kill -TERM $!; wait $!"
 		for _, source := range []string{"--trust-command -- " + applyAsCI, "-f app.yaml -n $NS --field-manager ci"} {
 			assert.Contains(w, w.exits(2, "ssa-sim plan "+source+terminating), "interrupted")
@@ -102,8 +104,9 @@ func TestHelmUpgradesFromARedactedDumpUnlessItReusesValues(t *testing.T) {
 	storyWithTools(t, func(w *world) {
 		const password = `'{{ required "a password" .Values.password }}'`
 		w.chart()
-		w.writeText("chart/templates/all.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {p: "+
-			password+"}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {p: "+password+"}}")
+		w.writeText("chart/templates/all.yaml",
+			"{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {p: "+
+				password+"}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: copy}, data: {p: "+password+"}}")
 		w.must(upgradeOrInstall + " --set password=hunter2-old")
 		dumped := w.must("ssa-sim dump -- " + upgradeOrInstall + " | tee dump.yaml")
 		assert.NotRegexp(w, "hunter2|aHVudGVy", dumped)
@@ -124,7 +127,8 @@ func TestAnIgnoredPathHidesNoReplacement(t *testing.T) {
 	storyWithTools(t, func(w *world) {
 		w.stock.Create("kubectl-replace", fixture.Merged(fixture.Settings("a: v"), "metadata: {labels: {version: a}}"))
 		w.write("app.yaml", fixture.Merged(fixture.Settings("a: v"), "metadata: {labels: {version: b}}"))
-		w.exits(3, "ssa-sim plan --exit-code --ignore-path .metadata.labels -- kubectl replace --force -n $NS -f app.yaml")
+		w.exits(3,
+			"ssa-sim plan --exit-code --ignore-path .metadata.labels -- kubectl replace --force -n $NS -f app.yaml")
 	})
 }
 
@@ -140,7 +144,8 @@ func TestAWebhooksRefusalIsNoMissingPermission(t *testing.T) {
 			return &admissionv1.AdmissionResponse{Result: &metav1.Status{Code: http.StatusForbidden, Message: message}}
 		})
 		rules := `rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]`
-		w.stock.Install(testcluster.WebhookConfiguration("Validating", w.stock.Namespace, w.stock.Namespace, rules, refusing))
+		w.stock.Install(testcluster.WebhookConfiguration("Validating", w.stock.Namespace, w.stock.Namespace, rules,
+			refusing))
 		w.exits(1, planning)
 	})
 }

@@ -19,7 +19,11 @@ func readCluster(ctx context.Context, settings *connection.Settings) (*plan.Clus
 	if err != nil {
 		return nil, err
 	}
-	options := cluster.ReadOptions{Identity: settings.Cluster(), Namespace: namespace, Planner: settings.WithoutDeployer()}
+	options := cluster.ReadOptions{
+		Identity:  settings.Cluster(),
+		Namespace: namespace,
+		Planner:   settings.WithoutDeployer(),
+	}
 	return cluster.Read(ctx, config, options)
 }
 

@@ -83,7 +83,8 @@ func (p *progress) tick() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var ticking sync.WaitGroup
 	ticking.Go(func() {
-		wait.UntilWithContext(ctx, func(context.Context) { p.show(time.Since(start).Round(time.Second).String()) }, time.Second/4)
+		showTime := func(context.Context) { p.show(time.Since(start).Round(time.Second).String()) }
+		wait.UntilWithContext(ctx, showTime, time.Second/4)
 	})
 	return sync.OnceFunc(func() {
 		cancel()

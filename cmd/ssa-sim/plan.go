@@ -201,7 +201,10 @@ func checkPaths(paths []string) error {
 }
 
 func (p *planCommand) planRun(command *cobra.Command, words []string) (err error) {
-	options := plan.SimulationOptions{KubernetesVersion: p.source.simulator.version, ServerDryRun: p.options.ServerDryRun}
+	options := plan.SimulationOptions{
+		KubernetesVersion: p.source.simulator.version,
+		ServerDryRun:      p.options.ServerDryRun,
+	}
 	options.Syntax, err = p.source.simulator.syntax.syntax()
 	if err != nil {
 		return err

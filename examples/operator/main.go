@@ -38,7 +38,8 @@ func run(ctx context.Context, config *rest.Config, options ctrl.Options) error {
 		return err
 	}
 	r := reconciler{client: manager.GetClient(), memory: applyconfig.NewMemory(applyconfig.Editor{})}
-	err = ctrl.NewControllerManagedBy(manager).For(&MultiDeploymentManager{}).Complete(reconcile.AsReconciler(r.client, r))
+	builder := ctrl.NewControllerManagedBy(manager).For(&MultiDeploymentManager{})
+	err = builder.Complete(reconcile.AsReconciler(r.client, r))
 	if err != nil {
 		return err
 	}

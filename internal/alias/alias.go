@@ -45,7 +45,8 @@ var twinsByKind = map[string][]twins{
 }
 
 // Resolve returns a configuration whose markers have their effect on a server. A marker for a Secret's stringData
-// or data is one for both, and a marker for one of two names also unsets the other. Malformed markers are left to the merge.
+// or data is one for both, and a marker for one of two names also unsets the other. Malformed markers are left to the
+// merge.
 func Resolve(config map[string]any, syntax escape.Syntax) (map[string]any, error) {
 	editor := marker.Editor{Syntax: syntax}
 	config, err := secret.MoveMarkers(config, editor.List)

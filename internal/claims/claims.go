@@ -43,8 +43,9 @@ func (m Made) Warnings() (warnings []string) {
 				"there: unset the fields in it", claim))
 		case !isPresent && parent != nil && !warned[parent.String()] && m.mayBeRefused(parent):
 			warned[parent.String()] = true
-			warnings = append(warnings, fmt.Sprintf("the claim on %v keeps %v from being pruned: when another manager's "+
-				"apply drops its last field there, the server may refuse that apply with 422", claim, parent))
+			warnings = append(warnings,
+				fmt.Sprintf("the claim on %v keeps %v from being pruned: when another manager's "+
+					"apply drops its last field there, the server may refuse that apply with 422", claim, parent))
 		}
 	}
 	return warnings

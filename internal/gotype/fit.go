@@ -45,7 +45,8 @@ func (s fitness) alwaysFits(l *layout, node *mergeschema.Node) bool {
 	case kind == reflect.Struct:
 		return node.Map != nil && s.learnFields(l, node.Map)
 	case kind == reflect.Map:
-		return node.Map != nil && node.Map.Fields == nil && node.Map.Entry != nil && s.learn(l.element, node.Map.Entry.Node)
+		return node.Map != nil && node.Map.Fields == nil && node.Map.Entry != nil &&
+			s.learn(l.element, node.Map.Entry.Node)
 	case kind == reflect.Slice && !isBytes(zero):
 		return node.List != nil && s.learn(l.element, node.List.Item) &&
 			(node.List.Atomic || l.element.surelyHasKey(reflect.Zero(l.element.goType), node.List))

@@ -56,7 +56,8 @@ func (e *encoder) partial(l *layout, v reflect.Value, like any, node *mergeschem
 			out.Delete(name)
 			continue
 		}
-		if content := e.partial(f.layout, child, given, declared.Node, owned.Field(name)); !jsonvalue.Same(content, given) {
+		content := e.partial(f.layout, child, given, declared.Node, owned.Field(name))
+		if !jsonvalue.Same(content, given) {
 			out.Set(name, content)
 		}
 	}

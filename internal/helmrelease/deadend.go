@@ -42,12 +42,14 @@ func (h *History) deadEnd(cause, wayOut string, arguments ...string) *DeadEnd {
 // pending returns the dead end of a last revision that is pending. deployed is the latest such revision, or 0.
 func (h *History) pending(deployed int) *DeadEnd {
 	last := h.Last
-	cause := fmt.Sprintf("revision %d is %s, so Helm refuses to start another operation", last.Version, last.Info.Status)
+	cause := fmt.Sprintf("revision %d is %s, so Helm refuses to start another operation", last.Version,
+		last.Info.Status)
 	const first = "Make sure that no Helm is still at work on the release, and then "
 	// Without a revision, Helm would take the one before the last: one that failed, or that was being backed out.
 	target := cmp.Or(last.rollbackTarget(), deployed, last.Version-1)
 	if last.Info.Status == "pending-install" || target == 0 {
-		return h.deadEnd(cause, first+"run helm uninstall, which deletes the release's objects.", "uninstall", last.Name)
+		return h.deadEnd(cause, first+"run helm uninstall, which deletes the release's objects.", "uninstall",
+			last.Name)
 	}
 	wayOut := fmt.Sprintf("%srun helm rollback, to revision %d.", first, target)
 	return h.deadEnd(cause, wayOut, "rollback", last.Name, strconv.Itoa(target))

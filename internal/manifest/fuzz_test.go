@@ -12,7 +12,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 )
 
-// isOneDocument leaves out the texts that we read as a stream, as JSON or in another encoding, and the library does not.
+// isOneDocument leaves out the texts that we read as a stream, as JSON or in another encoding, and the library does
+// not.
 func isOneDocument(text string) bool {
 	hasSeparator := strings.Contains(text, "---") || strings.Contains(text, "...")
 	return !hasSeparator && utf8.ValidString(text) && !strings.ContainsAny(text, "\ufeff\x00")

@@ -49,9 +49,11 @@ func (a *apply) findRefills(w *writes, stored api.Object) (refilled []fieldpath.
 		case jsonvalue.Equal(value, byDefault) || jsonvalue.IsEmpty(value):
 			refilled = append(refilled, target)
 		case a.knowsDefaults():
-			err = errors.Join(err, fmt.Errorf("%w: the server or its admission put a value at %v", ErrClaimLost, target))
+			err = errors.Join(err,
+				fmt.Errorf("%w: the server or its admission put a value at %v", ErrClaimLost, target))
 		default:
-			a.warn(fmt.Sprintf("%v was unset, and has a value again: the server's default, or one from admission", target))
+			a.warn(fmt.Sprintf("%v was unset, and has a value again: the server's default, or one from admission",
+				target))
 		}
 	}
 	return refilled, err
@@ -61,7 +63,8 @@ func (a *apply) findRefills(w *writes, stored api.Object) (refilled []fieldpath.
 func (a *apply) checkTargets(w *writes, stored api.Object) error {
 	refilled, err := a.findRefills(w, stored)
 	for _, target := range refilled {
-		a.result.Notes = append(a.result.Notes, fmt.Sprintf("%v has its default, which %s now owns.", target, a.Manager))
+		a.result.Notes = append(a.result.Notes,
+			fmt.Sprintf("%v has its default, which %s now owns.", target, a.Manager))
 	}
 	a.warn(claims.Made{
 		Type:        a.result.Type,

@@ -81,9 +81,8 @@ func (a *apply) findIgnoredMetadata(ctx context.Context, live api.Object) {
 		return
 	}
 	values := a.values()
-	given := slices.DeleteFunc([]string{"labels", "annotations", "finalizers", "ownerReferences"}, func(name string) bool {
-		return jsonvalue.At(values, "metadata", name) == nil
-	})
+	isAbsent := func(name string) bool { return jsonvalue.At(values, "metadata", name) == nil }
+	given := slices.DeleteFunc([]string{"labels", "annotations", "finalizers", "ownerReferences"}, isAbsent)
 	if len(given) == 0 {
 		return
 	}

@@ -28,7 +28,8 @@ const (
 )
 
 var (
-	urlPassword = regexp.MustCompile(`(://[^\s:/@"']*:)([^\s/"']+)(@)|(://[^\s"']*[?&;](?i:passw(?:or)?d|pwd)=)([^\s&;"']+)`)
+	urlPassword = regexp.MustCompile(`(://[^\s:/@"']*:)([^\s/"']+)(@)|` +
+		`(://[^\s"']*[?&;](?i:passw(?:or)?d|pwd)=)([^\s&;"']+)`)
 	// reference matches what only names a password, such as $(DB_PASSWORD).
 	reference = regexp.MustCompile(`^\$[({][\w.-]+[)}]$`)
 	word      = regexp.MustCompile(`^[a-z]*$`)

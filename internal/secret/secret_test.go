@@ -170,7 +170,8 @@ func TestAMaskedCopyStillShowsThatItChanges(t *testing.T) {
 
 func TestErrorsStayReadableBesideASecret(t *testing.T) {
 	applied := fixture.Secret(`stringData: {host: payments-db}, metadata: {annotations: {
-		kubectl.kubernetes.io/last-applied-configuration: '{"kind": "Secret", "metadata": {"namespace": "payments"}}'}}`)
+		kubectl.kubernetes.io/last-applied-configuration:
+		  '{"kind": "Secret", "metadata": {"namespace": "payments"}}'}}`)
 	known := secret.Know(applied)
 	missing := apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "payments")
 	assert.EqualError(t, known.MaskRefusal(missing, fixture.Settings("")), missing.Error())
@@ -180,7 +181,8 @@ func TestErrorsStayReadableBesideASecret(t *testing.T) {
 
 func TestADumpHasNoCopyOfAValueAndKeepsItsSelectors(t *testing.T) {
 	known := secret.Know(fixture.Secret("stringData: {a: s3cret-pass, b: shop-production}"))
-	redacted, err := known.Redact(fixture.Service("web", "selector: {app: shop-production}, externalName: a, x: s3cret-pass"))
+	redacted, err := known.Redact(fixture.Service("web",
+		"selector: {app: shop-production}, externalName: a, x: s3cret-pass"))
 	require.NoError(t, err)
 	assert.NotContains(t, fixture.JSON(redacted), "s3cret-pass")
 	assert.Equal(t, "shop-production", jsonvalue.At(redacted, "spec", "selector", "app"))

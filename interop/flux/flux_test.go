@@ -105,7 +105,8 @@ func (c *controller) state(manifests []api.Object) testplan.State {
 
 func TestThePlanPredictsFlux(t *testing.T) {
 	config := testcluster.WithAllPlugins(t)
-	testcluster.NewClient(t, config).Install(fixture.SchemalessCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"))
+	testcluster.NewClient(t,
+		config).Install(fixture.SchemalessCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"))
 	c, err := client.New(config, client.Options{})
 	require.NoError(t, err)
 	owner := ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"}
@@ -115,7 +116,11 @@ func TestThePlanPredictsFlux(t *testing.T) {
 			w := testplan.New(t, config)
 			w.Stock.Apply("test", fixture.Named("v1", "ServiceAccount", "default", ""))
 			flux := &controller{T: t, stock: w.Stock, library: library}
-			options := plan.Options{Tool: "flux", Application: w.Stock.Namespace + "/apps", Namespace: w.Stock.Namespace}
+			options := plan.Options{
+				Tool:        "flux",
+				Application: w.Stock.Namespace + "/apps",
+				Namespace:   w.Stock.Namespace,
+			}
 			options.Report.ShowSecrets = true
 			all := slices.Concat(change.before, change.after)
 			predict := func(manifests []api.Object) {

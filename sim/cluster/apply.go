@@ -73,7 +73,8 @@ func (c *Client) Apply(ctx context.Context, config *unstructured.Unstructured, o
 	var only Report
 	batch := Batch{Options: options, Objects: []*unstructured.Unstructured{config}}
 	if err := c.ApplyAll(ctx, batch, func(report Report) { only = report }); err != nil {
-		return Result{Result: sim.Result{Outcome: sim.Rejected}, Progress: NotWritten}, apierrors.NewBadRequest(err.Error())
+		refused := Result{Result: sim.Result{Outcome: sim.Rejected}, Progress: NotWritten}
+		return refused, apierrors.NewBadRequest(err.Error())
 	}
 	return only.Result, only.Err
 }

@@ -41,7 +41,11 @@ type Report = deploy.Report
 // error is for what is no object's own, such as a parent that cannot be used; then
 // the objects that were not reported were not written.
 func (c *Client) ApplyAll(ctx context.Context, batch Batch, report func(Report)) error {
-	d := &driver{backend: backend{c, batch.Options.Syntax}, options: batch.Options, awaited: sets.New[schema.GroupKind]()}
+	d := &driver{
+		backend: backend{c, batch.Options.Syntax},
+		options: batch.Options,
+		awaited: sets.New[schema.GroupKind](),
+	}
 	run, err := batch.newRun(ctx, d)
 	if err != nil {
 		return err

@@ -19,9 +19,9 @@ type (
 	PredictionOptions = plan.PredictionOptions
 )
 
-// ReadOptions say how to read a cluster. Its Identity and the client's default Namespace are recorded in a dump. Planner
-// is for a client that impersonates the deployer: what the plan needs for itself, and the deployer may not read, is then
-// read as that user, or with no impersonation if it has no name.
+// ReadOptions say how to read a cluster. Its Identity and the client's default Namespace are recorded in a dump.
+// Planner is for a client that impersonates the deployer: what the plan needs for itself, and the deployer may not
+// read, is then read as that user, or with no impersonation if it has no name.
 type ReadOptions = readthrough.Connection
 
 // Read returns a cluster for package plan, and reads its version and its discovery. The client that it uses can send

@@ -119,7 +119,8 @@ func (l layout) save(b *testing.B, path string, o object, count int) string {
 // too.
 func changedDeployments(b *testing.B, count int) (manifests string, live object) {
 	config := deployment()
-	created, err := newSimulator(b).Do(b.Context(), sim.Request{Verb: sim.Apply, Manager: "helm", Object: api.Wrap(config)})
+	created, err := newSimulator(b).Do(b.Context(),
+		sim.Request{Verb: sim.Apply, Manager: "helm", Object: api.Wrap(config)})
 	require.NoError(b, err)
 	fixture.FirstContainer(config)["image"] = "shop:1.5.0"
 	return yamlDocuments.save(b, filepath.Join(b.TempDir(), "manifests.yaml"), config, count), created.Object.Object
@@ -152,7 +153,8 @@ func BenchmarkLargeDump(b *testing.B) {
 	byHand, err := merge.Update(kind, api.Wrap(live), paused, merge.Options{Manager: "kubectl-edit"})
 	require.NoError(b, err)
 	for _, l := range []layout{yamlList, jsonList} {
-		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A", l.save(b, dump, byHand.Object, 50_000))
+		measureProcess(b, "audit", l.name, "will remove: 50000", binary, "audit", "-A",
+			l.save(b, dump, byHand.Object, 50_000))
 	}
 	measureProcess(b, "audit", "json-output", "prod-49999", binary, "audit", "-A", "-o", "json", dump)
 }

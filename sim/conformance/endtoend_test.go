@@ -30,7 +30,9 @@ import (
 func alternating(name string) func() object {
 	config := deployment()
 	config = jsonvalue.With(jsonvalue.With(config, "default", "metadata", "namespace"), name, "metadata", "name")
-	versions := []object{config, fixture.Edited(config, func(o object) { fixture.FirstContainer(o)["image"] = "shop:1.5.0" })}
+	versions := []object{config, fixture.Edited(config, func(o object) {
+		fixture.FirstContainer(o)["image"] = "shop:1.5.0"
+	})}
 	calls := 0
 	return func() object {
 		calls++

@@ -21,14 +21,16 @@ func BenchmarkFixes(b *testing.B) {
 	var manifests, healthy, live []plan.Document
 	for i := range 200 {
 		manifest := fixture.AsRead(b, jsonvalue.With(template, fmt.Sprint("shop-", i), "metadata", "name"))
-		result, err := simulator.Do(b.Context(), sim.Request{Verb: sim.Apply, Manager: "helm", Object: api.Wrap(manifest)})
+		result, err := simulator.Do(b.Context(),
+			sim.Request{Verb: sim.Apply, Manager: "helm", Object: api.Wrap(manifest)})
 		require.NoError(b, err)
 		healthy = append(healthy, plan.Document{JSON: mustEncode(result.Object.Object)})
 		if i%10 == 0 {
 			probe := jsonvalue.MapAt(fixture.FirstContainer(result.Object.Object), "livenessProbe")
 			delete(probe, "httpGet")
 			probe["exec"] = fixture.Map("{command: [check]}")
-			result, err = simulator.Do(b.Context(), sim.Request{Verb: sim.Update, Manager: "kubectl-edit", Object: result.Object})
+			result, err = simulator.Do(b.Context(),
+				sim.Request{Verb: sim.Update, Manager: "kubectl-edit", Object: result.Object})
 			require.NoError(b, err)
 		}
 		fixture.FirstContainer(manifest)["image"] = "shop:1.5.0"

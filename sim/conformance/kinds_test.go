@@ -54,7 +54,8 @@ func TestEveryKindHasAManifestThatApplies(t *testing.T) {
 		simulator := simulatorOf(t, version)
 		applied := sets.New(api.CRDRef("").GVK()) // The recordings have these.
 		for _, o := range manifestsServedBy(t, version) {
-			_, err := simulator.Fork().Do(t.Context(), sim.Request{Verb: sim.Apply, Manager: "test", Object: api.Wrap(o)})
+			_, err := simulator.Fork().Do(t.Context(),
+				sim.Request{Verb: sim.Apply, Manager: "test", Object: api.Wrap(o)})
 			require.NoError(t, err, version)
 			applied.Insert(api.Wrap(o).GroupVersionKind())
 		}

@@ -67,7 +67,8 @@ func randomGrant(random *rand.Rand, namespace, name string) (g grant) {
 	binding := oneOf(random, "RoleBinding", role+"Binding")
 	g.objects = []object{
 		fixture.Named(rbacVersion, role, name, "rules: ["+strings.Join(rules, ", ")+"]"),
-		fixture.Named(rbacVersion, binding, name, "roleRef: {kind: "+role+", name: "+name+"}, subjects: [{"+subject+"}]"),
+		fixture.Named(rbacVersion, binding, name,
+			"roleRef: {kind: "+role+", name: "+name+"}, subjects: [{"+subject+"}]"),
 	}
 	return g
 }
@@ -77,7 +78,8 @@ func guardedObjects() map[string]object {
 	return map[string]object{
 		"configmaps":  fixture.Settings(""),
 		"deployments": fixture.Deployment("", "", "replicas: 0"),
-		"roles":       fixture.Named(rbacVersion, "Role", "", `rules: [{apiGroups: [""], resources: [configmaps], verbs: [delete]}]`),
+		"roles": fixture.Named(rbacVersion, "Role", "",
+			`rules: [{apiGroups: [""], resources: [configmaps], verbs: [delete]}]`),
 		"rolebindings": fixture.Named(rbacVersion, "RoleBinding", "",
 			"roleRef: {kind: Role, name: old}, subjects: [{kind: User, name: somebody}]"),
 	}

@@ -80,13 +80,14 @@ func (u *upgrade) addReference(random *rand.Rand) {
 		u.pod += ", serviceAccountName: shop"
 		named = fixture.Named("v1", "ServiceAccount", "shop", "")
 	case 1:
-		u.container += fmt.Sprintf(", env: [{name: A, valueFrom: {secretKeyRef: {name: login, key: %s, optional: %t}}}]",
-			key, optional)
+		u.container += fmt.Sprintf(
+			", env: [{name: A, valueFrom: {secretKeyRef: {name: login, key: %s, optional: %t}}}]", key, optional)
 		named = fixture.Secret("stringData: {a: x}")
 	case 2:
 		u.container += ", volumeMounts: [{name: v, mountPath: /v}]"
 		u.pod += fmt.Sprintf(
-			", volumes: [{name: v, configMap: {name: settings, items: [{key: %s, path: p}], optional: %t}}]", key, optional)
+			", volumes: [{name: v, configMap: {name: settings, items: [{key: %s, path: p}], optional: %t}}]", key,
+			optional)
 		named = fixture.Settings("a: x")
 	}
 	if named != nil && random.IntN(4) > 0 {
@@ -169,7 +170,8 @@ func TestAPlanHasTheVerdictOfAWholeCluster(t *testing.T) {
 			defer w.Stock.Delete(fixture.Named("v1", "Namespace", w.Stock.Namespace, ""))
 			u.prepare(t, w.Stock)
 			manifests := append(u.objects, u.workload("app:2", u.after, u.pod, u.container))
-			planned, err := plan.Run(t.Context(), testplan.Documents(manifests...), w.Read(), plan.Options{Manager: "ci"})
+			planned, err := plan.Run(t.Context(), testplan.Documents(manifests...), w.Read(),
+				plan.Options{Manager: "ci"})
 			require.NoError(t, err)
 			for _, manifest := range manifests {
 				w.Stock.Apply("ci", manifest)

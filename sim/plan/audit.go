@@ -118,7 +118,8 @@ func (a *auditor) serves(gvk schema.GroupVersionKind) bool {
 		if a.source.HasDiscovery() {
 			why = "the cluster could not say"
 		}
-		a.options.Warn(fmt.Sprintf("not checked: whether %s still has the version %s, since %s", gvk.Kind, gvk.Version, why))
+		a.options.Warn(fmt.Sprintf("not checked: whether %s still has the version %s, since %s", gvk.Kind, gvk.Version,
+			why))
 	}
 	return has || !known
 }

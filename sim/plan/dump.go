@@ -71,7 +71,9 @@ func gitOpsToolsIn(cluster *Cluster) []string {
 
 // DumpNamespaces reads from a real cluster all that is in some namespaces, and the cluster-wide objects that plans
 // need. Any deploy into those namespaces can be planned against the result. Its error is like that of [Dump].
-func DumpNamespaces(ctx context.Context, cluster *Cluster, namespaces []string, options DumpOptions) ([]Document, error) {
+func DumpNamespaces(
+	ctx context.Context, cluster *Cluster, namespaces []string, options DumpOptions,
+) ([]Document, error) {
 	if reader := readthrough.ReaderOf(cluster); reader != nil {
 		if err := reader.ReadNamespaces(ctx, namespaces); err != nil {
 			return nil, err

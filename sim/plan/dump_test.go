@@ -24,10 +24,11 @@ func textOf(documents []plan.Document) string {
 func TestADumpOnlyReadsAndIsRedactedByDefault(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *testplan.World) {
 		w.Stock.Apply("ci", fixture.Secret("stringData: {password: hunter2}"))
-		w.Config = testcluster.Intercept(w.Config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-			assert.Equal(t, http.MethodGet, r.Method)
-			return next.RoundTrip(r)
-		})
+		w.Config = testcluster.Intercept(w.Config,
+			func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+				assert.Equal(t, http.MethodGet, r.Method)
+				return next.RoundTrip(r)
+			})
 		for _, w.Redact = range []bool{false, true} {
 			text := textOf(w.Dump(plan.Options{HelmRelease: "shop"}, fixture.Secret("")))
 			assert.Contains(t, text, `"name":"login"`)

@@ -68,7 +68,11 @@ func (x *Explainer) diagnose(ctx context.Context, report deploy.Report, change *
 	if err != nil {
 		return
 	}
-	backend := deploy.Simulated{Simulator: s.backend.Simulator.Fork(), Markers: MarkersByProtocol, Syntax: x.options.Syntax}
+	backend := deploy.Simulated{
+		Simulator: s.backend.Simulator.Fork(),
+		Markers:   MarkersByProtocol,
+		Syntax:    x.options.Syntax,
+	}
 	request := report.Request
 	result := report.Result
 	if report.Err != nil {

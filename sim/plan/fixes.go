@@ -156,7 +156,8 @@ func (e examiner) fixesOf(subject *remedy.Subject, c Change) (fixes []Fix) {
 			fix.Description += " From then on, run " + e.tool + " under ssa-sim exec, which reads markers."
 		}
 		if found.Kind == remedy.Force && e.hasOtherObjects {
-			fix.Effects = append(slices.Clip(fix.Effects), "also forces every other object of the run that is in conflict")
+			fix.Effects = append(slices.Clip(fix.Effects),
+				"also forces every other object of the run that is in conflict")
 		}
 		fixes = append(fixes, fix)
 	}

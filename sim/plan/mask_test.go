@@ -28,7 +28,8 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		"unset_k8s_io__data: true",
 	} {
 		assert.NotRegexp(t, password, w.Plan(asCI, fixture.Secret(copies+fields)).JSON(), fields)
-		shown := w.Plan(plan.Options{Manager: "ci", Report: plan.ReportOptions{ShowSecrets: true}}, fixture.Secret(copies+fields))
+		shown := w.Plan(plan.Options{Manager: "ci", Report: plan.ReportOptions{ShowSecrets: true}},
+			fixture.Secret(copies+fields))
 		assert.Regexp(t, password, shown.JSON(), fields)
 	}
 	// The error for a malformed marker quotes no value, so there is nothing to mask.

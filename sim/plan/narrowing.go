@@ -53,7 +53,8 @@ func structuralOf(crd api.Object, version string) *structuralschema.Structural {
 		var external apiextensionsv1.JSONSchemaProps
 		var internal apiextensions.JSONSchemaProps
 		// A server has accepted the CRD, so it converts.
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(jsonvalue.MapAt(v, "schema", "openAPIV3Schema"), &external)
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(jsonvalue.MapAt(v, "schema", "openAPIV3Schema"),
+			&external)
 		_ = apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &internal, nil)
 		structural, _ := structuralschema.NewStructural(&internal)
 		return structural
@@ -75,7 +76,8 @@ func isNarrower(old, current *structuralschema.Structural) bool {
 		}
 	}
 	if values := old.AdditionalProperties; values != nil {
-		return current.AdditionalProperties == nil || isNarrower(values.Structural, current.AdditionalProperties.Structural)
+		return current.AdditionalProperties == nil ||
+			isNarrower(values.Structural, current.AdditionalProperties.Structural)
 	}
 	return isNarrower(old.Items, current.Items)
 }

@@ -30,7 +30,12 @@ func newRun(ctx context.Context, manifests []Document, cluster *Cluster, options
 	if err != nil {
 		return nil, err
 	}
-	r := &run{options: options, cluster: cluster, inputs: map[api.Key]*deploy.Manifest{}, isSmall: len(inputs) <= mostInTurn}
+	r := &run{
+		options: options,
+		cluster: cluster,
+		inputs:  map[api.Key]*deploy.Manifest{},
+		isSmall: len(inputs) <= mostInTurn,
+	}
 	if cluster.Namespace() != metav1.NamespaceDefault {
 		r.options.Namespace = cmp.Or(options.Namespace, cluster.Namespace())
 	}

@@ -110,7 +110,8 @@ func (p *predictor) risksOfRecord(ctx context.Context, r journal.Record) []Risk 
 	case outcome == sim.Deleted:
 		return []Risk{p.removal(ctx, r.Ref, before, DeletionRisk, "it is deleted")}
 	case outcome == sim.Replaced && !isNewHook:
-		return append(workloadRisks(r.Ref, before, after), p.removal(ctx, r.Ref, before, ReplacementRisk, "it is replaced"))
+		return append(workloadRisks(r.Ref, before, after),
+			p.removal(ctx, r.Ref, before, ReplacementRisk, "it is replaced"))
 	case outcome == sim.Unchanged && r.Request.Verb == sim.Delete:
 		return []Risk{riskOf(KeptRisk, r.Ref, "it leaves the deploy, and stays")}
 	case outcome == sim.Configured && r.Ref.IsCRD():
@@ -144,7 +145,8 @@ func (p *predictor) reclaimingOf(ctx context.Context, claim api.Object) string {
 	}
 	var volume api.Object
 	if name != "" { // One that cannot be read has no known policy.
-		volume, _ = p.source.Get(apiclient.ForPlanner(ctx), api.Ref{APIVersion: "v1", Kind: "PersistentVolume", Name: name})
+		volume, _ = p.source.Get(apiclient.ForPlanner(ctx),
+			api.Ref{APIVersion: "v1", Kind: "PersistentVolume", Name: name})
 	}
 	if policy := jsonvalue.TextAt(volume, "spec", "persistentVolumeReclaimPolicy"); policy != "" {
 		return fmt.Sprintf("its volume %s has the reclaim policy %s", name, policy)
@@ -179,7 +181,8 @@ func takeovers(c Change) (risks []Risk) {
 	releaseOf := func(object *unstructured.Unstructured) string {
 		return jsonvalue.TextAt(api.Unwrap(object), "metadata", "annotations", "meta.helm.sh/release-name")
 	}
-	if release := releaseOf(c.Object); c.Outcome == sim.Configured && release != "" && release != releaseOf(c.Previous) {
+	release := releaseOf(c.Object)
+	if c.Outcome == sim.Configured && release != "" && release != releaseOf(c.Previous) {
 		risks = append(risks, riskOf(TakeoverRisk, c.Target, "it becomes a part of the release "+release))
 	}
 	return risks

@@ -25,7 +25,8 @@ func TestRisksHaveTheirClasses(t *testing.T) {
 	run.Client.Delete(gone)
 	run.Client.Apply("ci", fixture.Settings("a: w"))
 	run.Client.Apply("ci", fixture.Deployment("image: 'app:2'", "", "replicas: 3"))
-	run.Client.Create("helm", fixture.Merged(fixture.Job("migrate:1"), "metadata: {annotations: {helm.sh/hook: pre-upgrade}}"))
+	run.Client.Create("helm",
+		fixture.Merged(fixture.Job("migrate:1"), "metadata: {annotations: {helm.sh/hook: pre-upgrade}}"))
 	planned := run.Predict(false)
 
 	for class, want := range map[plan.RiskClass]string{

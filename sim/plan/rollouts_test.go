@@ -63,7 +63,8 @@ func TestANarrowerCRDNamesTheObjectsThatLoseFields(t *testing.T) {
 	crd := func(properties string) api.Object {
 		return fixture.CRD("example.com", fixture.Version("v1", properties))
 	}
-	w := withControllers(t, crd("size: {type: string}, color: {type: string}"), fixture.Widget("example.com/v1", "size: big"))
+	w := withControllers(t, crd("size: {type: string}, color: {type: string}"),
+		fixture.Widget("example.com/v1", "size: big"))
 	require.Empty(t, predict(t, w, crd("size: {type: string}")).Risks)
 	risks := predict(t, w, crd("color: {type: string}")).Risks
 	require.Len(t, risks, 1)

@@ -52,8 +52,12 @@ type SimulationOptions struct {
 // Simulate returns a simulation of a cluster.
 func Simulate(cluster *Cluster, options SimulationOptions) (*Simulation, error) {
 	stage, err := simulate(cluster, setting{
-		source:       readthrough.Options{KubernetesVersion: options.KubernetesVersion},
-		backend:      deploy.Simulated{Markers: options.Markers, Syntax: options.Syntax, User: options.Deployer.UserInfo()},
+		source: readthrough.Options{KubernetesVersion: options.KubernetesVersion},
+		backend: deploy.Simulated{
+			Markers: options.Markers,
+			Syntax:  options.Syntax,
+			User:    options.Deployer.UserInfo(),
+		},
 		followsPods:  func(*readthrough.Source) bool { return true },
 		serverDryRun: options.ServerDryRun,
 	})

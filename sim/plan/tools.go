@@ -108,7 +108,8 @@ func (r *run) checkHelmsRecords(ctx context.Context) []Change {
 	namespace := cmp.Or(r.options.Namespace, metav1.NamespaceDefault)
 	judge := rights.Judge{Simulator: r.backend.Simulator, User: r.backend.User, Unchecked: &r.source.Unchecked}
 	for _, verb := range []string{"list", "create", "update"} {
-		if err := judge.CheckObject(ctx, verb, api.Ref{APIVersion: "v1", Kind: kind, Namespace: namespace}, ""); err != nil {
+		records := api.Ref{APIVersion: "v1", Kind: kind, Namespace: namespace}
+		if err := judge.CheckObject(ctx, verb, records, ""); err != nil {
 			release := helmrelease.Ref(namespace, r.options.HelmRelease)
 			return []Change{{Target: release, Outcome: sim.Rejected, Err: err, Notes: []string{rights.Note}}}
 		}

@@ -38,7 +38,8 @@ func TestTheDeployersRightsIncludeThoseThatTheRunGives(t *testing.T) {
 	assert.Contains(t, refused.JSON(), "RBAC was the judge")
 
 	role := fixture.Named(rbac, "Role", "more", `rules: [{apiGroups: [""], resources: [configmaps], verbs: ["*"]}]`)
-	binding := fixture.Named(rbac, "RoleBinding", "more", "roleRef: {kind: Role, name: more}, subjects: [{kind: User, name: ann}]")
+	binding := fixture.Named(rbac, "RoleBinding", "more",
+		"roleRef: {kind: Role, name: more}, subjects: [{kind: User, name: ann}]")
 	assert.Equal(t, "more created, more created, settings created",
 		w.Plan(options, role, binding, fixture.Settings("")).Outcomes())
 
@@ -57,7 +58,8 @@ func TestOneRunNamesAllThePermissionsThatItLacks(t *testing.T) {
 	w := testplan.Simulated(t)
 	forbid(w, "/secrets")
 	forbid(w, "/configmaps")
-	prediction, err := plan.Run(t.Context(), testplan.Documents(fixture.Secret(""), fixture.Settings("")), w.Read(), asCI)
+	prediction, err := plan.Run(t.Context(), testplan.Documents(fixture.Secret(""), fixture.Settings("")), w.Read(),
+		asCI)
 	require.ErrorIs(t, err, plan.ErrUnknown)
 	want := fixture.Named("rbac.authorization.k8s.io/v1", "Role", "planner-missing",
 		`rules: [{apiGroups: [""], resources: [configmaps, secrets], verbs: [get, list]}]`)

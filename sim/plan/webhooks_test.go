@@ -50,7 +50,8 @@ func TestARefusalThatAMutatingWebhookMayPreventIsUnknown(t *testing.T) {
 
 func TestAnObjectInItsStoredVersionNeedsNoConversion(t *testing.T) {
 	w := testplan.Simulated(t)
-	crd := fixture.CRD("example.com", fixture.Version("v1", "a: {type: string}"), fixture.Version("v2", "b: {type: string}"))
+	crd := fixture.CRD("example.com", fixture.Version("v1", "a: {type: string}"),
+		fixture.Version("v2", "b: {type: string}"))
 	w.Stock.Install(testcluster.Converting(t, crd, map[string]string{"v1": "a", "v2": "b"}))
 	w.Stock.Apply("ci", fixture.Widget("example.com/v1", "a: x"))
 	assert.Equal(t, "w configured", w.Plan(asCI, fixture.Widget("example.com/v1", "a: z")).Outcomes())

@@ -18,7 +18,8 @@ import (
 
 // This file finds the risks that are about containers.
 
-// workloadRisks says whether a change restarts or scales Pods. An operator is taken to follow the images of its resource.
+// workloadRisks says whether a change restarts or scales Pods. An operator is taken to follow the images of its
+// resource.
 func workloadRisks(ref api.Ref, before, after api.Object) (risks []Risk) {
 	isCustom := kinds.IsCustom(ref.GVK())
 	if !isCustom && !sim.IsWorkload(ref.GVK()) {
@@ -27,10 +28,12 @@ func workloadRisks(ref api.Ref, before, after api.Object) (risks []Risk) {
 	images := strings.Join(imageChanges(before["spec"], after["spec"]), ", ")
 	isAnother := api.Metadata(before, "uid") != api.Metadata(after, "uid")
 	template := func(object api.Object) api.Object { return jsonvalue.MapAt(object, "spec", "template") }
-	hasNewPods := jsonvalue.At(template(after), "spec", "containers") != nil && !jsonvalue.Equal(template(before), template(after))
+	hasNewPods := jsonvalue.At(template(after), "spec", "containers") != nil &&
+		!jsonvalue.Equal(template(before), template(after))
 	switch {
 	case isCustom && (images != "" || hasNewPods):
-		risks = append(risks, riskOf(RestartRisk, ref, "if its controller follows, "+cmp.Or(images, "with a new template")))
+		risks = append(risks,
+			riskOf(RestartRisk, ref, "if its controller follows, "+cmp.Or(images, "with a new template")))
 	case isCustom || ref.Kind == "CronJob":
 	case isAnother:
 		risks = append(risks, riskOf(RestartRisk, ref, "all at once, "+cmp.Or(images, "with the same images")))
@@ -89,9 +92,11 @@ func hookRisks(hooks []api.Object) (risks []Risk) {
 
 func commandsOf(podSpec api.Object) string {
 	var commands []string
-	for _, container := range slices.Concat(jsonvalue.ListAt(podSpec, "initContainers"), jsonvalue.ListAt(podSpec, "containers")) {
+	containers := slices.Concat(jsonvalue.ListAt(podSpec, "initContainers"), jsonvalue.ListAt(podSpec, "containers"))
+	for _, container := range containers {
 		var words []string
-		for _, word := range slices.Concat(jsonvalue.ListAt(container, "command"), jsonvalue.ListAt(container, "args")) {
+		arguments := slices.Concat(jsonvalue.ListAt(container, "command"), jsonvalue.ListAt(container, "args"))
+		for _, word := range arguments {
 			words = append(words, jsonvalue.TextAt(word))
 		}
 		command := jsonvalue.TextAt(container, "image")

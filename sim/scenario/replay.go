@@ -71,7 +71,8 @@ func withCurrentVersion(ctx context.Context, simulator *sim.Simulator, request s
 	if request.Verb != sim.Update || jsonvalue.At(object.Object, "metadata", "resourceVersion") != nil {
 		return request
 	}
-	current, err := simulator.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName(), sim.GetOptions{})
+	current, err := simulator.Get(ctx, object.GroupVersionKind(), object.GetNamespace(), object.GetName(),
+		sim.GetOptions{})
 	if err != nil {
 		return request
 	}

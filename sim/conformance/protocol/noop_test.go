@@ -71,7 +71,8 @@ func TestAMemoryKnowsTheAppliesThatChangeNothing(t *testing.T) {
 			verdict.RememberObject(api.Wrap(stored))
 			require.Equal(t, stored, client.Apply("ci", object), name)
 
-			stored = stock.Patch("other", fixture.Merged(api.RefTo(stored).Stub(), "metadata: {annotations: {a: b}}"), "")
+			stored = stock.Patch("other", fixture.Merged(api.RefTo(stored).Stub(), "metadata: {annotations: {a: b}}"),
+				"")
 			verdict, err = memory.Check(applyconfig.FromContent(object), api.Wrap(stored), "ci")
 			require.NoError(t, err, name)
 			require.False(t, verdict.Changes, name)

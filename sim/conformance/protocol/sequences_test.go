@@ -46,7 +46,9 @@ const widgetProperties = `size: {type: integer}, mode: {type: string, default: a
 	parts: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object,
 		required: [name], properties: {name: {type: string}, count: {type: integer}, note: {type: string}}}}`
 
-var labelChoices = []string{"metadata: {labels: {a: x}}", "metadata: {labels: {a: UNSET}}", "metadata: {labels: {b: z}}"}
+var labelChoices = []string{
+	"metadata: {labels: {a: x}}", "metadata: {labels: {a: UNSET}}", "metadata: {labels: {b: z}}",
+}
 
 func inSpec(choices ...string) (fields []string) {
 	for _, choice := range choices {
@@ -71,15 +73,18 @@ func subjects(group string) []subject {
 		inSpec("params: {a: x}", "params: {a: UNSET}", "params: {a: z, b: UNSET}", "params: {b: x}", "params: UNSET"),
 		inSpec("limits: {b: x}", "limits: {a: UNSET}", "limits: {b: UNSET}", "limits: UNSET"),
 		inSpec("tags: [a]", "tags: [b, a]", "tags: [{value: a, unset_k8s_io: true}]", "tags: UNSET"),
-		inSpec("parts: [{name: a, count: 1}]", "parts: [{name: b}, {name: a, note: x}]", "parts: [{name: a, count: UNSET}]",
-			"parts: [{name: a, count: UNSET, unset_k8s_io: false}]", "parts: [{name: a, unset_k8s_io: true}]", "parts: UNSET"),
+		inSpec("parts: [{name: a, count: 1}]", "parts: [{name: b}, {name: a, note: x}]",
+			"parts: [{name: a, count: UNSET}]",
+			"parts: [{name: a, count: UNSET, unset_k8s_io: false}]", "parts: [{name: a, unset_k8s_io: true}]",
+			"parts: UNSET"),
 	}, []string{"status: {phase: Up}", "status: {phase: UNSET}", "status: {ready: x, phase: UNSET}"}}
 	deployment := subject{"apps/v1", "Deployment", `spec: {selector: {matchLabels: {app: a}},
 		template: {metadata: {labels: {app: a}}, spec: {containers: [{name: app, image: a}]}}}`, [][]string{
 		labelChoices,
 		inSpec("replicas: 2", "replicas: UNSET"),
 		inSpec("paused: true", "paused: UNSET"),
-		inSpec("strategy: {type: Recreate, rollingUpdate: UNSET}", "strategy: {rollingUpdate: {maxSurge: 2}}", "strategy: UNSET"),
+		inSpec("strategy: {type: Recreate, rollingUpdate: UNSET}", "strategy: {rollingUpdate: {maxSurge: 2}}",
+			"strategy: UNSET"),
 		inContainer("env: [{name: A, value: x}]", "env: [{name: A, unset_k8s_io: true}]", "resources: UNSET",
 			"resources: {limits: {cpu: 1}}", "unset_k8s_io: false, resources: {limits: {cpu: UNSET}}",
 			"livenessProbe: {tcpSocket: {port: 80}}", "unset_k8s_io: false, livenessProbe: UNSET",
@@ -192,7 +197,8 @@ func (p *pair) randomSequence(seed uint64) (named api.Object, patches []api.Patc
 	s := oneOf(random, subjects(p.stock.Namespace+".example.com")...)
 	name := fmt.Sprint("s", seed)
 	if first := s.object(name, s.first); s.kind == "Deployment" || random.IntN(3) > 0 {
-		patches = append(patches, api.Patch{Type: types.ApplyYAMLPatchType, Manager: oneOf(random, "first", "a"), Body: first})
+		patches = append(patches,
+			api.Patch{Type: types.ApplyYAMLPatchType, Manager: oneOf(random, "first", "a"), Body: first})
 	}
 	for range 6 {
 		patches = append(patches, s.randomWrite(random, name))
@@ -204,7 +210,8 @@ func (p *pair) runSequence(t *testing.T, seed uint64) {
 	named, patches := p.randomSequence(seed)
 	var story strings.Builder
 	for _, patch := range patches {
-		body := strings.TrimSpace(strings.TrimPrefix(fixture.JSON(jsonvalue.With(patch.Body, nil, "apiVersion")), "---"))
+		body := strings.TrimSpace(strings.TrimPrefix(fixture.JSON(jsonvalue.With(patch.Body, nil, "apiVersion")),
+			"---"))
 		fmt.Fprintf(&story, "%s %s force=%t %s\n", patch.Manager, patch.Subresource, patch.Force, body)
 		if differences := p.write(t, patch); differences != nil {
 			t.Errorf("seed %d:\n%s%s", seed, &story, strings.Join(differences, "\n"))

@@ -189,7 +189,11 @@ func TestAClaimThatMayHarmIsWarnedOfAndThenNamed(t *testing.T) {
 		simulator, err := sim.New(options)
 		require.NoError(t, err)
 		apply := func(manager string, object api.Object) (deploy.Result, error) {
-			request := sim.Request{Verb: sim.Apply, Manager: manager, Object: api.Wrap(api.InNamespace(object, "default"))}
+			request := sim.Request{
+				Verb:    sim.Apply,
+				Manager: manager,
+				Object:  api.Wrap(api.InNamespace(object, "default")),
+			}
 			return deploy.Simulated{Simulator: simulator, Markers: markers}.Write(t.Context(), request)
 		}
 		_, err = apply("helm", fixture.Deployment("livenessProbe: {httpGet: {port: 80}}", "", ""))

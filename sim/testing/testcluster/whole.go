@@ -41,7 +41,8 @@ func Whole(t *testing.T) *rest.Config {
 	return config
 }
 
-// A kubelet runs nothing. It starts a Pod once the Secrets of its variables and the ConfigMaps of its volumes are there.
+// A kubelet runs nothing. It starts a Pod once the Secrets of its variables and the ConfigMaps of its volumes are
+// there.
 type kubelet struct{ client kubernetes.Interface }
 
 func (k kubelet) register(t *testing.T, name string) {

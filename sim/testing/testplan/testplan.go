@@ -112,7 +112,8 @@ func (w *World) Plan(options plan.Options, manifests ...api.Object) Planned {
 	if !w.Redact {
 		direct := plannedOf(plan.Run(w.t.Context(), Documents(manifests...), w.Read(), options))
 		if planned.Changes != nil || direct.Changes != nil {
-			require.Equal(w.t, direct.Outcomes(), planned.Outcomes(), "the dump's plan is not the cluster's: %v", planned.Err)
+			require.Equal(w.t, direct.Outcomes(), planned.Outcomes(), "the dump's plan is not the cluster's: %v",
+				planned.Err)
 		}
 	}
 	return planned
@@ -185,7 +186,8 @@ func (w *World) Predict(options plan.Options, manifests ...api.Object) Planned {
 		if r.Request.Object.GetName() == options.ApplySet {
 			return // A parent is written twice.
 		}
-		require.Equal(w.t, r.Result.Outcome, predicted.Outcome, "%v: %v", predicted.Target, cmp.Or(r.Err, predicted.Err))
+		require.Equal(w.t, r.Result.Outcome, predicted.Outcome, "%v: %v", predicted.Target,
+			cmp.Or(r.Err, predicted.Err))
 		if r.Result.Object != nil {
 			require.Equal(w.t, Essence(r.Result.Object.Object), Essence(predicted.Object.Object))
 		}

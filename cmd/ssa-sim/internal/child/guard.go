@@ -71,7 +71,8 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case isOtherContext:
 		g.refused.CompareAndSwap(nil, &name)
-		responsewriters.WriteRawJSON(http.StatusBadRequest, api.StatusOf(apierrors.NewBadRequest(g.refusal().Error())), w)
+		status := api.StatusOf(apierrors.NewBadRequest(g.refusal().Error()))
+		responsewriters.WriteRawJSON(http.StatusBadRequest, status, w)
 	case subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 0:
 		http.Error(w, "Unauthorized", http.StatusUnauthorized)
 	case g.probing.Load():
@@ -118,7 +119,8 @@ func (g *guard) close() {
 // stallTime is how long a command may do nothing but watch a cluster in which only its own writes change anything.
 const stallTime = 10 * time.Second
 
-var errStalled = errors.New("the command waits, with no timeout, for a change that never comes in the simulated cluster")
+var errStalled = errors.New(
+	"the command waits, with no timeout, for a change that never comes in the simulated cluster")
 
 // onStall calls stalled once the command has only watched for a while, unless the context ends first.
 func (g *guard) onStall(ctx context.Context, stalled func()) {

@@ -93,7 +93,12 @@ func TestWhatChoosesACommandsClusterIsObeyed(t *testing.T) {
 			"kubectl create rolebinding r --user u",
 			"kubectl create rolebinding r --user u", production + " stored []",
 		},
-		{"", "kubectl apply -fservice.yaml --as_group g --as a", "kubectl apply -fservice.yaml", production + " stored a [g]"},
+		{
+			"",
+			"kubectl apply -fservice.yaml --as_group g --as a",
+			"kubectl apply -fservice.yaml",
+			production + " stored a [g]",
+		},
 		{"", "kubectl logs p -f --as ann", "kubectl logs p -f", production + " stored ann []"},
 		{"", "kubectl get cm -shttps://127.0.0.1:3", "kubectl get cm", "https://127.0.0.1:3 shop stored []"},
 		{"", "timeout 60 kubectl get cm --token t", "timeout 60 kubectl get cm", production + " t []"},
@@ -236,7 +241,8 @@ func TestOnlyAToolsOwnCommandsNeedNoTrust(t *testing.T) {
 
 func TestAProbeNeverRunsAScript(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	assert.Equal(t, strings.Fields("timeout -s KILL 60 helm status m"), parse("timeout -s KILL 60 helm upgrade").Probe("m"))
+	assert.Equal(t, strings.Fields("timeout -s KILL 60 helm status m"),
+		parse("timeout -s KILL 60 helm upgrade").Probe("m"))
 	assert.Nil(t, parse("timeout 60 ./deploy helm").Probe("m"))
 	assert.Nil(t, parse("./deploy").Probe("m"))
 }
@@ -282,17 +288,20 @@ func TestADumpDecidesWhereItsFixesGo(t *testing.T) {
 	staging := plan.Identity{Context: "my staging", Server: "https://127.0.0.1:2"}
 	settings := start(t, "")
 	require.NoError(t, settings.UseDump(staging))
-	assert.Equal(t, "kubectl --kubeconfig "+os.Getenv("KUBECONFIG")+" --context 'my staging'", settings.CommandLine("kubectl"))
+	assert.Equal(t, "kubectl --kubeconfig "+os.Getenv("KUBECONFIG")+" --context 'my staging'",
+		settings.CommandLine("kubectl"))
 
 	require.NoError(t, settings.UseDump(plan.Identity{Context: "production", Server: "https://127.0.0.1:3"}))
 	assert.Contains(t, settings.CommandLine("kubectl"), "--server https://127.0.0.1:3", "only the name is the same")
 
 	assert.NoError(t, start(t, "", "--context", "my staging").UseDump(staging))
-	assert.ErrorContains(t, start(t, "", "--context", "production").UseDump(staging), `the dump is of the context "my staging"`)
+	assert.ErrorContains(t, start(t, "", "--context", "production").UseDump(staging),
+		`the dump is of the context "my staging"`)
 	assert.Error(t, start(t, "", "--context", "unknown").UseDump(staging))
 }
 
 func TestHelmsPluginRefusesAContextThatHelmDoesNotKnowOf(t *testing.T) {
-	assert.ErrorContains(t, start(t, "HELM_NAMESPACE=shop", "--context", "my staging").CheckPluginContext(), "--kube-context")
+	assert.ErrorContains(t, start(t, "HELM_NAMESPACE=shop", "--context", "my staging").CheckPluginContext(),
+		"--kube-context")
 	assert.NoError(t, start(t, "HELM_NAMESPACE=web", "--context", "my staging").CheckPluginContext())
 }

@@ -129,7 +129,8 @@ func (s *Settings) HelmLine(driver string, syntax escape.Syntax, words ...string
 // Again returns a call of Helm or kubectl under exec, which gives it the same cluster, user and
 // namespace. It is "" if the call cannot be run again, or may hold a secret. namespace is that of the kubeconfig.
 func (s *Settings) Again(call Call, syntax escape.Syntax, namespace string) string {
-	if call.Program() == Other || len(call.afterDash) > 0 || slices.ContainsFunc(call.arguments, argument.isUnprintable) {
+	isUnprintable := slices.ContainsFunc(call.arguments, argument.isUnprintable)
+	if call.Program() == Other || len(call.afterDash) > 0 || isUnprintable {
 		return ""
 	}
 	driver := ""

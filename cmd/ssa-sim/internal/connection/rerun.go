@@ -25,7 +25,9 @@ func (c Call) With(flag string) Call {
 
 // Without returns the call without a flag.
 func (c Call) Without(flag string) Call {
-	c.arguments = slices.DeleteFunc(slices.Clone(c.arguments), func(a argument) bool { return flag != "" && a.flag == flag })
+	c.arguments = slices.DeleteFunc(slices.Clone(c.arguments), func(a argument) bool {
+		return flag != "" && a.flag == flag
+	})
 	return c
 }
 

@@ -43,7 +43,8 @@ func New(failOn, allow []string) (g Gate, err error) {
 	for _, pattern := range allow {
 		parts := strings.Split(pattern, "/")
 		if _, err := path.Match(pattern, ""); err != nil || len(parts) != 3 {
-			return g, fmt.Errorf("--allow: %q is not KIND/NAMESPACE/NAME, such as Secret/shop/* or Namespace//old", pattern)
+			const examples = "Secret/shop/* or Namespace//old"
+			return g, fmt.Errorf("--allow: %q is not KIND/NAMESPACE/NAME, such as %s", pattern, examples)
 		}
 		g.allowed = append(g.allowed, [3]string(parts))
 	}
@@ -59,7 +60,8 @@ func (g Gate) Allows(risk plan.Risk) bool {
 	target := risk.Target
 	return slices.ContainsFunc(g.allowed, func(parts [3]string) bool {
 		kind := strings.ToLower(parts[0])
-		isKind := matches(kind, strings.ToLower(target.Kind)) || matches(kind, strings.ToLower(target.GroupKind().String()))
+		isKind := matches(kind, strings.ToLower(target.Kind)) ||
+			matches(kind, strings.ToLower(target.GroupKind().String()))
 		return isKind && matches(parts[1], target.Namespace) && matches(parts[2], target.Name)
 	})
 }

@@ -64,7 +64,12 @@ func newBody(options PlanOptions, colour bool) *body {
 
 func (b *body) print(write func(*Printer)) string {
 	var text strings.Builder
-	out := &Printer{out: bufio.NewWriterSize(&text, 256), colour: b.colour, shownFixes: b.shownFixes, isBrief: !b.options.FullDiffs}
+	out := &Printer{
+		out:        bufio.NewWriterSize(&text, 256),
+		colour:     b.colour,
+		shownFixes: b.shownFixes,
+		isBrief:    !b.options.FullDiffs,
+	}
 	write(out)
 	_ = out.Flush() // A Builder does not fail.
 	return text.String()
@@ -125,7 +130,8 @@ func (b *body) addPieces(c plan.Change) {
 	b.configured = append(b.configured, account{target: c.Target, outcome: c.Outcome, pieces: pieces})
 }
 
-// sections yields the failures first, then what is particular to one object, then what many share, and last what is new.
+// sections yields the failures first, then what is particular to one object, then what many share, and last what is
+// new.
 func (b *body) sections(ending Ending) iter.Seq[section] {
 	if b.options.OnlySummary {
 		return slices.Values([]section(nil))

@@ -76,7 +76,8 @@ func (v *documentView) addFixes(target plan.Target, fixes []plan.Fix) {
 // sameAs returns a fix for the whole run that has been added already, or nil.
 func (v *documentView) sameAs(fix plan.Fix) *documentFix {
 	for i := 0; fix.IsForRun() && i < len(v.document.Fixes); i++ {
-		if known := v.document.Fixes[i]; known.Description == fix.Description && slices.Equal(known.Effects, fix.Effects) {
+		known := v.document.Fixes[i]
+		if known.Description == fix.Description && slices.Equal(known.Effects, fix.Effects) {
 			return known
 		}
 	}
@@ -103,7 +104,8 @@ func (v *documentView) Close(ending Ending, aside io.Writer) {
 	}
 	gate := v.head.options.Gate
 	for _, risk := range prediction.Risks {
-		d.Risks = append(d.Risks, documentRisk{Risk: risk, Allowed: gate.Allows(risk), FailsGate: gate.FailsOn(risk) != ""})
+		d.Risks = append(d.Risks,
+			documentRisk{Risk: risk, Allowed: gate.Allows(risk), FailsGate: gate.FailsOn(risk) != ""})
 	}
 	d.Failures, d.Risks, d.Changes = orEmpty(d.Failures), orEmpty(d.Risks), orEmpty(d.Changes)
 	d.Fixes, d.NotChecked = orEmpty(d.Fixes), orEmpty(d.NotChecked)

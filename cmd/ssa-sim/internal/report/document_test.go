@@ -51,7 +51,8 @@ func TestTheDocumentIsAsItsSchemaSays(t *testing.T) {
 	full.Prediction.StuckRollouts = []plan.StuckRollout{{Target: target, Cause: "no account"}}
 	full.Prediction.MissingRoles = []api.Object{fixture.Named("rbac.authorization.k8s.io/v1", "Role", "r", "")}
 	for _, class := range plan.RiskClasses() {
-		full.Prediction.Risks = append(full.Prediction.Risks, plan.Risk{Classes: []plan.RiskClass{class}, Target: target})
+		full.Prediction.Risks = append(full.Prediction.Risks,
+			plan.Risk{Classes: []plan.RiskClass{class}, Target: target})
 	}
 	options := PlanOptions{Format: "document"}
 	empty := fixture.Map(printedPlan(t, options, Ending{}, nil))

@@ -146,7 +146,11 @@ var labels = map[plan.RiskClass]string{
 
 func (h *head) lineOf(risk plan.Risk) riskLine {
 	class := risk.Classes[0]
-	line := riskLine{class: class, label: cmp.Or(labels[class], string(class)), text: shorten(oneLine(risk.Text), longestRisk)}
+	line := riskLine{
+		class: class,
+		label: cmp.Or(labels[class], string(class)),
+		text:  shorten(oneLine(risk.Text), longestRisk),
+	}
 	if class == plan.DeletionRisk {
 		line.label = h.options.Deleted
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 )
 
-// A PlanView takes the changes of a plan as they come, and writes them when it is closed, after what a reviewer must not
-// miss. Only JSON lines are written at once.
+// A PlanView takes the changes of a plan as they come, and writes them when it is closed, after what a reviewer must
+// not miss. Only JSON lines are written at once.
 type PlanView interface {
 	Add(plan.Change)
 	// Close may write to aside what the format has no place for.

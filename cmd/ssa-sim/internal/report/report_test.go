@@ -201,14 +201,16 @@ func TestOwnershipInEachFormat(t *testing.T) {
 		fixture.Golden(t, "audit"+extension, printed(t, func(out *Printer) {
 			report := Audit{Out: out, AsJSON: asJSON}
 			report.Add(plan.Finding{
-				Problem:  findings[0].Problem,
-				Target:   api.RefTo(live.Object),
-				Manager:  findings[0].Manager,
-				Fields:   findings[0].Fields,
-				Commands: []string{"ssa-sim owners transfer deployment.apps/web -n default --from kubectl-scale --to ci"},
-				Applier:  findings[0].Applier,
-				Tried:    true,
-				Effects:  []string{"changes .spec.replicas"},
+				Problem: findings[0].Problem,
+				Target:  api.RefTo(live.Object),
+				Manager: findings[0].Manager,
+				Fields:  findings[0].Fields,
+				Commands: []string{
+					"ssa-sim owners transfer deployment.apps/web -n default --from kubectl-scale --to ci",
+				},
+				Applier: findings[0].Applier,
+				Tried:   true,
+				Effects: []string{"changes .spec.replicas"},
 			})
 			require.NoError(t, report.Close())
 		}))

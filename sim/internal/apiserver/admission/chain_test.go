@@ -68,7 +68,8 @@ func TestADumpHasTheKindsThatAdmissionReads(t *testing.T) {
 			_, _ = h.Fork().Try(sim.Create, object)
 			require.NotEmpty(t, asked)
 			dumped := sets.New[string]()
-			for _, ref := range slices.Concat(dump.Everywhere, dump.AdmissionNeeds(api.InNamespace(object, "default"))) {
+			needs := dump.AdmissionNeeds(api.InNamespace(object, "default"))
+			for _, ref := range slices.Concat(dump.Everywhere, needs) {
 				dumped.Insert(ref.Kind)
 			}
 			for _, ref := range asked {

@@ -41,7 +41,8 @@ func noteDefaultLevel(_ context.Context, c *Chain, a apiadmission.Attributes, _ 
 	}
 	for _, level := range []psaapi.Level{psaapi.LevelBaseline, psaapi.LevelRestricted} {
 		latest := psaapi.LevelVersion{Level: level, Version: psaapi.LatestVersion()}
-		if !psapolicy.AggregateCheckResults(podSecurityChecks().EvaluatePod(latest, &pod.ObjectMeta, &pod.Spec)).Allowed {
+		results := podSecurityChecks().EvaluatePod(latest, &pod.ObjectMeta, &pod.Spec)
+		if !psapolicy.AggregateCheckResults(results).Allowed {
 			c.note(api.PodSecurityUnknown, fmt.Sprintf("%s in %s", level, a.GetNamespace()),
 				"The namespace has no Pod Security level, and a default of %s would refuse the Pod.")
 			break

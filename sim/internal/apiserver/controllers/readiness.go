@@ -17,7 +17,8 @@ import (
 // reportReady answers a new spec of a kind whose controller the simulator lacks. A test's own operator sets its own
 // conditions, so they are invented only for a cluster that is read through.
 func (r *round) reportReady(commit storage.Commit) {
-	if commit.After == nil || isDeleted(commit.After) || workloads.Handles(commit.Key) || commit.Key.Resource == handlers.CRDs {
+	hasController := workloads.Handles(commit.Key) || commit.Key.Resource == handlers.CRDs
+	if commit.After == nil || isDeleted(commit.After) || hasController {
 		return
 	}
 	generation := api.Wrap(commit.After.Content).GetGeneration()

@@ -84,7 +84,8 @@ func (r *round) reclaim(claim *storage.Record, name string) {
 	if volume == nil || jsonvalue.At(volume.Content, "spec", "claimRef", "uid") != claim.Metadata("uid") {
 		return
 	}
-	if jsonvalue.At(volume.Content, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete) {
+	policy := jsonvalue.At(volume.Content, "spec", "persistentVolumeReclaimPolicy")
+	if policy == string(corev1.PersistentVolumeReclaimDelete) {
 		r.delete(volume, metav1.DeletePropagationBackground)
 	}
 }

@@ -80,7 +80,8 @@ func TestAScaleAndFieldSelectors(t *testing.T) {
 	_, err := h.Send(sim.Request{Verb: sim.Patch, Subresource: "scale"}, fixture.Widget(v1, "replicas: 3"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"w"}, h.List(widget, metav1.ListOptions{FieldSelector: "spec.replicas=3"}))
-	_, err = h.Simulator.List(t.Context(), api.RefTo(widget).GVK(), "", metav1.ListOptions{FieldSelector: "spec.size=3"})
+	_, err = h.Simulator.List(t.Context(), api.RefTo(widget).GVK(), "",
+		metav1.ListOptions{FieldSelector: "spec.size=3"})
 	assert.EqualError(t, err, "field label not supported: spec.size")
 }
 

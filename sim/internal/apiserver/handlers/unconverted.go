@@ -86,7 +86,11 @@ func withVersionsOf(foreign []fieldset.Entry, err error) error {
 		return err
 	}
 	for i, conflict := range refusal.Conflicts {
-		owner := fieldset.Entry{Manager: conflict.Manager, Operation: conflict.Operation, Subresource: conflict.Subresource}
+		owner := fieldset.Entry{
+			Manager:     conflict.Manager,
+			Operation:   conflict.Operation,
+			Subresource: conflict.Subresource,
+		}
 		if was := slices.IndexFunc(foreign, func(e fieldset.Entry) bool { return isSameWriter(e, owner) }); was >= 0 {
 			refusal.Conflicts[i].APIVersion = foreign[was].APIVersion
 		}

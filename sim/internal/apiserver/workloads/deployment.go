@@ -113,7 +113,8 @@ func (o *rollout) ensureCurrent() bool {
 	if set == nil {
 		set = o.newReplicaSet()
 	}
-	changed := deploymentutil.SetNewReplicaSetAnnotations(o.ctx, o.deployment, set, revision, o.current != nil, longestHistory)
+	changed := deploymentutil.SetNewReplicaSetAnnotations(o.ctx, o.deployment, set, revision, o.current != nil,
+		longestHistory)
 	if o.current == nil {
 		if result, err := o.create(o.record, set, false); err != nil {
 			o.refused(o.record, nil, result, err)

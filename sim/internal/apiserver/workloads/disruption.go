@@ -15,7 +15,8 @@ import (
 func (c *Controllers) noticeDisruption(pod *storage.Record) {
 	for record := range c.store().Latest().List(disruptionBudgets, pod.Key.Namespace) {
 		status := decode[policyv1.PodDisruptionBudget](record).Status
-		isSpent := len(status.DisruptedPods) > 0 || status.DisruptionsAllowed == 0 || status.CurrentHealthy < status.ExpectedPods
+		isSpent := len(status.DisruptedPods) > 0 || status.DisruptionsAllowed == 0 ||
+			status.CurrentHealthy < status.ExpectedPods
 		if isSpent && covers(record, pod) {
 			c.enqueue(record.Key)
 		}
@@ -31,13 +32,15 @@ func covers(budget, pod *storage.Record) bool {
 func (r *round) syncDisruptionBudget(record *storage.Record) {
 	budget := decode[policyv1.PodDisruptionBudget](record)
 	r.set(record.Key, budget.Generation, "status", "observedGeneration")
-	if budget.Spec.Selector == nil || !r.server.HasPods() || !r.readSelected(pods, budget.Namespace, selectorOf(record)) {
+	if budget.Spec.Selector == nil || !r.server.HasPods() ||
+		!r.readSelected(pods, budget.Namespace, selectorOf(record)) {
 		return
 	}
 	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
 	status.ExpectedPods, status.CurrentHealthy = r.countCovered(record)
 	scaled := func(value *intstr.IntOrString) int32 {
-		count, _ := intstr.GetScaledValueFromIntOrPercent(value, int(status.ExpectedPods), true) // It has been validated.
+		// It has been validated.
+		count, _ := intstr.GetScaledValueFromIntOrPercent(value, int(status.ExpectedPods), true)
 		return int32(count)
 	}
 	if budget.Spec.MaxUnavailable != nil {

@@ -48,7 +48,9 @@ type needList struct {
 	needs     []need
 }
 
-func (n *needList) add(resource schema.GroupResource, name string, optional *bool, key string, items ...corev1.KeyToPath) {
+func (n *needList) add(
+	resource schema.GroupResource, name string, optional *bool, key string, items ...corev1.KeyToPath,
+) {
 	isRootCA := resource == configMaps && name == "kube-root-ca.crt" // A controller gives it to every namespace.
 	if ptr.Deref(optional, false) || isRootCA {
 		return
@@ -112,7 +114,8 @@ func (c *Controllers) lack(n need) error {
 	case n.key == "" || jsonvalue.MapAt(found.Content, "data")[n.key] != nil:
 		return nil
 	case !n.inVolume: // Only a volume reads binaryData.
-		return fmt.Errorf("couldn't find key %s in %s %s/%s", n.key, found.Content["kind"], n.object.Namespace, n.object.Name)
+		return fmt.Errorf("couldn't find key %s in %s %s/%s", n.key, found.Content["kind"], n.object.Namespace,
+			n.object.Name)
 	case !keysOf(found).Has(n.key):
 		return fmt.Errorf("the volume of %s %q references non-existent key: %s", singular, n.object.Name, n.key)
 	}
@@ -143,7 +146,12 @@ var kindsOfNeeds = map[schema.GroupResource]string{
 func (c *Controllers) unmetNeeds(workload *storage.Record) (unmet []Need) {
 	namespace, spec := workload.Key.Namespace, podSpecOf(workload)
 	for _, n := range append(needsOf(namespace, spec), need{object: accountOf(namespace, spec)}) {
-		ref := api.Ref{APIVersion: "v1", Kind: kindsOfNeeds[n.object.Resource], Namespace: namespace, Name: n.object.Name}
+		ref := api.Ref{
+			APIVersion: "v1",
+			Kind:       kindsOfNeeds[n.object.Resource],
+			Namespace:  namespace,
+			Name:       n.object.Name,
+		}
 		if ref.Kind == "" || c.lack(n) == nil {
 			continue
 		}

@@ -87,7 +87,8 @@ func (c *Controllers) noticeSupply(commit storage.Commit) {
 	key := commit.Key
 	if key.Resource == secrets || key.Resource == configMaps {
 		had, has := keysOf(commit.Before), keysOf(commit.After)
-		if commit.Before != nil && (commit.After == nil || !has.IsSuperset(had)) && !helmrelease.IsRecord(commit.Before.Content) {
+		hasLost := commit.After == nil || !has.IsSuperset(had)
+		if commit.Before != nil && hasLost && !helmrelease.IsRecord(commit.Before.Content) {
 			c.locked(func(m *memory) { m.withdrawn.Insert(key) })
 		}
 		if commit.After == nil || commit.Before != nil && had.IsSuperset(has) {

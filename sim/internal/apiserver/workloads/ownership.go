@@ -123,7 +123,11 @@ func (r *round) follows(workload *storage.Record) bool {
 
 func (r *round) giveUpFollowing(root *storage.Record) {
 	subject := api.RefTo(root.Content).String()
-	r.note(api.Note{Kind: api.PodsNotFollowed, Subject: subject, Text: "The Pods of " + subject + " were not followed."})
+	r.note(api.Note{
+		Kind:    api.PodsNotFollowed,
+		Subject: subject,
+		Text:    "The Pods of " + subject + " were not followed.",
+	})
 	r.assume(root)
 }
 

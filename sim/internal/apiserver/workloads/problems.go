@@ -198,7 +198,10 @@ func (c *Controllers) unfinished(root *storage.Record, isUntouched bool) Problem
 		problem.IsUntouched = true
 		return problem
 	}
-	return Problem{Workload: api.RefTo(root.Content), Cause: errors.New("its rollout waits for Pods that are not ready now")}
+	return Problem{
+		Workload: api.RefTo(root.Content),
+		Cause:    errors.New("its rollout waits for Pods that are not ready now"),
+	}
 }
 
 // firstLack looks at all needs, or only at those for some objects.
@@ -214,8 +217,8 @@ func (c *Controllers) firstLack(namespace string, spec *corev1.PodSpec, only set
 	return nil
 }
 
-// withdrawals finds the workloads that still need a Secret, a ConfigMap or a key that has gone. The Pods that run go on,
-// but a rollout takes longer than the deletion does.
+// withdrawals finds the workloads that still need a Secret, a ConfigMap or a key that has gone. The Pods that run go
+// on, but a rollout takes longer than the deletion does.
 func (c *Controllers) withdrawals(m memory, explained sets.Set[storage.Key]) (problems []Problem) {
 	collections := sets.New[storage.Key]()
 	for key := range m.withdrawn {

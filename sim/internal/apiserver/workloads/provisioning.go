@@ -24,7 +24,11 @@ func (r *round) bindVolumeClaimsOf(pod *corev1.Pod) {
 		if volume.PersistentVolumeClaim == nil {
 			continue
 		}
-		key := storage.Key{Resource: volumeClaims, Namespace: pod.Namespace, Name: volume.PersistentVolumeClaim.ClaimName}
+		key := storage.Key{
+			Resource:  volumeClaims,
+			Namespace: pod.Namespace,
+			Name:      volume.PersistentVolumeClaim.ClaimName,
+		}
 		if claim := r.store().Peek(key); claim != nil && !IsFinished(claim.Content) {
 			r.bindVolumeClaim(claim)
 		}

@@ -86,14 +86,19 @@ func (r *round) syncQuota(record *storage.Record) {
 	}
 	r.edit(record.Key, func(object api.Object) api.Object {
 		used := quota.Add(decode[corev1.ResourceQuota](&storage.Record{Content: object}).Status.Used, counted)
-		status := corev1.ResourceQuotaStatus{Hard: limits.Spec.Hard, Used: quota.Mask(used, quota.ResourceNames(limits.Spec.Hard))}
+		status := corev1.ResourceQuotaStatus{
+			Hard: limits.Spec.Hard,
+			Used: quota.Mask(used, quota.ResourceNames(limits.Spec.Hard)),
+		}
 		return jsonvalue.With(object, encode(&status), "status")
 	})
 	r.supply(record.Key)
 }
 
 func (r *round) countUsage(limits *corev1.ResourceQuota, name corev1.ResourceName) (total resource.Quantity) {
-	candidates := []schema.GroupResource{pods, services, volumeClaims, configMaps, secrets, replicationControllers, quotas}
+	candidates := []schema.GroupResource{
+		pods, services, volumeClaims, configMaps, secrets, replicationControllers, quotas,
+	}
 	if counted, isCount := strings.CutPrefix(string(name), "count/"); isCount {
 		candidates = []schema.GroupResource{schema.ParseGroupResource(counted)}
 	}

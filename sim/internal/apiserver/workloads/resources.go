@@ -72,7 +72,9 @@ func isSynced(key storage.Key) bool {
 func Handles(key storage.Key) bool { return isSynced(key) }
 
 func decidesAdmission(resource schema.GroupResource) bool {
-	read := []schema.GroupResource{handlers.Namespaces, serviceAccounts, quotas, limitRanges, priorityClasses, runtimeClasses}
+	read := []schema.GroupResource{
+		handlers.Namespaces, serviceAccounts, quotas, limitRanges, priorityClasses, runtimeClasses,
+	}
 	return slices.Contains(read, resource) || resource.Group == "admissionregistration.k8s.io"
 }
 

@@ -84,16 +84,20 @@ func (r *round) schedule(root *storage.Record, pod *corev1.Pod) string {
 }
 
 // misfit returns the scheduler's reason why a Pod cannot go on a Node, or "".
-func misfit(pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity, requests corev1.ResourceList, node *corev1.Node) string {
+func misfit(
+	pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity, requests corev1.ResourceList, node *corev1.Node,
+) string {
 	if matches, _ := affinity.Match(node); !matches {
 		return "node(s) didn't match Pod's node affinity/selector"
 	}
 	taints := node.Spec.Taints
 	if node.Spec.Unschedulable {
-		taints = append(slices.Clip(taints), corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+		taints = append(slices.Clip(taints),
+			corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 	}
 	repels := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
-	_, isRepelled := schedulingcorev1.FindMatchingUntoleratedTaint(logr.Discard(), taints, pod.Spec.Tolerations, repels, true)
+	tolerations := pod.Spec.Tolerations
+	_, isRepelled := schedulingcorev1.FindMatchingUntoleratedTaint(logr.Discard(), taints, tolerations, repels, true)
 	if isRepelled {
 		return "node(s) had untolerated taint(s)"
 	}

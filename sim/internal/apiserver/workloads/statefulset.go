@@ -121,7 +121,8 @@ func (c *statefulClient) CreateClaim(claim *corev1.PersistentVolumeClaim, _ *app
 }
 
 func (c *statefulClient) GetClaim(namespace, name string) (*corev1.PersistentVolumeClaim, error) {
-	if found := c.round.store().Get(storage.Key{Resource: volumeClaims, Namespace: namespace, Name: name}); found != nil {
+	key := storage.Key{Resource: volumeClaims, Namespace: namespace, Name: name}
+	if found := c.round.store().Get(key); found != nil {
 		return decode[corev1.PersistentVolumeClaim](found), nil
 	}
 	return nil, apierrors.NewNotFound(volumeClaims, name)
@@ -156,7 +157,8 @@ func (c *statefulClient) CreateControllerRevision(
 	revision = revision.DeepCopy()
 	revision.Namespace = parent.GetNamespace()
 	for ; ; *collisions++ {
-		revision.Name = history.ControllerRevisionName(parent.GetName(), history.HashControllerRevision(revision, collisions))
+		revision.Name = history.ControllerRevisionName(parent.GetName(),
+			history.HashControllerRevision(revision, collisions))
 		if c.round.store().Peek(keyOf(controllerRevisions, revision)) == nil {
 			break
 		}

@@ -80,7 +80,8 @@ func (c *Controllers) noticeSupplier(record *storage.Record) {
 	case isCustom || ref.Kind == "Ingress" && jsonvalue.At(record.Content, "metadata", "annotations") != nil:
 		naming = record.Content["spec"]
 	case record.Key.Resource == services:
-		naming = jsonvalue.At(record.Content, "metadata", "annotations", "service.beta.openshift.io/serving-cert-secret-name")
+		naming = jsonvalue.At(record.Content, "metadata", "annotations",
+			"service.beta.openshift.io/serving-cert-secret-name")
 	case ref.Kind != "Role" && ref.Kind != "ClusterRole":
 		return
 	}
@@ -90,7 +91,8 @@ func (c *Controllers) noticeSupplier(record *storage.Record) {
 		}
 		eachText(naming, func(text string) { m.suppliers.mentions[text] = "the controller of " + ref.String() })
 		for _, rule := range jsonvalue.ListAt(record.Content, "rules") {
-			if verbs := jsonvalue.ListAt(rule, "verbs"); slices.Contains(verbs, "create") || slices.Contains(verbs, "*") {
+			verbs := jsonvalue.ListAt(rule, "verbs")
+			if slices.Contains(verbs, "create") || slices.Contains(verbs, "*") {
 				eachText(jsonvalue.At(rule, "resources"), func(text string) { m.suppliers.mayCreate.Insert(text) })
 			}
 		}

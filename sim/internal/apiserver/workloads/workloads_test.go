@@ -40,7 +40,8 @@ func (w world) do(verb sim.Verb, objects ...api.Object) {
 
 // column returns one value of each object of a kind.
 func (w world) column(apiVersion, kind string, path ...string) (values []any) {
-	list, err := w.simulator.List(w.t.Context(), schema.FromAPIVersionAndKind(apiVersion, kind), "", metav1.ListOptions{})
+	list, err := w.simulator.List(w.t.Context(), schema.FromAPIVersionAndKind(apiVersion, kind), "",
+		metav1.ListOptions{})
 	require.NoError(w.t, err)
 	for _, item := range list.Items {
 		values = append(values, jsonvalue.At(item.Object, path...))
@@ -72,7 +73,8 @@ func as(kind string, deployment api.Object) api.Object {
 func TestAnUpgradeEndsAsOnACluster(t *testing.T) {
 	web := fixture.Deployment
 	const inPlace = "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}"
-	cronJob := fixture.Named("batch/v1", "CronJob", "nightly", `spec: {schedule: "@daily", jobTemplate: {spec: {template:
+	cronJob := fixture.Named("batch/v1", "CronJob", "nightly",
+		`spec: {schedule: "@daily", jobTemplate: {spec: {template:
 		{spec: {serviceAccountName: nobody, restartPolicy: Never, containers: [{name: a, image: a}]}}}}}`)
 	for name, c := range map[string]struct {
 		writes []api.Object
@@ -80,11 +82,14 @@ func TestAnUpgradeEndsAsOnACluster(t *testing.T) {
 	}{
 		"a new image": {[]api.Object{web("image: 'app:2'", "", "replicas: 2")}, `^$`},
 		"Pod Security": {[]api.Object{
-			fixture.Named("v1", "Namespace", "default", "metadata: {labels: {pod-security.kubernetes.io/enforce: baseline}}"),
+			fixture.Named("v1", "Namespace", "default",
+				"metadata: {labels: {pod-security.kubernetes.io/enforce: baseline}}"),
 			web("", "hostNetwork: true", "replicas: 2"),
 		}, `^Deployment certain=true 2/2: .*violates PodSecurity`},
 		"a full quota": {
-			[]api.Object{quota("pods: 2"), web("image: 'app:2'", "", "replicas: 2")}, `certain=true 2/2: .*exceeded quota`},
+			[]api.Object{
+				quota("pods: 2"), web("image: 'app:2'", "", "replicas: 2"),
+			}, `certain=true 2/2: .*exceeded quota`},
 		"a full quota, and no surge": {
 			[]api.Object{quota("pods: 2"), web("image: 'app:2'", "", "replicas: 2, "+inPlace)}, `^$`},
 		"a quota that is raised later": {
@@ -93,7 +98,9 @@ func TestAnUpgradeEndsAsOnACluster(t *testing.T) {
 			[]api.Object{web("", "serviceAccountName: nobody", "replicas: 2, strategy: {type: Recreate}")},
 			`certain=true 0/2: .*"nobody" not found`},
 		"an account that comes later": {
-			[]api.Object{web("", "serviceAccountName: a", "replicas: 2"), fixture.Named("v1", "ServiceAccount", "a", "")}, `^$`},
+			[]api.Object{
+				web("", "serviceAccountName: a", "replicas: 2"), fixture.Named("v1", "ServiceAccount", "a", ""),
+			}, `^$`},
 		"a missing key": {
 			[]api.Object{fixture.Secret("stringData: {user: u}"), web(password, "", "replicas: 2")},
 			`certain=true 2/2: couldn't find key password in Secret default/login`},
@@ -104,7 +111,9 @@ func TestAnUpgradeEndsAsOnACluster(t *testing.T) {
 		"a volume that nothing mounts": {
 			[]api.Object{web("", "volumes: [{name: v, secret: {secretName: login}}]", "replicas: 2")}, `^$`},
 		"no Node fits": {
-			[]api.Object{node("a", ""), web("", "nodeSelector: {pool: gpu}", "replicas: 2")}, `certain=false .*no Node fits`},
+			[]api.Object{
+				node("a", ""), web("", "nodeSelector: {pool: gpu}", "replicas: 2"),
+			}, `certain=false .*no Node fits`},
 		"a CronJob without an account": {[]api.Object{cronJob}, `^CronJob certain=true .*"nobody" not found`},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -137,7 +146,8 @@ func TestAStatefulSetDeletesClaimsByItsPolicy(t *testing.T) {
 
 func TestADaemonSetRunsOnTheNodesThatItSelects(t *testing.T) {
 	w := newWorld(t, node("a", ""), node("b", ""))
-	w.do(sim.Apply, as("DaemonSet", fixture.Deployment("", "nodeSelector: {pool: b}, tolerations: [{operator: Exists}]", "")))
+	w.do(sim.Apply,
+		as("DaemonSet", fixture.Deployment("", "nodeSelector: {pool: b}, tolerations: [{operator: Exists}]", "")))
 	require.Equal(t, []any{"b"}, w.column("v1", "Pod", "spec", "nodeName"))
 }
 

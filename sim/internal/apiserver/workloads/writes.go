@@ -55,7 +55,11 @@ func (r *round) create(owner *storage.Record, object runtime.Object, dryRun bool
 		return handlers.Result{}, err
 	}
 	content["apiVersion"], content["kind"] = kinds[0].ToAPIVersionAndKind()
-	key := storage.Key{Resource: resourceOf(kinds[0]), Namespace: owner.Key.Namespace, Name: api.Metadata(content, "name")}
+	key := storage.Key{
+		Resource:  resourceOf(kinds[0]),
+		Namespace: owner.Key.Namespace,
+		Name:      api.Metadata(content, "name"),
+	}
 	if key.Name != "" {
 		r.store().Fill(storage.Query{Key: key}, nil) // The workload's selector would have found it.
 	}
@@ -133,7 +137,11 @@ func (r *round) ensureDefaultAccount(owner *storage.Record) {
 }
 
 func accountOf(namespace string, spec *corev1.PodSpec) storage.Key {
-	return storage.Key{Resource: serviceAccounts, Namespace: namespace, Name: cmp.Or(spec.ServiceAccountName, "default")}
+	return storage.Key{
+		Resource:  serviceAccounts,
+		Namespace: namespace,
+		Name:      cmp.Or(spec.ServiceAccountName, "default"),
+	}
 }
 
 // condition returns a condition with the time at which it came to have its status.

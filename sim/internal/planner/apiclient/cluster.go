@@ -93,7 +93,8 @@ func (c *Cluster) Resource(ctx context.Context, gvk schema.GroupVersionKind) (me
 		return resource, nil
 	}
 	var list metav1.APIResourceList
-	document, err := c.Server.Document(ctx, &url.URL{Path: kubeapi.GroupPath(gvk.GroupVersion())}, runtime.ContentTypeJSON)
+	document, err := c.Server.Document(ctx, &url.URL{Path: kubeapi.GroupPath(gvk.GroupVersion())},
+		runtime.ContentTypeJSON)
 	if err == nil && (json.Unmarshal(document.Body, &list) != nil || list.GroupVersion == "") {
 		err = kubeapi.ErrNoAPIAnswer
 	}

@@ -98,7 +98,8 @@ func (a *argoCD) choose(r *Run) []*Manifest {
 	case a.instance == "":
 		r.Options.NotChecked.Add("what Argo CD prunes and the metadata that it adds, since no application is named", "")
 	case a.application == nil:
-		r.Options.NotChecked.Add("the Application's own settings, such as prune and Replace, since it was not found", "")
+		r.Options.NotChecked.Add(
+			"the Application's own settings, such as prune and Replace, since it was not found", "")
 	case spec["ignoreDifferences"] != nil && a.hasOption("RespectIgnoreDifferences=true"):
 		r.Options.NotChecked.Add("the fields that the Application's ignoreDifferences keeps as they are", "")
 	}
@@ -118,7 +119,9 @@ func (a *argoCD) hasOption(option string) bool {
 
 // says reads those, and the options of some objects.
 func (a *argoCD) says(option string, objects ...api.Object) bool {
-	return a.hasOption(option) || slices.ContainsFunc(objects, func(o api.Object) bool { return hasSyncOption(o, option) })
+	return a.hasOption(option) || slices.ContainsFunc(objects, func(o api.Object) bool {
+		return hasSyncOption(o, option)
+	})
 }
 
 func (a *argoCD) deploy(ctx context.Context, r *Run) error {
@@ -130,7 +133,8 @@ func (a *argoCD) deploy(ctx context.Context, r *Run) error {
 	a.serverSide = a.appliesServerSide(ctx, r)
 	sync := &argoSync{argoCD: a, run: r}
 	home := api.NamespaceRef(r.Options.Namespace.Name)
-	if (a.options.CreateNamespace || a.hasOption("CreateNamespace=true")) && home.Name != "" && last[home.Key()] == nil {
+	creates := a.options.CreateNamespace || a.hasOption("CreateNamespace=true")
+	if creates && home.Name != "" && last[home.Key()] == nil {
 		if live, err := r.Cluster.Get(ctx, home); live == nil && err == nil {
 			created := ManifestOf(home.Stub())
 			created.Undecorated = true

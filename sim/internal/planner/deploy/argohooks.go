@@ -55,7 +55,8 @@ func phasesOf(object api.Object) []phase {
 
 // waveOf is 0 unless the annotation is a number.
 func waveOf(object api.Object) int {
-	wave, _ := strconv.Atoi(cmp.Or(annotation(object, argoPrefix+"sync-wave"), annotation(object, "helm.sh/hook-weight")))
+	wave, _ := strconv.Atoi(cmp.Or(annotation(object, argoPrefix+"sync-wave"),
+		annotation(object, "helm.sh/hook-weight")))
 	return wave
 }
 

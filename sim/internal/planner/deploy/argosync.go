@@ -70,7 +70,8 @@ func (s *argoSync) do(ctx context.Context) error {
 		return nil
 	}
 	succeeded := slices.DeleteFunc(slices.Clone(r.Manifests), func(m *Manifest) bool {
-		return !hooks.Has(m) || !isDeleted(m.Decode(), afterSuccess) || slices.Equal(phasesOf(m.Decode()), []phase{syncFail})
+		return !hooks.Has(m) || !isDeleted(m.Decode(), afterSuccess) ||
+			slices.Equal(phasesOf(m.Decode()), []phase{syncFail})
 	})
 	return r.stage(Hook, r.deleteHook, succeeded...)
 }

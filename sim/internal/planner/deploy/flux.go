@@ -73,7 +73,8 @@ func (f *flux) choose(r *Run) []*Manifest {
 	case f.name == "":
 		r.Options.NotChecked.Add("what Flux prunes and the metadata that it adds, since no application is named", "")
 	case f.kustomization == nil:
-		r.Options.NotChecked.Add("the Kustomization's own settings, such as prune and force, since it was not found", "")
+		r.Options.NotChecked.Add(
+			"the Kustomization's own settings, such as prune and force, since it was not found", "")
 	case len(unknown) > 0:
 		r.Options.NotChecked.Add("these settings of the Kustomization", strings.Join(unknown, ", "))
 	}
@@ -178,7 +179,8 @@ func (f *flux) send(ctx context.Context, s *step) error {
 	case notRehearsed, fails:
 		return f.dryRun(ctx, s, live)
 	case mayBeLost:
-		s.warnings = append(s.warnings, "Flux may delete it among its dry runs, and does not create it while another fails")
+		s.warnings = append(s.warnings,
+			"Flux may delete it among its dry runs, and does not create it while another fails")
 		return s.write(ctx, s.deleteRequest(live))
 	case mustBeRecreated:
 		return s.replace(ctx, live, s.forcedApplyRequest())

@@ -142,7 +142,8 @@ func (h *helm) choose(r *Run) []*Manifest {
 				r.Options.NotChecked.Add("Helm's hooks", m.Ref.Kind+" "+cmp.Or(m.Ref.Name, generateName))
 			}
 			if h.runs(hook) {
-				r.SkippedHooks = append(r.SkippedHooks, api.InNamespace(config, cmp.Or(m.Ref.Namespace, h.options.Namespace)))
+				r.SkippedHooks = append(r.SkippedHooks,
+					api.InNamespace(config, cmp.Or(m.Ref.Namespace, h.options.Namespace)))
 			}
 			continue
 		}

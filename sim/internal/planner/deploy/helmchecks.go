@@ -17,8 +17,9 @@ import (
 // check returns each reason for which Helm would stop before it applies anything.
 func (h *helm) check(ctx context.Context, r *Run) (refusals []error) {
 	if h.options.History != nil && !h.installs {
-		r.Options.NotChecked.Add("that the upgrade renders these manifests: helm template knows neither the revision nor "+
-			"the last release's values (ssa-sim plan -- helm upgrade … does)", "")
+		r.Options.NotChecked.Add(
+			"that the upgrade renders these manifests: helm template knows neither the revision nor "+
+				"the last release's values (ssa-sim plan -- helm upgrade … does)", "")
 	} else {
 		r.Options.NotChecked.Add("what Helm does beyond these manifests (ssa-sim plan -- helm upgrade … runs it)", "")
 	}

@@ -60,7 +60,8 @@ func (r *Run) marked(ctx context.Context, cluster GitOpsCluster, isOurs func(dum
 	for _, namespace := range sets.List(namespaces.Delete("")) {
 		all, err := cluster.Tracked(ctx, namespace, isInput)
 		if err != nil {
-			r.Options.NotChecked.Add("what "+r.Tool.Name()+" prunes, since the dump lacks the other objects of", namespace)
+			r.Options.NotChecked.Add("what "+r.Tool.Name()+" prunes, since the dump lacks the other objects of",
+				namespace)
 		}
 		for _, tracked := range all {
 			if isOurs(tracked) {

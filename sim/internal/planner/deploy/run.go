@@ -128,7 +128,8 @@ func (r *Run) stage(role Role, do action, manifests ...*Manifest) error {
 
 // report yields a step that makes no request.
 func (r *Run) report(report Report) error {
-	return r.stage(Member, func(context.Context, Backend, *Manifest) Report { return report }, ManifestOf(report.Ref.Stub()))
+	give := func(context.Context, Backend, *Manifest) Report { return report }
+	return r.stage(Member, give, ManifestOf(report.Ref.Stub()))
 }
 
 // leaveAlone marks the manifests that the tool does not come to.

@@ -99,7 +99,8 @@ func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool 
 	live, _ := b.Get(ctx, api.RefTo(request.Object.Object)) // The write fails likewise.
 	unescaped, err := b.Syntax.Unescape(request.Object.Object)
 	isPlain := err == nil && jsonvalue.SameMap(unescaped, request.Object.Object)
-	return !isPlain || marker.Editor{Syntax: b.Syntax}.NeedsSchema(request.Object.Object) || WasInterrupted(request, live)
+	return !isPlain || marker.Editor{Syntax: b.Syntax}.NeedsSchema(request.Object.Object) ||
+		WasInterrupted(request, live)
 }
 
 // WasInterrupted reports an object on which an earlier apply of the same manager was cut short.

@@ -77,7 +77,8 @@ func (q question) mayDecide(written api.Ref, message string) bool {
 		return true
 	}
 	// The objects of a chart often share one name, which says nothing then.
-	hasOwnName := written.Name == q.ref.Name && !strings.Contains(strings.ToLower(message), strings.ToLower(written.Kind))
+	hasOwnName := written.Name == q.ref.Name &&
+		!strings.Contains(strings.ToLower(message), strings.ToLower(written.Kind))
 	name := regexp.MustCompile(`(?:^|[^\w.-])` + regexp.QuoteMeta(written.Name) + `(?:$|[^\w-])`)
 	return !hasOwnName && name.MatchString(message)
 }
@@ -99,6 +100,7 @@ func (q question) hasMadeRoom(ctx context.Context) bool {
 
 func roomIn(object api.Object) corev1.ResourceList {
 	var status corev1.ResourceQuotaStatus
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(jsonvalue.MapAt(object, "status"), &status) // It was stored.
+	// It was stored.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(jsonvalue.MapAt(object, "status"), &status)
 	return quota.Subtract(status.Hard, status.Used)
 }

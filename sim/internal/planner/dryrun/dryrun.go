@@ -145,7 +145,8 @@ func (q question) ask(ctx context.Context) (*sim.Judgement, error) {
 	switch {
 	case err == nil:
 		return q.accepted(answer), nil
-	case api.Unanswered(err) || apierrors.IsTooManyRequests(err) || !kubeapi.IsAnswer(err) || apierrors.IsUnauthorized(err):
+	case api.Unanswered(err) || apierrors.IsTooManyRequests(err) || !kubeapi.IsAnswer(err) ||
+		apierrors.IsUnauthorized(err):
 		return nil, q.source.Refuse(ctx, fmt.Errorf("%v: the server's dry run got no answer", q.ref))
 	case q.ownErr != nil && api.StatusOf(q.ownErr).Code == api.StatusOf(err).Code:
 		return &sim.Judgement{NewWebhooks: q.newWebhooks()}, nil

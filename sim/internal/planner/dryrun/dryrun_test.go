@@ -47,7 +47,8 @@ func TestTheClientSendsNothingButDryRuns(t *testing.T) {
 		"POST /logs?dryRun=All":                          false,
 	} {
 		words := append(strings.Fields(line), "")
-		request, err := http.NewRequestWithContext(t.Context(), words[0], config.Host+words[1], strings.NewReader(words[2]))
+		request, err := http.NewRequestWithContext(t.Context(), words[0], config.Host+words[1],
+			strings.NewReader(words[2]))
 		require.NoError(t, err)
 		response, err := client.Do(request)
 		if assert.Equal(t, isSent, err == nil, line) && isSent {
@@ -67,8 +68,10 @@ func TestASidecarOfTheServersCountsAgainstAQuota(t *testing.T) {
 		})
 		const rules = `rules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}]`
 		w.Stock.Install(testcluster.WebhookConfiguration("Mutating", "mesh", w.Stock.Namespace, rules, injecting))
-		quota := w.Stock.Apply("test", fixture.Named("v1", "ResourceQuota", "q", "spec: {hard: {limits.memory: 200Mi}}"))
-		w.Stock.Patch("test", fixture.Merged(quota, "status: {hard: {limits.memory: 200Mi}, used: {limits.memory: '0'}}"), "status")
+		quota := w.Stock.Apply("test",
+			fixture.Named("v1", "ResourceQuota", "q", "spec: {hard: {limits.memory: 200Mi}}"))
+		w.Stock.Patch("test",
+			fixture.Merged(quota, "status: {hard: {limits.memory: 200Mi}, used: {limits.memory: '0'}}"), "status")
 		w.Stock.Settle()
 
 		web := fixture.Deployment("resources: {limits: {memory: 64Mi}}", "", "replicas: 2")
@@ -86,7 +89,8 @@ func TestWhatRestsOnTheRunIsNotChecked(t *testing.T) {
 	w := testplan.Simulated(t)
 	planned := w.Plan(withDryRuns, api.NamespaceRef("new").Stub(), api.InNamespace(fixture.Settings(""), "new"))
 	assert.Equal(t, "new created, settings created", planned.Outcomes())
-	assert.Contains(t, planned.NotChecked, "which rests on what the run has yet to create or change: ConfigMap new/settings")
+	assert.Contains(t, planned.NotChecked,
+		"which rests on what the run has yet to create or change: ConfigMap new/settings")
 }
 
 func TestTheServersResultIsComparedAndStored(t *testing.T) {

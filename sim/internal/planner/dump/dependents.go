@@ -68,9 +68,8 @@ const noDependents = "so more may be deleted"
 
 func (r *Reader) scan(ctx context.Context, namespace string) scanResult {
 	read, _ := r.reads.LoadOrStore(scan{namespace}, sync.OnceValue(func() (all scanResult) {
-		results, _ := parallel.MapLimited(apiclient.MostInFlight, r.collectable(namespace), func(kind api.Ref) (scanResult, error) {
-			return r.scanKind(apiclient.ForPlanner(ctx), kind), nil
-		})
+		scanKind := func(kind api.Ref) (scanResult, error) { return r.scanKind(apiclient.ForPlanner(ctx), kind), nil }
+		results, _ := parallel.MapLimited(apiclient.MostInFlight, r.collectable(namespace), scanKind)
 		for _, result := range results {
 			all.found = append(all.found, result.found...)
 			all.failed = append(all.failed, result.failed...)
@@ -112,7 +111,8 @@ func (r *Reader) scanKind(ctx context.Context, kind api.Ref) (result scanResult)
 			r.noteTimeout(err)
 			return scanResult{failed: []api.Unread{unreadFor(kind, err)}}
 		}
-		result.found = append(result.found, scanned{api.RefTo(object), api.Wrap(object).GetOwnerReferences(), TrackingOf(object)})
+		result.found = append(result.found,
+			scanned{api.RefTo(object), api.Wrap(object).GetOwnerReferences(), TrackingOf(object)})
 	}
 	return result
 }

@@ -215,7 +215,8 @@ func (d *Dump) HelmHistory(release, namespace string) (*helmrelease.History, err
 	}
 	history, err := helmrelease.ReadHistory(release, records)
 	wasListed := d.releases.Has(types.NamespacedName{Namespace: namespace, Name: release})
-	wasListed = wasListed || d.HasAllOf(namespace) && d.CheckRead(api.Ref{APIVersion: "v1", Kind: "Secret"}.At(namespace, "")) == nil
+	wasListed = wasListed ||
+		d.HasAllOf(namespace) && d.CheckRead(api.Ref{APIVersion: "v1", Kind: "Secret"}.At(namespace, "")) == nil
 	if err != nil || history.Last == nil && !wasListed {
 		return nil, err
 	}

@@ -140,8 +140,8 @@ func send(ctx context.Context, at kubeapi.Address, selection Selection) (found [
 	return found, nil
 }
 
-// fetchForbidden tries what else a role may allow. One for all kinds cannot have get, which would include pods/exec, and
-// none can be bound in a namespace that does not exist yet.
+// fetchForbidden tries what else a role may allow. One for all kinds cannot have get, which would include pods/exec,
+// and none can be bound in a namespace that does not exist yet.
 func (r *Reader) fetchForbidden(ctx context.Context, at kubeapi.Address, refusal error) ([]api.Object, error) {
 	if name := at.Name; name != "" {
 		at.Name = ""
@@ -151,7 +151,8 @@ func (r *Reader) fetchForbidden(ctx context.Context, at kubeapi.Address, refusal
 		}
 	}
 	if at.Namespace != "" {
-		if namespace, err := r.Get(apiclient.ForPlanner(ctx), api.NamespaceRef(at.Namespace)); namespace == nil && err == nil {
+		namespace, readErr := r.Get(apiclient.ForPlanner(ctx), api.NamespaceRef(at.Namespace))
+		if namespace == nil && readErr == nil {
 			return nil, nil
 		}
 	}

@@ -32,7 +32,8 @@ const (
 func TrackingOf(object api.Object) Tracked {
 	tracked := Tracked{Ref: api.RefTo(object)}
 	label := func(name string) string { return jsonvalue.TextAt(object, "metadata", "labels", FluxPrefix+name) }
-	isCopy := metav1.GetControllerOfNoCopy(api.Wrap(object)) != nil || tracked.Ref.Kind == "Endpoints" && !isByFlux(object)
+	isCopy := metav1.GetControllerOfNoCopy(api.Wrap(object)) != nil ||
+		tracked.Ref.Kind == "Endpoints" && !isByFlux(object)
 	if label("name") != "" && !isCopy {
 		tracked.Kustomization = label("namespace") + "/" + label("name")
 	}

@@ -188,7 +188,8 @@ func (j *Journal) readReservations(ctx context.Context, request sim.Request) {
 	if j.source.IsFromKubectl() {
 		j.source.Unchecked.Add("that no Service outside the dump has the node ports or cluster IPs of", ref.String())
 	} else if err != nil {
-		j.source.Unchecked.Add("that no Service of another namespace has the node ports or cluster IPs of", ref.String())
+		j.source.Unchecked.Add("that no Service of another namespace has the node ports or cluster IPs of",
+			ref.String())
 	}
 }
 

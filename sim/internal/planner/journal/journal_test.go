@@ -127,7 +127,8 @@ func TestTheFinalizersOfOtherControllersAreRemovedAndNamed(t *testing.T) {
 func TestNoStatusIsInventedForAKindWithoutAController(t *testing.T) {
 	for kind, observed := range map[string]string{"string": `"1"`, "integer": "1"} {
 		w := testplan.Simulated(t)
-		version := fixture.Merged(fixture.Version("v1", "size: {type: string}"), `schema: {openAPIV3Schema: {properties: {
+		version := fixture.Merged(fixture.Version("v1", "size: {type: string}"),
+			`schema: {openAPIV3Schema: {properties: {
 			status: {additionalProperties: {type: `+kind+`}}}}}`)
 		w.Stock.Install(fixture.CRD("example.com", version))
 		w.Stock.Apply("ci", fixture.Widget("example.com/v1", "size: big"))

@@ -25,7 +25,9 @@ func withoutControllers(object, stored api.Object) api.Object {
 	if path := byControllers[ref.GroupKind().String()]; path != nil {
 		object = withValueOf(object, stored, path)
 	}
-	isSimulators := func(entry any) bool { return isOfStatus(entry) && jsonvalue.At(entry, "manager") == "kube-apiserver" }
+	isSimulators := func(entry any) bool {
+		return isOfStatus(entry) && jsonvalue.At(entry, "manager") == "kube-apiserver"
+	}
 	hasOwnController := slices.Contains([]string{"", "apps", "batch", "policy"}, ref.GVK().Group)
 	isWritten := hasOwnController || slices.ContainsFunc(jsonvalue.ListAt(fieldset.ManagedFields(object)), isSimulators)
 	if !isWritten || jsonvalue.Equal(object["status"], stored["status"]) {

@@ -72,9 +72,8 @@ func (j *Journal) Summarize(ctx context.Context, ending Ending) (summary Summary
 		} else if records == nil && e.last.Verb != "" && e.first == nil && e.report == nil {
 			summary.Asides = append(summary.Asides, "created and deleted again: "+e.ref.String())
 		}
-		isHelms := e.report == nil && managers.IsHelm(e.last.Manager) && helmrelease.IsRecordName(e.ref.Kind, e.ref.Name)
 		for _, r := range records {
-			if r.Err == nil && isHelms {
+			if r.Err == nil && e.isHelmsRecord() {
 				helms = append(helms, fmt.Sprintf("%s %s", e.ref.Name, r.Result.Outcome))
 			} else {
 				summary.Records = append(summary.Records, r)
@@ -95,6 +94,10 @@ func (j *Journal) Summarize(ctx context.Context, ending Ending) (summary Summary
 		summary.Asides = append(summary.Asides, "Helm's records: "+unchecked.Few(helms))
 	}
 	return summary, nil
+}
+
+func (e *entry) isHelmsRecord() bool {
+	return e.report == nil && managers.IsHelm(e.last.Manager) && helmrelease.IsRecordName(e.ref.Kind, e.ref.Name)
 }
 
 // inOrder sorts the entries by name, since tools write several objects at once, in an order that differs each time. An
@@ -230,10 +233,12 @@ func (e *entry) adopted() api.Object {
 
 func (j *Journal) asDeletion(r Record) Record {
 	if r.Request.Verb == "" {
-		r.Result.Notes = appendNew(r.Result.Notes, api.Explanations("A controller deletes it, in answer to another change."))
+		r.Result.Notes = appendNew(r.Result.Notes,
+			api.Explanations("A controller deletes it, in answer to another change."))
 	}
 	manager := r.Request.Manager
-	if isUninstall := managers.IsHelm(manager) && j.newRecord == nil && j.entries[r.Ref.Key()].report == nil; isUninstall {
+	isUninstall := managers.IsHelm(manager) && j.newRecord == nil && j.entries[r.Ref.Key()].report == nil
+	if isUninstall {
 		manager = "" // The ways out of an upgrade do not hold for it.
 	}
 	r.Request = sim.Request{Verb: sim.Delete, Manager: manager, Object: api.Wrap(r.Ref.Stub())}

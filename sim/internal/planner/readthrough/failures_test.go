@@ -30,31 +30,38 @@ func page(code int, contentType, body string) *http.Response {
 }
 
 var failedReads = map[string]func() *http.Response{
-	"429":                  func() *http.Response { return testcluster.Failure(http.StatusTooManyRequests) },
-	"500":                  func() *http.Response { return testcluster.Failure(http.StatusInternalServerError) },
-	"503":                  func() *http.Response { return testcluster.Failure(http.StatusServiceUnavailable) },
-	"a gateway's 403":      func() *http.Response { return page(http.StatusForbidden, "text/plain", "forbidden") },
-	"a gateway's 404":      func() *http.Response { return page(http.StatusNotFound, "text/html", "<h1>Not here</h1>") },
-	"a page to sign in":    func() *http.Response { return page(http.StatusOK, "text/html", "<h1>Sign in</h1>") },
-	"a request to sign in": func() *http.Response { return page(http.StatusOK, "application/json", `{"message": "hi"}`) },
+	"429":             func() *http.Response { return testcluster.Failure(http.StatusTooManyRequests) },
+	"500":             func() *http.Response { return testcluster.Failure(http.StatusInternalServerError) },
+	"503":             func() *http.Response { return testcluster.Failure(http.StatusServiceUnavailable) },
+	"a gateway's 403": func() *http.Response { return page(http.StatusForbidden, "text/plain", "forbidden") },
+	"a gateway's 404": func() *http.Response {
+		return page(http.StatusNotFound, "text/html", "<h1>Not here</h1>")
+	},
+	"a page to sign in": func() *http.Response { return page(http.StatusOK, "text/html", "<h1>Sign in</h1>") },
+	"a request to sign in": func() *http.Response {
+		return page(http.StatusOK, "application/json", `{"message": "hi"}`)
+	},
 }
 
 // failing returns a world in which the reads of the paths with some ending fail.
 func failing(w *testplan.World, t *testing.T, ending string, answer func() *http.Response) *testplan.World {
 	fork := w.Fork(t)
-	fork.Config = testcluster.Intercept(fork.Config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-		if strings.HasSuffix(r.URL.Path, ending) {
-			return answer(), nil
-		}
-		return next.RoundTrip(r)
-	})
+	fork.Config = testcluster.Intercept(fork.Config,
+		func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			if strings.HasSuffix(r.URL.Path, ending) {
+				return answer(), nil
+			}
+			return next.RoundTrip(r)
+		})
 	return fork
 }
 
 func TestAReadThatFailsIsNoAllClearWhoeverWantedIt(t *testing.T) {
 	healthy := testplan.Simulated(t)
 	healthy.Stock.Apply("ci", fixture.Secret(""))
-	endings := []string{"/validatingadmissionpolicybindings", "/resourcequotas", "/" + healthy.Stock.Namespace, "/replicasets"}
+	endings := []string{
+		"/validatingadmissionpolicybindings", "/resourcequotas", "/" + healthy.Stock.Namespace, "/replicasets",
+	}
 	for name, answer := range failedReads {
 		for _, ending := range endings {
 			run := failing(healthy, t, ending, answer).Simulate(cluster.SimulationOptions{})
@@ -69,7 +76,9 @@ func TestAReadThatFailsIsNoAllClearForManifests(t *testing.T) {
 	healthy := testplan.Simulated(t)
 	options := plan.Options{Manager: "ci"}
 	for name, answer := range failedReads {
-		for _, ending := range []string{"/validatingadmissionpolicies", "/admissionregistration.k8s.io/v1", "/settings"} {
+		for _, ending := range []string{
+			"/validatingadmissionpolicies", "/admissionregistration.k8s.io/v1", "/settings",
+		} {
 			w := failing(healthy, t, ending, answer)
 			var live []plan.Document
 			failing, err := cluster.Read(t.Context(), w.Config, cluster.ReadOptions{Namespace: w.Stock.Namespace})
@@ -104,14 +113,15 @@ func TestAfterATimeoutNoOtherReadIsWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := testplan.Simulated(t)
 		var hung atomic.Int32
-		w.Config = testcluster.Intercept(w.Config, func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
-			if !strings.Contains(r.URL.Path, "/configmaps") {
-				return next.RoundTrip(r)
-			}
-			hung.Add(1)
-			<-r.Context().Done()
-			return nil, context.Cause(r.Context())
-		})
+		w.Config = testcluster.Intercept(w.Config,
+			func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+				if !strings.Contains(r.URL.Path, "/configmaps") {
+					return next.RoundTrip(r)
+				}
+				hung.Add(1)
+				<-r.Context().Done()
+				return nil, context.Cause(r.Context())
+			})
 		run := w.Simulate(cluster.SimulationOptions{})
 		for _, name := range []string{"a", "b"} {
 			run.Get("/api/v1/namespaces/default/configmaps/" + name)

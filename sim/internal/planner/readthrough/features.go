@@ -8,7 +8,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/sim/internal/apihttp"
 )
 
-// gates has the resources that are simulated in their alpha and beta versions, each with the feature gate that it needs.
+// gates has the resources that are simulated in their alpha and beta versions, each with the feature gate that it
+// needs.
 var gates = map[string]string{
 	"mutatingadmissionpolicies":       "MutatingAdmissionPolicy",
 	"mutatingadmissionpolicybindings": "MutatingAdmissionPolicy",

@@ -55,9 +55,11 @@ func NewFront(source *Source, simulator *sim.Simulator, backend Backend) (_ *Fro
 		backend:   backend,
 		redefined: sets.New[schema.GroupResource](),
 	}
-	f.simulated = server.New(simulator, server.Options{Write: backend.Do, OnWrite: f.noteWrite, OnFailure: f.noteFailure})
+	f.simulated = server.New(simulator,
+		server.Options{Write: backend.Do, OnWrite: f.noteWrite, OnFailure: f.noteFailure})
 	for _, apiVersion := range f.survey.Undiscovered {
-		source.Unchecked.Add("the APIs that the cluster could not describe, which the client was not told of", apiVersion)
+		source.Unchecked.Add("the APIs that the cluster could not describe, which the client was not told of",
+			apiVersion)
 	}
 	f.survey.Discovery, err = source.discovery()
 	return f, err
@@ -165,8 +167,9 @@ func (f *Front) serveResource(w http.ResponseWriter, r *http.Request, info *apir
 // passRead answers for a kind that is not simulated, such as an aggregated API's. No write can have changed it.
 func (f *Front) passRead(w http.ResponseWriter, r *http.Request, info *apirequest.RequestInfo, ref api.Ref) error {
 	if info.Verb != "get" && info.Verb != "list" || info.Subresource != "" {
-		return f.source.Refuse(r.Context(), fmt.Errorf("the command would %s %v: that is an aggregated API, or one that is "+
-			"not simulated", info.Verb, ref))
+		return f.source.Refuse(r.Context(),
+			fmt.Errorf("the command would %s %v: that is an aggregated API, or one that is "+
+				"not simulated", info.Verb, ref))
 	}
 	selection := dump.Selection{Of: ref}
 	if info.Verb == "list" {

@@ -152,7 +152,8 @@ func (s *Source) CheckRefusal(object api.Object, result sim.Result) error {
 // checkIPFamilies is CheckRefusal for a Service that asks for IPv6, which a cluster may have or lack.
 func (s *Source) checkIPFamilies(service api.Object, result sim.Result) error {
 	spec := jsonvalue.MapAt(service, "spec")
-	needsIPv6 := spec["ipFamilyPolicy"] == "RequireDualStack" || slices.Contains(jsonvalue.ListAt(spec, "ipFamilies"), "IPv6")
+	needsIPv6 := spec["ipFamilyPolicy"] == "RequireDualStack" ||
+		slices.Contains(jsonvalue.ListAt(spec, "ipFamilies"), "IPv6")
 	primary := api.Ref{APIVersion: "networking.k8s.io/v1", Kind: "ServiceCIDR", Name: "kubernetes"}
 	if result.Outcome != sim.Rejected || service["kind"] != "Service" || !needsIPv6 || s.Original(primary) != nil {
 		return nil

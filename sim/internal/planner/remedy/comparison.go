@@ -25,7 +25,13 @@ type comparison struct {
 }
 
 func (r Run) compare(ending Ending, err error, subjects []*Subject) comparison {
-	c := comparison{first: r.First, ending: ending, before: r.First.byKey(), records: ending.byKey(), isUnknown: err != nil}
+	c := comparison{
+		first:     r.First,
+		ending:    ending,
+		before:    r.First.byKey(),
+		records:   ending.byKey(),
+		isUnknown: err != nil,
+	}
 	if c.isUnknown {
 		c.beyond = []string{"was tried on this object alone: it is not known how the deploy then ends"}
 		return c
@@ -88,10 +94,13 @@ func (c comparison) effectsOn(record journal.Record) (effects []string) {
 func (c comparison) otherFailures(isSubject sets.Set[api.Key]) (effects []string) {
 	for _, problem := range c.ending.Stuck {
 		if !isSubject.Has(problem.Workload.Key()) && c.first.problemOf(problem.Workload) == nil {
-			effects = append(effects, fmt.Sprintf("leaves a rollout of %v that cannot finish: %v", problem.Workload, problem.Cause))
+			effects = append(effects,
+				fmt.Sprintf("leaves a rollout of %v that cannot finish: %v", problem.Workload, problem.Cause))
 		}
 	}
-	hasCause := c.ending.Stuck != nil || slices.ContainsFunc(c.ending.Records, func(r journal.Record) bool { return r.Err != nil })
+	hasCause := c.ending.Stuck != nil || slices.ContainsFunc(c.ending.Records, func(r journal.Record) bool {
+		return r.Err != nil
+	})
 	switch {
 	case c.ending.IsPartial:
 		effects = append(effects, "was tried with the same requests: the command may then make others")
@@ -122,7 +131,8 @@ func (c comparison) judge(s *Subject, fix Fix) (_ Fix, works bool) {
 		fix.Effects = s.Case.effects(fix, final)
 	}
 	if problem != nil {
-		fix.Effects = append(slices.Clip(fix.Effects), fmt.Sprintf("leaves a rollout that cannot finish: %v", problem.Cause))
+		fix.Effects = append(slices.Clip(fix.Effects),
+			fmt.Sprintf("leaves a rollout that cannot finish: %v", problem.Cause))
 		fix.withholds = true
 	}
 	return fix, true

@@ -88,7 +88,9 @@ func (o *offering) offerToSettle(causes []Cause, owned []fieldpath.Path) {
 // mayYield reports a field that the deploy does not change, and that a controller or a scaler looks after.
 func (c Case) mayYield(cause Cause) bool {
 	isScaled := slices.ContainsFunc(cause.Owners, func(e fieldset.Entry) bool { return e.Subresource == "scale" })
-	isByHand := slices.ContainsFunc(cause.Owners, func(e fieldset.Entry) bool { return managers.EditsByHand(e.Manager) })
+	isByHand := slices.ContainsFunc(cause.Owners, func(e fieldset.Entry) bool {
+		return managers.EditsByHand(e.Manager)
+	})
 	if c.Previous == nil {
 		return isScaled && !isByHand
 	}
@@ -207,7 +209,8 @@ func (c Case) reassign(kind Kind, paths []fieldpath.Path) Fix {
 		if kind == Transfer || owner == c.Request.Manager {
 			to = c.Request.Manager
 		}
-		fix.Steps = append(fix.Steps, c.reassignment(owner, to, slices.CompactFunc(byOwner[owner], fieldpath.Path.Equals)))
+		fix.Steps = append(fix.Steps,
+			c.reassignment(owner, to, slices.CompactFunc(byOwner[owner], fieldpath.Path.Equals)))
 	}
 	return fix
 }

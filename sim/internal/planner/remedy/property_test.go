@@ -44,7 +44,12 @@ func carryOut(t *testing.T, w *testplan.World, fix plan.Fix, manifest api.Object
 			_, err = w.Client().Apply(t.Context(), config, cluster.Options{Manager: "ci", Force: true})
 		default:
 			paths := words[4:slices.Index(words, "-n")]
-			step := owners.Reassignment{From: flagged("--from"), To: flagged("--to"), Path: paths[0], MorePaths: paths[1:]}
+			step := owners.Reassignment{
+				From:      flagged("--from"),
+				To:        flagged("--to"),
+				Path:      paths[0],
+				MorePaths: paths[1:],
+			}
 			_, err = w.Client().Reassign(t.Context(), config, step, false)
 		}
 		require.NoError(t, err, command)

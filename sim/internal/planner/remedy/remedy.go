@@ -1,8 +1,8 @@
 // Package remedy finds out why a write fails or leaves a field behind, and what would fix that.
 //
 // It finds a cause by taking fields away until the request passes. [Diagnose] keeps a fix only if that works on a fork,
-// followed by the user's request and by a second one. A [Run] then tries those fixes, and others for rollouts that cannot
-// finish, on the whole deploy.
+// followed by the user's request and by a second one. A [Run] then tries those fixes, and others for rollouts that
+// cannot finish, on the whole deploy.
 package remedy
 
 import (
@@ -184,7 +184,8 @@ func (c Case) causes(reason Reason, paths []fieldpath.Path) (causes []Cause) {
 
 // defaultsAt returns the live object with the server's defaults in place of some paths.
 func (c Case) defaultsAt(paths []fieldpath.Path) api.Object {
-	defaulted, _ := c.Backend.Simulator.Default(api.Wrap(fieldset.RemoveAll(c.Live, paths))) // What cannot be defaulted has no defaults.
+	// What cannot be defaulted has no defaults.
+	defaulted, _ := c.Backend.Simulator.Default(api.Wrap(fieldset.RemoveAll(c.Live, paths)))
 	return api.Unwrap(defaulted)
 }
 

@@ -74,7 +74,8 @@ func TestAForceIsOneFixWithAllThatItTakes(t *testing.T) {
 	w := testplan.Simulated(t)
 	w.Stock.Apply("other", fixture.Settings("a: v"))
 	w.Stock.Apply("other", fixture.Deployment("", "", "replicas: 40"))
-	changes := w.Plan(plan.Options{Manager: "ci"}, fixture.Settings("a: w"), fixture.Deployment("", "", "replicas: 1")).Changes
+	changes := w.Plan(plan.Options{Manager: "ci"}, fixture.Settings("a: w"),
+		fixture.Deployment("", "", "replicas: 1")).Changes
 	force := changes[0].Fixes[1]
 	require.Equal(t, plan.ForceFix, force.Kind)
 	assert.Equal(t, force, changes[1].Fixes[1])

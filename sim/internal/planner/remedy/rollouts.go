@@ -122,15 +122,17 @@ func (r Run) secure(problem sim.Problem) Fix {
 		for _, one := range all {
 			if strings.Contains(problem.Cause.Error(), one.hint) {
 				found = append(found, one)
-				added = append(added, fmt.Sprintf("%s: %s for %s", strings.Join(one.path, "."), diff.Flow(one.value), of))
+				added = append(added,
+					fmt.Sprintf("%s: %s for %s", strings.Join(one.path, "."), diff.Flow(one.value), of))
 			}
 		}
 		return found
 	}
 	ofPod, ofContainers := lacking(podRequirements, "the Pod"), lacking(containerRequirements, "each container")
 	fix := Fix{
-		Description: "Give the manifest the securityContext that the level asks for: " + strings.Join(added, ", ") + ".",
-		known:       []string{"changes the securityContext, and restarts the Pods: the image must be able to run with it"},
+		Description: "Give the manifest the securityContext that the level asks for: " +
+			strings.Join(added, ", ") + ".",
+		known: []string{"changes the securityContext, and restarts the Pods: the image must be able to run with it"},
 	}
 	path := kinds.PodSpecPath(problem.Workload.Kind)
 	return r.edit(problem.Workload, fix, func(manifest api.Object) api.Object {

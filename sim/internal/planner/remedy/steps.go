@@ -103,11 +103,17 @@ func (p patch) form() (flag string, _ types.PatchType) {
 
 func (p patch) Words() []string {
 	flag, _ := p.form()
-	return slices.Concat([]string{"kubectl", "patch"}, p.target.Words(), []string{"--type", flag, "-p", string(encode(p.body))})
+	return slices.Concat([]string{"kubectl", "patch"}, p.target.Words(),
+		[]string{"--type", flag, "-p", string(encode(p.body))})
 }
 
 func (p patch) do(ctx context.Context, backend deploy.Backend) error {
-	request := sim.Request{Verb: sim.Patch, Object: api.Wrap(p.target.Stub()), Body: encode(p.body), Manager: "kubectl-patch"}
+	request := sim.Request{
+		Verb:    sim.Patch,
+		Object:  api.Wrap(p.target.Stub()),
+		Body:    encode(p.body),
+		Manager: "kubectl-patch",
+	}
 	_, request.PatchType = p.form()
 	_, err := write(ctx, backend, request)
 	return err

@@ -113,7 +113,8 @@ func (j Judge) CheckWrite(ctx context.Context, request sim.Request) error {
 	if request.Verb != sim.Apply || request.Subresource != "" || j.User.Username == "" {
 		return nil
 	}
-	if _, err := j.Simulator.Get(ctx, ref.GVK(), ref.Namespace, ref.Name, sim.GetOptions{}); !apierrors.IsNotFound(err) {
+	_, err := j.Simulator.Get(ctx, ref.GVK(), ref.Namespace, ref.Name, sim.GetOptions{})
+	if !apierrors.IsNotFound(err) {
 		return nil
 	}
 	return j.CheckObject(ctx, string(sim.Create), ref, "")

@@ -71,7 +71,7 @@ const (
 // topics are those for the notes of a simulator that say what it has left out.
 var topics = map[sim.NoteKind]string{
 	sim.WebhookNotCalled:   "webhooks, which match but are not called",
-	sim.FieldDropped:       "whether the cluster has turned on the feature gates of these fields, which a server drops by default",
+	sim.FieldDropped:       "whether the feature gates of these fields are on, without which a server drops them",
 	sim.PodSecurityUnknown: "the server's default Pod Security level, which would refuse a Pod if it is",
 	sim.PodsNotFollowed:    PodsNotFollowed,
 	sim.AssumedReady:       "that these custom resources become ready, which is up to their controllers",

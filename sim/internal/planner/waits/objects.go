@@ -22,7 +22,8 @@ func (g *Guard) unfinished(r *http.Request, info *apirequest.RequestInfo) (found
 	}
 	var objects []*unstructured.Unstructured
 	if info.Verb == "get" {
-		object, _ := g.simulator.Get(r.Context(), kind, info.Namespace, info.Name, sim.GetOptions{}) // The read fails alike.
+		// The read fails alike.
+		object, _ := g.simulator.Get(r.Context(), kind, info.Namespace, info.Name, sim.GetOptions{})
 		objects = append(objects, object)
 	} else if list, err := g.simulator.List(r.Context(), kind, info.Namespace, metav1.ListOptions{
 		LabelSelector: r.URL.Query().Get("labelSelector"),
@@ -55,7 +56,8 @@ func (g *Guard) remember(info *apirequest.RequestInfo) (workloads []api.Ref) {
 	}
 	for _, problem := range g.simulator.Problems() {
 		ref := problem.Workload
-		isMeant := ref.GroupKind() == kind.GroupKind() && ref.At(cmp.Or(info.Namespace, ref.Namespace), cmp.Or(info.Name, ref.Name)) == ref
+		isMeant := ref.GroupKind() == kind.GroupKind() &&
+			ref.At(cmp.Or(info.Namespace, ref.Namespace), cmp.Or(info.Name, ref.Name)) == ref
 		if !isMeant {
 			continue
 		}

@@ -137,7 +137,8 @@ func (g *Guard) serveRead(w http.ResponseWriter, r *http.Request, info *apireque
 	g.mu.Unlock()
 	if isRefused {
 		cause := errors.New("ssa-sim has ended a wait that cannot succeed")
-		apihttp.RespondWithError(w, apierrors.NewForbidden(schema.GroupResource{Resource: info.Resource}, info.Name, cause))
+		apihttp.RespondWithError(w,
+			apierrors.NewForbidden(schema.GroupResource{Resource: info.Resource}, info.Name, cause))
 		return
 	}
 	if info.Verb == "watch" {

@@ -95,5 +95,6 @@ func Flux(live api.Object, applier string) (_ api.Object, from []string) {
 
 func fluxAdopts(entry fieldset.Entry, applier string) bool {
 	isOwnOrFirst := strings.HasPrefix(entry.Manager, applier) || strings.HasPrefix(entry.Manager, "before-first-apply")
-	return entry.Subresource == "" && (strings.HasPrefix(entry.Manager, managers.Kubectl) || !entry.Applied() && isOwnOrFirst)
+	return entry.Subresource == "" &&
+		(strings.HasPrefix(entry.Manager, managers.Kubectl) || !entry.Applied() && isOwnOrFirst)
 }
