@@ -49,13 +49,13 @@ type helmRelease struct {
 }
 
 func installRelease(b *testing.B, chart string) *helmRelease {
-	b.Setenv("KUBECONFIG", testcluster.Kubeconfig(b))
 	r := &helmRelease{
 		stock:  testcluster.NewClient(b, testcluster.Config(b)),
 		binary: buildCommand(b),
 		helm:   filepath.Join(testcluster.Binaries(b), "helm"),
 		chart:  chart,
 	}
+	b.Setenv("KUBECONFIG", testcluster.Kubeconfig(b))
 	timed(b, r.upgrade()...)
 	return r
 }
