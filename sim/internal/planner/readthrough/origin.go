@@ -112,7 +112,7 @@ func (o offline) Describe(_ context.Context, gvk schema.GroupVersionKind) ([]api
 }
 
 // Dependents goes by the dump's own objects, unless it is the dump of a command, which records each deletion.
-func (o offline) Dependents(_ context.Context, owner api.Object) ([]api.Ref, error) {
+func (o offline) Dependents(ctx context.Context, owner api.Object) ([]api.Ref, error) {
 	ref := api.RefTo(owner)
 	if dependents, wasRead := o.survey.Dependents[api.Metadata(owner, "uid")]; wasRead {
 		return dependents, nil
@@ -124,7 +124,9 @@ func (o offline) Dependents(_ context.Context, owner api.Object) ([]api.Ref, err
 	if o.survey.Discovery != nil && !isOfWholeCluster {
 		return nil, api.Unread{What: ref, Reason: "the dump was not taken for its deletion"}
 	}
-	o.unchecked.Add("the objects outside the dump that are deleted together with", ref.String())
+	if !IsTrial(ctx) {
+		o.unchecked.Add("the objects outside the dump that are deleted together with", ref.String())
+	}
 	return o.dump.Dependents(owner), nil
 }
 
