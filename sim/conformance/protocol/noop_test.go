@@ -10,6 +10,7 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/applyconfig"
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testcluster"
 	"github.com/ssa-sim/ssa-sim/transport"
@@ -69,7 +70,11 @@ func TestAMemoryKnowsTheAppliesThatChangeNothing(t *testing.T) {
 			require.True(t, verdict.Changes, name)
 			stored := client.Apply("ci", object)
 			verdict.RememberObject(api.Wrap(stored))
-			require.Equal(t, stored, client.Apply("ci", object), name)
+			again := client.Apply("ci", object)
+			// A real server gives a Job a new resourceVersion at its second apply, and nothing else.
+			stored = jsonvalue.With(stored, api.Metadata(again, "resourceVersion"), "metadata", "resourceVersion")
+			require.Equal(t, stored, again, name)
+			require.Equal(t, again, client.Apply("ci", object), name)
 
 			stored = stock.Patch("other", fixture.Merged(api.RefTo(stored).Stub(), "metadata: {annotations: {a: b}}"),
 				"")
