@@ -227,7 +227,8 @@ func (c *converter) key(node *yamltree.Node) (string, error) {
 		Kind:    yamltree.MappingNode,
 		Content: []*yamltree.Node{bare(node), {Kind: yamltree.ScalarNode, Value: "0"}},
 	})
-	if err == nil && node.Kind == yamltree.ScalarNode && json.Unmarshal(encoded, &resolved) == nil {
+	isScalar := node.Kind == yamltree.ScalarNode && node.Tag != "!!null"
+	if err == nil && isScalar && json.Unmarshal(encoded, &resolved) == nil {
 		for key := range resolved {
 			return key, nil
 		}
