@@ -54,6 +54,8 @@ type predictor struct {
 	steps      int
 	// unreadMarkers has the objects whose markers unset nothing.
 	unreadMarkers []string
+	// replacedHooks has the hooks that are made anew, which is no risk.
+	replacedHooks []string
 	// stuck has a subject for each of the prediction's rollouts that cannot finish.
 	stuck []*remedy.Subject
 }
@@ -94,6 +96,9 @@ func (p *predictor) add(change Change) {
 	if change.UnreadMarkers {
 		p.unreadMarkers = append(p.unreadMarkers, change.Target.String())
 	}
+	if isReplacedHook(change.Outcome, change.Target, api.Unwrap(change.Object)) {
+		p.replacedHooks = append(p.replacedHooks, change.Target.String())
+	}
 	if p.each != nil {
 		p.each(change)
 	} else {
@@ -120,6 +125,10 @@ func (p *predictor) close() Prediction {
 	if p.unreadMarkers != nil {
 		line := "markers that are stored as data or refused, in " + unchecked.Few(slices.Compact(p.unreadMarkers)) +
 			": they need a server-side apply under ssa-sim exec, which --markers both plans"
+		p.prediction.Asides = slices.Insert(p.prediction.Asides, 0, line)
+	}
+	if p.replacedHooks != nil {
+		line := "hooks that are replaced, as at each deploy: " + unchecked.Few(p.replacedHooks)
 		p.prediction.Asides = slices.Insert(p.prediction.Asides, 0, line)
 	}
 	slices.SortStableFunc(p.prediction.Risks, func(a, b Risk) int {

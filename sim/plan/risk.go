@@ -105,11 +105,10 @@ func (p *predictor) risksOf(ctx context.Context, summary journal.Summary, change
 
 func (p *predictor) risksOfRecord(ctx context.Context, r journal.Record) []Risk {
 	before, after := api.Unwrap(r.Result.Previous), api.Unwrap(r.Result.Object)
-	isNewHook := journal.HookEvents(after) != "" && r.Ref.Kind != "PersistentVolumeClaim"
 	switch outcome := r.Result.Outcome; {
 	case outcome == sim.Deleted:
 		return []Risk{p.removal(ctx, r.Ref, before, DeletionRisk, "it is deleted")}
-	case outcome == sim.Replaced && !isNewHook:
+	case outcome == sim.Replaced && !isReplacedHook(outcome, r.Ref, after):
 		return append(workloadRisks(r.Ref, before, after),
 			p.removal(ctx, r.Ref, before, ReplacementRisk, "it is replaced"))
 	case outcome == sim.Unchanged && r.Request.Verb == sim.Delete:
@@ -120,6 +119,11 @@ func (p *predictor) risksOfRecord(ctx context.Context, r journal.Record) []Risk 
 		return workloadRisks(r.Ref, before, after)
 	}
 	return nil
+}
+
+// isReplacedHook is false for a claim, whose data goes all the same.
+func isReplacedHook(outcome sim.Outcome, ref api.Ref, object api.Object) bool {
+	return outcome == sim.Replaced && journal.HookEvents(object) != "" && ref.Kind != "PersistentVolumeClaim"
 }
 
 // removal returns the risk of an object's going. live may be nil. fate is a clause for what happens to the object.
