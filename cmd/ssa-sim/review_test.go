@@ -61,7 +61,8 @@ func TestAHookAloneIsAChangeAndAGeneratedValueIsNamed(t *testing.T) {
 		w.chart(fixture.Settings("a: v"), fixture.Merged(fixture.Job("migrate:1"),
 			"metadata: {annotations: {helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded}}"))
 		w.exits(3, planning)
-		w.chart(fixture.Merged(configMap("early", ""), "metadata: {annotations: {helm.sh/hook: pre-upgrade}}"))
+		w.chart(fixture.Settings("a: v"),
+			fixture.Merged(configMap("early", ""), "metadata: {annotations: {helm.sh/hook: pre-upgrade}}"))
 		w.must("helm upgrade shop chart -n $NS")
 		w.inOrder(w.exits(3, planning), "1 replaced", "hooks that are replaced, as at each deploy: ConfigMap")
 		w.chart(fixture.Settings("a: '{{ randAlpha 20 }}'"))

@@ -2,8 +2,10 @@ package kinds
 
 import (
 	"fmt"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -14,9 +16,16 @@ import (
 // IsCustom reports a kind that Kubernetes itself does not have.
 func IsCustom(kind schema.GroupVersionKind) bool {
 	isOfExtensionServer := kind.Group == "apiextensions.k8s.io" || kind.Group == "apiregistration.k8s.io"
-	isKnown := len(clientscheme.Scheme.VersionsForGroupKind(kind.GroupKind())) > 0
-	return !isKnown && !isOfExtensionServer
+	return !builtIn().Has(kind.GroupKind()) && !isOfExtensionServer
 }
+
+var builtIn = sync.OnceValue(func() sets.Set[schema.GroupKind] {
+	all := sets.New[schema.GroupKind]()
+	for kind := range clientscheme.Scheme.AllKnownTypes() {
+		all.Insert(kind.GroupKind())
+	}
+	return all
+})
 
 // DataLostWith says, as a noun, what data can go with an object of a kind. It is empty for a kind that holds none.
 func DataLostWith(kind schema.GroupVersionKind) string {

@@ -16,10 +16,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
-	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/protocol"
-	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/sim"
 )
 
@@ -80,7 +78,7 @@ func (b Simulated) Write(ctx context.Context, request sim.Request) (Result, erro
 	if IsByDeployer(request) {
 		request.User = b.User
 	}
-	if request.Verb == sim.Apply && b.Markers == ByProtocol && b.needsProtocol(ctx, request) {
+	if request.Verb == sim.Apply && b.Markers == ByProtocol && b.knowsKind(request) {
 		return b.applyOnStock(ctx, request)
 	}
 	result, err := b.Simulator.Do(ctx, request)
@@ -92,15 +90,10 @@ func IsByDeployer(request sim.Request) bool {
 	return request.User.Username == "" || request.User.UID == api.AdministratorUID
 }
 
-func (b Simulated) needsProtocol(ctx context.Context, request sim.Request) bool {
-	if _, unknown := b.Simulator.Type(request.Object.GroupVersionKind()); unknown != nil {
-		return false
-	}
-	live, _ := b.Get(ctx, api.RefTo(request.Object.Object)) // The write fails likewise.
-	unescaped, err := b.Syntax.Unescape(request.Object.Object)
-	isPlain := err == nil && jsonvalue.SameMap(unescaped, request.Object.Object)
-	return !isPlain || marker.Editor{Syntax: b.Syntax}.NeedsSchema(request.Object.Object) ||
-		WasInterrupted(request, live)
+// knowsKind leaves the error for an unknown kind to the simulator.
+func (b Simulated) knowsKind(request sim.Request) bool {
+	_, err := b.Simulator.Type(request.Object.GroupVersionKind())
+	return err == nil
 }
 
 // WasInterrupted reports an object on which an earlier apply of the same manager was cut short.
