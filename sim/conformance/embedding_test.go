@@ -171,6 +171,7 @@ func BenchmarkSchemaSize(b *testing.B) {
 		for key := range out {
 			out[key] = rewrite(out[key], property)
 		}
+		delete(out, "allOf") // Those rules refuse a value beside its prefix marker.
 		properties := jsonvalue.MapAt(out, "properties")
 		for name := range properties {
 			properties[name] = property(jsonvalue.MapAt(properties, name))
