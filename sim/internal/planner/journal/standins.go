@@ -22,11 +22,19 @@ var (
 
 // checkStandIns returns an error if a write may have ended otherwise with the values that a dump has redacted.
 func (j *Journal) checkStandIns(r Record) error {
-	if r.Err != nil && !r.Skipped && j.source.HasStandIns(r.Ref) {
+	if r.Err == nil {
+		return j.checkAssumedValues(r)
+	}
+	if !r.Skipped && j.source.HasStandIns(r.Ref) {
 		return fmt.Errorf("it fails, perhaps only because its secret values are redacted: %s", takeWholeDump)
 	}
+	return nil
+}
+
+// checkAssumedValues returns an error if a write has passed that a Secret's real values could have made fail.
+func (j *Journal) checkAssumedValues(r Record) error {
 	assumed, isAssumed := j.source.Assumed(r.Ref)
-	if hasFailed := r.Err != nil; hasFailed || !isAssumed {
+	if !isAssumed {
 		return nil
 	}
 	live := j.source.Original(r.Ref)
