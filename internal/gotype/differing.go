@@ -61,7 +61,7 @@ func (e *encoder) differing(l *layout, a, b reflect.Value, declared *mergeschema
 // equal may be false for two values that have the same JSON.
 func (l *layout) equal(a, b reflect.Value) bool {
 	if l.ownJSON {
-		return l.isScalar && l.goType.Comparable() && a.Interface() == b.Interface() || l.sameJSON(a, b)
+		return l.isScalar && l.goType.Comparable() && a.Equal(b) || l.sameJSON(a, b)
 	}
 	switch a.Kind() {
 	case reflect.String:

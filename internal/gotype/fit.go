@@ -7,8 +7,15 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 )
 
-// A fitness says, for the parts of one Go type and one schema, whether every value of the part fits.
-type fitness map[pairing]bool
+// A fitness says how the parts of one Go type fit those of one schema.
+type fitness map[pairing]*fit
+
+type fit struct {
+	// always is set if every value of the part fits.
+	always bool
+	// doubtful has the fields of a struct that keep it from that.
+	doubtful []field
+}
 
 type pairing struct {
 	layout *layout
@@ -27,12 +34,13 @@ func fitnessOf(l *layout, t *mergeschema.Type) fitness {
 
 // learn takes a type that contains itself not to fit.
 func (s fitness) learn(l *layout, node *mergeschema.Node) bool {
-	if fits, isKnown := s[pairing{l, node}]; isKnown {
-		return fits
+	known := s[pairing{l, node}]
+	if known == nil {
+		known = &fit{}
+		s[pairing{l, node}] = known
+		known.always = s.alwaysFits(l, node)
 	}
-	s[pairing{l, node}] = false
-	s[pairing{l, node}] = s.alwaysFits(l, node)
-	return s[pairing{l, node}]
+	return known.always
 }
 
 func (s fitness) alwaysFits(l *layout, node *mergeschema.Node) bool {
@@ -43,7 +51,7 @@ func (s fitness) alwaysFits(l *layout, node *mergeschema.Node) bool {
 	case kind == reflect.Pointer:
 		return s.learn(l.element, node)
 	case kind == reflect.Struct:
-		return node.Map != nil && s.learnFields(l, node.Map)
+		return node.Map != nil && s.learnFields(l, node)
 	case kind == reflect.Map:
 		return node.Map != nil && node.Map.Fields == nil && node.Map.Entry != nil &&
 			s.learn(l.element, node.Map.Entry.Node)
@@ -58,27 +66,32 @@ func (s fitness) alwaysFits(l *layout, node *mergeschema.Node) bool {
 	return node.Scalar.Allows("")
 }
 
-func (s fitness) learnFields(l *layout, t *mergeschema.Map) bool {
-	allFit := true
+func (s fitness) learnFields(l *layout, node *mergeschema.Node) bool {
+	known := s[pairing{l, node}]
 	for _, f := range l.fields {
-		declared := t.Field(f.entry.JsonName)
-		allFit = declared != nil && s.learn(f.layout, declared.Node) && allFit
+		if declared := node.Map.Field(f.entry.JsonName); declared == nil || !s.learn(f.layout, declared.Node) {
+			known.doubtful = append(known.doubtful, f)
+		}
 	}
-	return allFit
+	return known.doubtful == nil
 }
 
 // surelyFits reports whether a value is known to fit its schema without being converted. It finds no faults: a value
 // that it doubts is converted, and the merge judges that.
 func (s fitness) surelyFits(l *layout, v reflect.Value, node *mergeschema.Node) bool {
+	known := s[pairing{l, node}]
 	switch kind := v.Kind(); {
-	case s[pairing{l, node}]:
+	case known == nil:
+		return false
+	case known.always:
 		return true
 	case l.ownJSON:
 		return false
 	case kind == reflect.Pointer:
 		return v.IsNil() || s.surelyFits(l.element, v.Elem(), node)
 	case kind == reflect.Struct:
-		return node.Map != nil && !slices.ContainsFunc(l.fields, func(f field) bool { return s.doubts(f, v, node.Map) })
+		isDoubted := func(f field) bool { return s.doubts(f, v, node.Map) }
+		return node.Map != nil && !slices.ContainsFunc(known.doubtful, isDoubted)
 	case kind == reflect.Slice && !isBytes(v):
 		return node.List != nil && s.itemsFit(l.element, v, node.List)
 	}

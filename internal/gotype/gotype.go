@@ -31,28 +31,33 @@ type layout struct {
 type field struct {
 	entry  *value.FieldCacheEntry
 	layout *layout
-	// index is the field's place in its struct, or -1 if it belongs to an inlined one.
-	index int
+	// index is the field's place in its struct, after those of the structs that it is inlined from.
+	index []int
 }
 
 // in returns the field of a struct.
 func (f field) in(parent reflect.Value) reflect.Value {
-	if f.index < 0 {
-		return f.entry.GetFrom(parent)
+	for _, i := range f.index {
+		parent = parent.Field(i)
 	}
-	return parent.Field(f.index)
+	return parent
 }
 
-// indexOf tells a field by its address, since its entry does not give its place away.
-func indexOf(t reflect.Type, entry *value.FieldCacheEntry) int {
-	probe := reflect.New(t).Elem()
-	wanted := entry.GetFrom(probe)
-	for i := range t.NumField() {
-		if candidate := probe.Field(i); candidate.Type() == wanted.Type() && candidate.Addr().Equal(wanted.Addr()) {
-			return i
+// indexOf finds a field of a struct by its address, since its entry does not give its place away.
+func indexOf(wanted, parent reflect.Value) []int {
+	for i := range parent.NumField() {
+		candidate := parent.Field(i)
+		if candidate.Type() == wanted.Type() && candidate.Addr().Equal(wanted.Addr()) {
+			return []int{i}
+		}
+		if candidate.Kind() != reflect.Struct {
+			continue
+		}
+		if rest := indexOf(wanted, candidate); rest != nil {
+			return append([]int{i}, rest...)
 		}
 	}
-	return -1
+	return nil
 }
 
 var (
@@ -130,8 +135,10 @@ func build(t reflect.Type) *layout {
 		l.element = build(t.Elem())
 	case kind == reflect.Struct:
 		l.byName = map[string]field{}
+		probe := reflect.New(t).Elem()
 		for _, entry := range l.entry.OrderedFields() {
-			f := field{entry, build(entry.GetFrom(reflect.Zero(t)).Type()), indexOf(t, entry)}
+			child := entry.GetFrom(probe)
+			f := field{entry, build(child.Type()), indexOf(child, probe)}
 			l.fields = append(l.fields, f)
 			l.byName[entry.JsonName] = f
 		}
