@@ -39,6 +39,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 const errRefused exitStatus = exitRefused
 
 func main() {
+	heap.Tighten()
 	heap.Limit(850 << 20)          // With the program itself, that is under 1 GiB.
 	klog.SetLogger(logr.Discard()) // What matters of it reaches the user as an error or a warning.
 	command, err := newRoot().ExecuteC()

@@ -3,10 +3,10 @@ package parallel
 
 import (
 	"cmp"
-	"context"
+	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-	"runtime"
 )
 
 // Map is MapLimited on all cores.
@@ -16,17 +16,26 @@ func Map[In, Out any](inputs []In, f func(In) (Out, error)) ([]Out, error) {
 
 // MapLimited returns f of each input, in order, or the error of the first input that fails. It starts no more work
 // after a failure.
+//
+// Each goroutine takes many inputs. One for each input would grow its stack anew, which costs a large plan a twentieth.
 func MapLimited[In, Out any](limit int, inputs []In, f func(In) (Out, error)) ([]Out, error) {
 	outputs, errs := make([]Out, len(inputs)), make([]error, len(inputs))
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(limit)
-	for i := 0; i < len(inputs) && failed.Err() == nil; i++ {
-		group.Go(func() error {
-			outputs[i], errs[i] = f(inputs[i])
-			return errs[i]
+	var taken atomic.Int64
+	take := func() int { return int(taken.Add(1)) - 1 }
+	var workers errgroup.Group
+	for range min(limit, len(inputs)) {
+		workers.Go(func() error {
+			for i := take(); i < len(inputs); i = take() {
+				outputs[i], errs[i] = f(inputs[i])
+				if errs[i] != nil {
+					taken.Store(int64(len(inputs)))
+					return errs[i]
+				}
+			}
+			return nil
 		})
 	}
-	if group.Wait() != nil {
+	if workers.Wait() != nil {
 		return nil, cmp.Or(errs...)
 	}
 	return outputs, nil

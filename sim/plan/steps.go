@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,8 +23,8 @@ import (
 	"github.com/ssa-sim/ssa-sim/typed"
 )
 
-// batchSize bounds how many decoded objects are in memory at once.
-const batchSize = 256
+// stepsPerCore bounds how many decoded objects are in memory at once, all of which each collection must scan.
+const stepsPerCore = 16
 
 // A job examines a step that has been done, or does the step first. Jobs run concurrently.
 type job func() (examined, error)
@@ -42,7 +43,7 @@ func (r *run) planStages(ctx context.Context) error {
 			return err
 		}
 		early := r.defineKinds(ctx, steps)
-		for batch := range slices.Chunk(steps, batchSize) {
+		for batch := range slices.Chunk(steps, stepsPerCore*runtime.GOMAXPROCS(0)) {
 			jobs := make([]job, len(batch))
 			for i, step := range batch {
 				if jobs[i] = early[step.Manifest]; jobs[i] == nil {
