@@ -75,7 +75,7 @@ func auditCluster(
 func auditDump(
 	ctx context.Context, options plan.AuditOptions, file string, settings *connection.Settings, many *selectionFlags,
 ) error {
-	heap.Limit(390 << 20) // With the program itself, that is under 500 MiB.
+	heap.Limit(420 << 20) // With the program itself, that is under 500 MiB.
 	documents, err := (&inputFlags{}).read(file)
 	if err != nil {
 		return err
