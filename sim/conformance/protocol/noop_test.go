@@ -71,8 +71,9 @@ func TestAMemoryKnowsTheAppliesThatChangeNothing(t *testing.T) {
 			stored := client.Apply("ci", object)
 			verdict.RememberObject(api.Wrap(stored))
 			again := client.Apply("ci", object)
-			// A real server gives a Job a new resourceVersion at its second apply, and nothing else.
-			stored = jsonvalue.With(stored, api.Metadata(again, "resourceVersion"), "metadata", "resourceVersion")
+			if object["kind"] == "Job" { // A real server gives it a new resourceVersion at its second apply.
+				stored = jsonvalue.With(stored, api.Metadata(again, "resourceVersion"), "metadata", "resourceVersion")
+			}
 			require.Equal(t, stored, again, name)
 			require.Equal(t, again, client.Apply("ci", object), name)
 
