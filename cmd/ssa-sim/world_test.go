@@ -209,8 +209,8 @@ func (w *world) requireSameCause(planned, done printout) {
 			continue
 		}
 		name := cmp.Or(jsonvalue.TextAt(line, "status", "details", "name"), jsonvalue.TextAt(line, "target", "name"))
-		require.True(w, causes != nil ||
-			strings.Contains(done.String(), name), "the plan: %v\nthe command: %v", planned, done)
+		isSame := causes != nil || strings.Contains(done.String(), name)
+		require.True(w, isSame, "the plan: %v\nthe command: %v", planned, done)
 		return
 	}
 	lines := strings.Split(strings.TrimSpace(done.stderr), "\n")

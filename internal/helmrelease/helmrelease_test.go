@@ -86,8 +86,8 @@ func TestTheWayOutNamesTheNamespaceTheDriverAndTheRevision(t *testing.T) {
 	rollingBack.Info.Description = "Rollback to 1"
 	for want, records := range map[string][]map[string]any{
 		"helm rollback shop 1 -n default ": {
-			stored("Secret", 1, "deployed", ""), stored("Secret", 2, "failed", ""), stored("Secret", 3,
-				"pending-upgrade", ""),
+			stored("Secret", 1, "deployed", ""), stored("Secret", 2, "failed", ""),
+			stored("Secret", 3, "pending-upgrade", ""),
 		},
 		"helm rollback shop 1 -n default configmap": {
 			stored("ConfigMap", 2, "deployed", ""),

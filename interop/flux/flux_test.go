@@ -105,8 +105,8 @@ func (c *controller) state(manifests []api.Object) testplan.State {
 
 func TestThePlanPredictsFlux(t *testing.T) {
 	config := testcluster.WithAllPlugins(t)
-	testcluster.NewClient(t,
-		config).Install(fixture.SchemalessCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization"))
+	kustomizations := fixture.SchemalessCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization")
+	testcluster.NewClient(t, config).Install(kustomizations)
 	c, err := client.New(config, client.Options{})
 	require.NoError(t, err)
 	owner := ssa.Owner{Field: "kustomize-controller", Group: "kustomize.toolkit.fluxcd.io"}

@@ -49,9 +49,8 @@ func TestClusterEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 			for _, e := range replay(t, s) {
 				request := s.Steps[e.Step-1].Requests[0]
 				got := r.answer(stock, request, s.Options.Syntax)
-				require.Empty(t, essence.Differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v",
-					e.Step,
-					got.Status)
+				differences := essence.Differences("", answerOf(e).essence(""), got.essence(""))
+				require.Empty(t, differences, "step %d: %v", e.Step, got.Status)
 			}
 		})
 	})
@@ -75,9 +74,8 @@ func TestTheTransportEndsTheMarkerCasesAsTheSimulatorDoes(t *testing.T) {
 				got, err := client.do(t.Context(), s.Steps[e.Step-1].Requests[0])
 				require.NoError(t, err)
 				got.Warnings = slices.DeleteFunc(got.Warnings, ourOwnWarning.MatchString)
-				require.Empty(t, essence.Differences("", answerOf(e).essence(""), got.essence("")), "step %d: %v",
-					e.Step,
-					got.Status)
+				differences := essence.Differences("", answerOf(e).essence(""), got.essence(""))
+				require.Empty(t, differences, "step %d: %v", e.Step, got.Status)
 			}
 		})
 	})

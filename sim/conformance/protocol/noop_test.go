@@ -77,8 +77,8 @@ func TestAMemoryKnowsTheAppliesThatChangeNothing(t *testing.T) {
 			require.Equal(t, stored, again, name)
 			require.Equal(t, again, client.Apply("ci", object), name)
 
-			stored = stock.Patch("other", fixture.Merged(api.RefTo(stored).Stub(), "metadata: {annotations: {a: b}}"),
-				"")
+			annotated := fixture.Merged(api.RefTo(stored).Stub(), "metadata: {annotations: {a: b}}")
+			stored = stock.Patch("other", annotated, "")
 			verdict, err = memory.Check(applyconfig.FromContent(object), api.Wrap(stored), "ci")
 			require.NoError(t, err, name)
 			require.False(t, verdict.Changes, name)

@@ -39,7 +39,7 @@ func (r *round) syncDisruptionBudget(record *storage.Record) {
 	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
 	status.ExpectedPods, status.CurrentHealthy = r.countCovered(record)
 	scaled := func(value *intstr.IntOrString) int32 {
-		// It has been validated.
+		// The budget has been validated, so its value scales.
 		count, _ := intstr.GetScaledValueFromIntOrPercent(value, int(status.ExpectedPods), true)
 		return int32(count)
 	}

@@ -51,7 +51,7 @@ func (t onlyDryRuns) RoundTrip(r *http.Request) (*http.Response, error) {
 	isWrite := err == nil && info.IsResourceRequest && slices.Contains(honoursDryRun, info.Subresource) &&
 		slices.Contains([]string{"create", "update", "patch", "delete"}, info.Verb)
 	isDryRun := slices.Equal(r.URL.Query()["dryRun"], []string{metav1.DryRunAll})
-	// Those would count instead.
+	// A server takes a deletion's options from its body, if it has one, and not from the query.
 	hasOtherOptions := r.Method == http.MethodDelete && r.Body != nil && r.Body != http.NoBody
 	if !isWrite || !isDryRun || hasOtherOptions || r.Header.Get("Upgrade") != "" {
 		return nil, fmt.Errorf("a plan only makes dry runs, and does not send %s %s", r.Method, r.URL.Path)

@@ -100,7 +100,7 @@ func (q question) hasMadeRoom(ctx context.Context) bool {
 
 func roomIn(object api.Object) corev1.ResourceList {
 	var status corev1.ResourceQuotaStatus
-	// It was stored.
+	// A status that was stored converts.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(jsonvalue.MapAt(object, "status"), &status)
 	return quota.Subtract(status.Hard, status.Used)
 }

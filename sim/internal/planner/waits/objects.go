@@ -22,7 +22,7 @@ func (g *Guard) unfinished(r *http.Request, info *apirequest.RequestInfo) (found
 	}
 	var objects []*unstructured.Unstructured
 	if info.Verb == "get" {
-		// The read fails alike.
+		// If this fails, so does the client's own read.
 		object, _ := g.simulator.Get(r.Context(), kind, info.Namespace, info.Name, sim.GetOptions{})
 		objects = append(objects, object)
 	} else if list, err := g.simulator.List(r.Context(), kind, info.Namespace, metav1.ListOptions{
