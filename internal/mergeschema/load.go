@@ -111,3 +111,13 @@ func DefinedKind(crd map[string]any) schema.GroupKind {
 		Kind:  jsonvalue.TextAt(crd, "spec", "names", "kind"),
 	}
 }
+
+// ServedKinds returns the kind of a CustomResourceDefinition in each version that it serves.
+func ServedKinds(crd map[string]any) (kinds []schema.GroupVersionKind) {
+	for _, version := range jsonvalue.ListAt(crd, "spec", "versions") {
+		if jsonvalue.At(version, "served") == true {
+			kinds = append(kinds, DefinedKind(crd).WithVersion(jsonvalue.TextAt(version, "name")))
+		}
+	}
+	return kinds
+}

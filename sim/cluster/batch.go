@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"iter"
 	"net/url"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
@@ -44,7 +41,7 @@ func (c *Client) ApplyAll(ctx context.Context, batch Batch, report func(Report))
 	d := &driver{
 		backend: backend{c, batch.Options.Syntax},
 		options: batch.Options,
-		awaited: sets.New[schema.GroupKind](),
+		newCRDs: map[schema.GroupKind]api.Object{},
 	}
 	run, err := batch.newRun(ctx, d)
 	if err != nil {
@@ -95,8 +92,8 @@ type driver struct {
 	options Options
 	// unreachable is the failure after which nothing more is tried.
 	unreachable error
-	// awaited has the kinds whose CRDs the batch has written.
-	awaited sets.Set[schema.GroupKind]
+	// newCRDs has the CRDs that the batch has written, until the first object of each.
+	newCRDs map[schema.GroupKind]api.Object
 }
 
 func (d *driver) List(ctx context.Context, collection api.Ref, selector string) iter.Seq2[api.Object, error] {
@@ -124,12 +121,14 @@ func (d *driver) do(ctx context.Context, step deploy.Step) Report {
 	if d.unreachable != nil {
 		return step.Do(ctx, refusing{fmt.Errorf("not tried, after: %w", d.unreachable)})
 	}
-	if d.awaited.Has(m.Ref.GroupKind()) {
-		d.awaitKind(ctx, m.Ref.GVK())
+	if crd := d.newCRDs[m.Ref.GroupKind()]; crd != nil {
+		_ = d.client.cluster.AwaitCRD(ctx, crd) // If the kind is not served, the apply says so.
+		delete(d.newCRDs, m.Ref.GroupKind())
 	}
 	report := step.Do(ctx, d.backend)
 	if m.Ref.IsCRD() && report.Err == nil && !d.options.DryRun {
-		d.awaited.Insert(mergeschema.DefinedKind(m.Decode()))
+		crd := m.Decode()
+		d.newCRDs[mergeschema.DefinedKind(crd)] = crd
 	}
 	d.note(report.Err)
 	return report
@@ -139,18 +138,6 @@ func (d *driver) note(err error) {
 	contextEnded := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 	if contextEnded || errors.As(err, new(*url.Error)) {
 		d.unreachable = err
-	}
-}
-
-// awaitKind gives the server a moment to serve a CRD of the batch. If it does not, the apply says so.
-func (d *driver) awaitKind(ctx context.Context, gvk schema.GroupVersionKind) {
-	const interval, timeout = 100 * time.Millisecond, 5 * time.Second
-	err := wait.PollUntilContextTimeout(ctx, interval, timeout, true, func(ctx context.Context) (bool, error) {
-		_, err := d.client.cluster.Resource(ctx, gvk)
-		return !api.IsNotServed(err), nil
-	})
-	if err != nil {
-		d.awaited.Delete(gvk.GroupKind())
 	}
 }
 

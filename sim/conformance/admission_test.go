@@ -38,6 +38,7 @@ import (
 type pair struct {
 	*testing.T
 	real, simulated *realServer
+	stock           *testcluster.Client
 	namespace       string
 }
 
@@ -51,7 +52,7 @@ func newPair(t *testing.T, config *rest.Config, options sim.Options, labels any)
 	require.NoError(t, err)
 	listening := httptest.NewServer(server.New(simulator, server.Options{}))
 	t.Cleanup(listening.Close)
-	p := pair{T: t, namespace: fmt.Sprint("admit-", pairs.Add(1))}
+	p := pair{T: t, stock: testcluster.NewClient(t, config), namespace: fmt.Sprint("admit-", pairs.Add(1))}
 	p.real, err = connect(config)
 	require.NoError(t, err)
 	p.simulated, err = connect(&rest.Config{Host: listening.URL})
@@ -84,7 +85,7 @@ func (p pair) do(request sim.Request) string {
 	return answers[0]
 }
 
-// apply also lets the real server's caches catch up, which nothing announces.
+// apply also lets the real server's caches catch up.
 func (p pair) apply(o object) string {
 	answer := p.do(sim.Request{
 		Verb:        sim.Apply,
@@ -92,7 +93,7 @@ func (p pair) apply(o object) string {
 		Object:      api.Wrap(jsonvalue.With(o, nil, "subresource")),
 	})
 	if strings.Contains(jsonvalue.TextAt(o, "kind"), "Policy") {
-		time.Sleep(2 * time.Second)
+		p.stock.Settle(o)
 	}
 	time.Sleep(300 * time.Millisecond)
 	return answer

@@ -28,13 +28,15 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/internal/testing/essence"
 	"github.com/ssa-sim/ssa-sim/sim"
+	"github.com/ssa-sim/ssa-sim/sim/internal/planner/apiclient"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/scenario"
 )
 
 // A realServer takes the simulator's requests.
 type realServer struct {
-	client *discovery.DiscoveryClient
+	client  *discovery.DiscoveryClient
+	cluster *apiclient.Cluster
 	// touched are the URLs of the objects that are this replay's own.
 	touched []string
 	served  map[string][]metav1.APIResource
@@ -49,7 +51,11 @@ func connect(config *rest.Config) (*realServer, error) {
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := discovery.NewDiscoveryClientForConfig(config)
-	return &realServer{client: client, served: map[string][]metav1.APIResource{}}, err
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := apiclient.NewCluster(config)
+	return &realServer{client: client, cluster: cluster, served: map[string][]metav1.APIResource{}}, err
 }
 
 func mustEncode[T any](value T) []byte {
@@ -173,14 +179,28 @@ func (s *realServer) do(ctx context.Context, r sim.Request) (a answer, err error
 	default:
 		a.Outcome = sim.Configured
 	}
-	if mergeschema.IsCRD(a.Object) || s.testsAdmission && dump.AdmissionReads(api.RefTo(a.Object).GroupKind()) {
-		// Nothing tells when a real server's caches have caught up with a CRD or a policy. The simulator has none.
-		if version, _ := s.client.ServerVersion(); version == nil || !strings.HasSuffix(version.GitVersion, "ssa-sim") {
-			time.Sleep(1500 * time.Millisecond)
-		}
-		clear(s.served)
+	if err != nil || r.DryRun {
+		return a, err
 	}
-	return a, err
+	return a, s.catchUp(ctx, a.Object)
+}
+
+// catchUp waits until an object that has been written bears on the next request.
+func (s *realServer) catchUp(ctx context.Context, written object) error {
+	if mergeschema.IsCRD(written) {
+		clear(s.served)
+		if err := s.cluster.AwaitCRD(ctx, written); err != nil {
+			return err
+		}
+	} else if !s.testsAdmission || !dump.AdmissionReads(api.RefTo(written).GroupKind()) {
+		return nil
+	}
+	// Nothing tells when a real server's caches have a changed schema or a policy. The simulator has no caches.
+	version, err := s.cluster.Version(ctx)
+	if err == nil && !strings.HasSuffix(version, "ssa-sim") {
+		time.Sleep(1500 * time.Millisecond)
+	}
+	return err
 }
 
 func (s *realServer) build(r sim.Request, collection, url string, current object) *rest.Request {

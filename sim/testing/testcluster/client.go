@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +29,7 @@ type Client struct {
 	Namespace string
 
 	t       testing.TB
+	config  *rest.Config
 	cluster *apiclient.Cluster
 }
 
@@ -38,7 +38,7 @@ func NewClient(t testing.TB, config *rest.Config) *Client {
 	t.Helper()
 	cluster, err := apiclient.NewCluster(config)
 	require.NoError(t, err)
-	c := &Client{Namespace: "test-" + strings.ToLower(cryptorand.Text()[:10]), t: t, cluster: cluster}
+	c := &Client{Namespace: uniqueName(), t: t, config: config, cluster: cluster}
 	_, err = c.Send(api.NamespaceRef(c.Namespace).Stub(), api.Patch{Type: types.ApplyYAMLPatchType, Manager: "test"})
 	require.NoError(t, err)
 	return c
@@ -49,8 +49,10 @@ func (c *Client) On(t testing.TB, config *rest.Config) *Client {
 	t.Helper()
 	cluster, err := apiclient.NewCluster(config)
 	require.NoError(t, err)
-	return &Client{Namespace: c.Namespace, t: t, cluster: cluster}
+	return &Client{Namespace: c.Namespace, t: t, config: config, cluster: cluster}
 }
+
+func uniqueName() string { return "test-" + strings.ToLower(cryptorand.Text()[:10]) }
 
 // In returns an object in the client's namespace.
 func (c *Client) In(object api.Object) api.Object { return api.InNamespace(object, c.Namespace) }
@@ -129,26 +131,6 @@ func (c *Client) Delete(named api.Object) {
 	options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	if _, err := c.Server(named).Address.Delete(context.Background(), options, "test"); !apierrors.IsNotFound(err) {
 		require.NoError(c.t, err)
-	}
-}
-
-// Install applies objects that concern the whole cluster, such as CRDs and policies, until the test ends.
-func (c *Client) Install(objects ...api.Object) {
-	c.t.Helper()
-	for _, object := range objects {
-		c.Apply("test", object)
-		c.t.Cleanup(func() { c.Delete(object) })
-	}
-	c.Settle()
-}
-
-// Settle waits for a real server's caches of CRDs, policies and roles. Nothing announces when they have caught up.
-func (c *Client) Settle() {
-	c.t.Helper()
-	version, err := c.cluster.Version(context.Background())
-	require.NoError(c.t, err)
-	if !strings.HasSuffix(version, "ssa-sim") {
-		time.Sleep(2 * time.Second)
 	}
 }
 

@@ -189,7 +189,5 @@ func (r *Run) isServedAlready(ctx context.Context, object, crd api.Ref) bool {
 		}
 		return !api.IsNotServed(err)
 	}
-	return slices.ContainsFunc(jsonvalue.ListAt(live, "spec", "versions"), func(version any) bool {
-		return jsonvalue.At(version, "name") == object.GVK().Version && jsonvalue.At(version, "served") == true
-	})
+	return slices.Contains(mergeschema.ServedKinds(live), object.GVK())
 }

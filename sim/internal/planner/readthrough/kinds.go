@@ -43,18 +43,15 @@ func (k kinds) addLists(lists []metav1.APIResourceList) {
 
 // addCRD only reads the names, since a dump may have hundreds of CRDs that are not worth compiling.
 func (k kinds) addCRD(crd api.Object) {
-	kind := mergeschema.DefinedKind(crd)
-	delete(k.byKind, kind)
-	for _, version := range jsonvalue.ListAt(crd, "spec", "versions") {
-		if jsonvalue.At(version, "served") == true {
-			k.add(metav1.APIResource{
-				Name:       jsonvalue.TextAt(crd, "spec", "names", "plural"),
-				Group:      kind.Group,
-				Version:    jsonvalue.TextAt(version, "name"),
-				Kind:       kind.Kind,
-				Namespaced: jsonvalue.At(crd, "spec", "scope") != "Cluster",
-			})
-		}
+	delete(k.byKind, mergeschema.DefinedKind(crd))
+	for _, kind := range mergeschema.ServedKinds(crd) {
+		k.add(metav1.APIResource{
+			Name:       jsonvalue.TextAt(crd, "spec", "names", "plural"),
+			Group:      kind.Group,
+			Version:    kind.Version,
+			Kind:       kind.Kind,
+			Namespaced: jsonvalue.At(crd, "spec", "scope") != "Cluster",
+		})
 	}
 }
 
