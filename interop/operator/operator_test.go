@@ -133,7 +133,15 @@ func standIns(t testing.TB) string {
 var assets = map[string]func(testing.TB) string{"ssa-sim": standIns, "real": testcluster.Binaries}
 
 func newEnvironment(folder string) *envtest.Environment {
-	environment := &envtest.Environment{BinaryAssetsDirectory: folder, UseExistingCluster: new(false)}
+	const patience = 2 * time.Minute // On a busy machine, a real server needs more than envtest's own limits.
+	environment := &envtest.Environment{
+		BinaryAssetsDirectory:    folder,
+		UseExistingCluster:       new(false),
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: patience},
+		WebhookInstallOptions:    envtest.WebhookInstallOptions{MaxTime: patience},
+	}
 	// A machine with no route has no address for a real server to advertise.
 	environment.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "192.0.2.1")
 	return environment
