@@ -41,7 +41,7 @@ wrong call, or if something could not be read.`,
 			return fmt.Errorf("--selector: %w", err)
 		}
 		out := &report.Audit{Out: newPrinter(), AsJSON: asJSON()}
-		options := plan.AuditOptions{Found: out.Add, WantsFixes: out.ShowsNext, Warn: warn}
+		options := plan.AuditOptions{Found: out.Add, MostTried: out.MostShown(), Warn: warn}
 		options.Shell.Line = settings.CommandLine
 		var err error
 		if len(args) == 1 {

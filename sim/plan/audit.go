@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
+	"github.com/ssa-sim/ssa-sim/internal/parallel"
 	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/dump"
 	"github.com/ssa-sim/ssa-sim/sim/internal/planner/readthrough"
@@ -43,16 +45,17 @@ type AuditOptions struct {
 	Selector  string
 	Shell     Shell
 
+	// Found is given the findings one at a time, in the order of their objects.
 	Found func(Finding)
-	// WantsFixes is asked before each finding, since trying its fixes takes far longer than finding it.
-	// If they are not wanted, the finding comes without them.
-	WantsFixes func(owners.Problem) bool
+	// MostTried, unless it is 0, is how many findings of each problem come with their fixes. Trying a fix takes far
+	// longer than finding the problem.
+	MostTried int
 	// Warn is told of what could not be checked.
 	Warn func(string)
 }
 
-// Audit runs owners.Audit over a cluster, and tries each fix in a simulator. The error joins those of all that could
-// not be read.
+// Audit runs owners.Audit over a cluster, and tries each fix in a simulator, on all cores. The error joins those of
+// all that could not be read.
 func Audit(ctx context.Context, cluster *Cluster, options AuditOptions) error {
 	selector, err := labels.Parse(options.Selector)
 	if err != nil {
@@ -62,7 +65,13 @@ func Audit(ctx context.Context, cluster *Cluster, options AuditOptions) error {
 	if err != nil {
 		return err
 	}
-	a := &auditor{simulated: s, options: options, warned: sets.New[schema.GroupVersionKind]()}
+	a := &auditor{
+		simulated: s,
+		options:   options,
+		warned:    sets.New[schema.GroupVersionKind](),
+		counts:    map[owners.Problem]int{},
+	}
+	defer a.tryPending(ctx)
 	if live := readthrough.DumpOf(cluster); live != nil {
 		return a.auditDump(ctx, live, selector)
 	}
@@ -82,6 +91,14 @@ type auditor struct {
 	simulated
 	options AuditOptions
 	warned  sets.Set[schema.GroupVersionKind]
+	counts  map[owners.Problem]int
+	pending []untried
+}
+
+// An untried finding waits for others, with which it is tried concurrently.
+type untried struct {
+	object  api.Object
+	finding owners.Finding
 }
 
 func (a *auditor) auditDump(ctx context.Context, live *dump.Dump, selector labels.Selector) error {
@@ -102,12 +119,25 @@ func (a *auditor) audit(ctx context.Context, object *unstructured.Unstructured) 
 		return a.serves(schema.FromAPIVersionAndKind(apiVersion, object.GetKind()))
 	}})
 	for _, finding := range findings {
-		if !a.options.WantsFixes(finding.Problem) {
+		a.counts[finding.Problem]++
+		if most := a.options.MostTried; most > 0 && a.counts[finding.Problem] > most {
 			finding.Fixes = nil
 		}
-		a.options.Found(a.try(ctx, object.Object, finding))
+		a.pending = append(a.pending, untried{object.Object, finding})
+	}
+	if len(a.pending) >= stepsPerCore*runtime.GOMAXPROCS(0) {
+		a.tryPending(ctx)
 	}
 	return err
+}
+
+func (a *auditor) tryPending(ctx context.Context) {
+	try := func(u untried) (Finding, error) { return a.try(ctx, u.object, u.finding), nil }
+	findings, _ := parallel.Map(a.pending, try) // A trial that fails is part of its finding.
+	for _, finding := range findings {
+		a.options.Found(finding)
+	}
+	a.pending = nil
 }
 
 func (a *auditor) serves(gvk schema.GroupVersionKind) bool {

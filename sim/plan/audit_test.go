@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/testing/fixture"
-	"github.com/ssa-sim/ssa-sim/owners"
 	"github.com/ssa-sim/ssa-sim/sim/cluster"
 	"github.com/ssa-sim/ssa-sim/sim/plan"
 	"github.com/ssa-sim/ssa-sim/sim/testing/testplan"
@@ -23,13 +23,11 @@ func TestAClusterAndItsDumpGiveTheSameTriedFindings(t *testing.T) {
 	edited := w.Stock.Patch("kubectl-edit", fixture.Widget("example.com/v2", "b: v"), "")
 	var found []plan.Finding
 	var warnings []string
-	wantsFixes := true
 	options := plan.AuditOptions{
-		Objects:    w.Client().Each(t.Context(), cluster.Selection{Namespace: w.Stock.Namespace}),
-		Namespace:  w.Stock.Namespace,
-		Found:      func(f plan.Finding) { found = append(found, f) },
-		WantsFixes: func(owners.Problem) bool { return wantsFixes },
-		Warn:       func(text string) { warnings = append(warnings, text) },
+		Objects:   w.Client().Each(t.Context(), cluster.Selection{Namespace: w.Stock.Namespace}),
+		Namespace: w.Stock.Namespace,
+		Found:     func(f plan.Finding) { found = append(found, f) },
+		Warn:      func(text string) { warnings = append(warnings, text) },
 	}
 	auditDump := func(objects ...api.Object) {
 		live, err := plan.FromDump(testplan.Documents(objects...))
@@ -47,10 +45,26 @@ func TestAClusterAndItsDumpGiveTheSameTriedFindings(t *testing.T) {
 	assert.False(t, found[2].Tried)
 	assert.Contains(t, warnings[0], "the dump lacks its CRD")
 
-	wantsFixes = false
-	auditDump(crd, edited)
-	require.Len(t, found, 4)
-	assert.NotEmpty(t, found[0].Commands)
-	assert.Equal(t, found[0].Fields, found[3].Fields)
-	assert.Empty(t, found[3].Commands, "a fix that was not tried must not be handed on")
+	options.MostTried = 1
+	auditDump(crd, edited, fixture.Merged(edited, "metadata: {name: z}"))
+	require.Len(t, found, 5)
+	assert.NotEmpty(t, found[3].Commands)
+	assert.Equal(t, found[0].Fields, found[4].Fields)
+	assert.Empty(t, found[4].Commands, "a fix that was not tried must not be handed on")
+}
+
+func TestFindingsThatAreTriedTogetherKeepTheirOrderAndTheirOwnEffects(t *testing.T) {
+	w := testplan.Simulated(t)
+	var want, got []string
+	for i := range 200 {
+		name := fmt.Sprintf("c%03d", i)
+		w.Stock.Apply("ci", fixture.ConfigMap(name, "{a: v}").Object)
+		w.Stock.Patch("kubectl-edit", fixture.ConfigMap(name, "{"+name+": v}").Object, "")
+		want = append(want, fmt.Sprintf("%s [removes .data.%[1]s]", name))
+	}
+	require.NoError(t, plan.Audit(t.Context(), w.Read(), plan.AuditOptions{
+		Objects: w.Client().Each(t.Context(), cluster.Selection{Namespace: w.Stock.Namespace}),
+		Found:   func(f plan.Finding) { got = append(got, fmt.Sprintf("%s %v", f.Target.Name, f.Effects)) },
+	}))
+	assert.Equal(t, want, got)
 }

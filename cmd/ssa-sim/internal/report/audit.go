@@ -40,15 +40,18 @@ func (a *Audit) Add(f plan.Finding) {
 	}
 	if a.AsJSON {
 		writeJSON(a.Out, f)
-	} else if a.ShowsNext(f.Problem) {
+	} else if a.counts[f.Problem] < mostExamples {
 		a.examples[f.Problem] = append(a.examples[f.Problem], f)
 	}
 	a.counts[f.Problem]++
 }
 
-// ShowsNext reports whether the next finding of a problem will be written, and not only counted.
-func (a *Audit) ShowsNext(problem owners.Problem) bool {
-	return a.AsJSON || a.counts[problem] < mostExamples
+// MostShown returns how many findings of a problem are written and not only counted, or 0 for all.
+func (a *Audit) MostShown() int {
+	if a.AsJSON {
+		return 0
+	}
+	return mostExamples
 }
 
 // Close writes the text.

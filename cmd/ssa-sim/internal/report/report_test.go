@@ -227,22 +227,20 @@ func TestOwnershipInEachFormat(t *testing.T) {
 
 func TestAnAuditAsksForTheFixesOfJustTheFindingsThatItShows(t *testing.T) {
 	for asJSON, want := range map[bool]int{false: 3, true: 5} {
-		asked := 0
 		text := printed(t, func(out *Printer) {
 			report := Audit{Out: out, AsJSON: asJSON}
-			for range 5 {
-				finding := plan.Finding{Problem: owners.EditedByHand, Manager: "only-counted"}
-				if report.ShowsNext(finding.Problem) {
-					asked++
-					finding.Manager = "asked-for"
+			for _, problem := range []owners.Problem{owners.EditedByHand, owners.SharedByAppliers} {
+				for i := range 5 {
+					finding := plan.Finding{Problem: problem, Manager: "only-counted"}
+					if most := report.MostShown(); most == 0 || i < most {
+						finding.Manager = "asked-for"
+					}
+					report.Add(finding)
 				}
-				report.Add(finding)
 			}
-			assert.True(t, report.ShowsNext(owners.SharedByAppliers), "each problem has its own examples")
 			require.NoError(t, report.Close())
 		})
-		assert.Equal(t, want, asked)
-		assert.Equal(t, want, strings.Count(text, "asked-for"))
+		assert.Equal(t, 2*want, strings.Count(text, "asked-for"), "each problem has its own examples")
 		assert.NotContains(t, text, "only-counted")
 	}
 }
