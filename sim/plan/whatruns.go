@@ -49,8 +49,8 @@ func workloadRisks(ref api.Ref, before, after api.Object) (risks []Risk) {
 // imageChanges compares the fields that are named image, wherever they are.
 func imageChanges(before, after any) (changes []string) {
 	was, is := map[string]string{}, map[string]string{}
-	findImages("", before, was)
-	findImages("", after, is)
+	findImages("", before, after, was)
+	findImages("", after, before, is)
 	for _, place := range sets.List(sets.KeySet(was).Union(sets.KeySet(is))) {
 		if was[place] != is[place] {
 			changes = append(changes, fmt.Sprintf("%s → %s", cmp.Or(was[place], "none"), cmp.Or(is[place], "none")))
@@ -59,16 +59,24 @@ func imageChanges(before, after any) (changes []string) {
 	return slices.Compact(changes)
 }
 
-func findImages(place string, value any, found map[string]string) {
+// findImages passes over what a value shares with its counterpart, which is most of it.
+func findImages(place string, value, counterpart any, found map[string]string) {
 	for name, field := range jsonvalue.MapAt(value) {
+		other := jsonvalue.At(counterpart, name)
 		if image, isText := field.(string); isText && (name == "image" || name == "imageName") {
 			found[place] = image
-		} else if jsonvalue.Len(field) > 0 {
-			findImages(place+"."+name, field, found)
+		} else if jsonvalue.Len(field) > 0 && !jsonvalue.Same(field, other) {
+			findImages(place+"."+name, field, other, found)
 		}
 	}
+	others := jsonvalue.ListAt(counterpart)
 	for i, item := range jsonvalue.ListAt(value) {
-		findImages(place+"/"+cmp.Or(jsonvalue.TextAt(item, "name"), strconv.Itoa(i)), item, found)
+		name := jsonvalue.TextAt(item, "name")
+		var other any
+		if i < len(others) && jsonvalue.TextAt(others[i], "name") == name {
+			other = others[i]
+		}
+		findImages(place+"/"+cmp.Or(name, strconv.Itoa(i)), item, other, found)
 	}
 }
 
