@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"golang.org/x/sync/errgroup"
 	"iter"
 	"net/http"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -125,8 +125,8 @@ func inVersion(resource metav1.APIResource, version schema.GroupVersion) metav1.
 	return resource
 }
 
-// Resources returns all that the cluster serves, in the server's order, each in its preferred version.
-// A broken aggregated API does not hide the rest.
+// Resources returns all that the cluster serves, each in its preferred version, in the server's order of groups and
+// then by name. A broken aggregated API does not hide the rest.
 func (c *Cluster) Resources(ctx context.Context) ([]metav1.APIResource, error) {
 	lists, err := c.discovery.ServerPreferredResourcesWithContext(ctx)
 	if len(lists) == 0 || ctx.Err() != nil {
@@ -135,6 +135,8 @@ func (c *Cluster) Resources(ctx context.Context) ([]metav1.APIResource, error) {
 	var resources []metav1.APIResource
 	for _, list := range lists {
 		version := schema.FromAPIVersionAndKind(list.GroupVersion, "").GroupVersion()
+		byName := func(a, b metav1.APIResource) int { return strings.Compare(a.Name, b.Name) }
+		slices.SortFunc(list.APIResources, byName) // client-go takes them from a map.
 		for _, resource := range list.APIResources {
 			resources = append(resources, inVersion(resource, version))
 		}

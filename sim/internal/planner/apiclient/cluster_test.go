@@ -48,6 +48,17 @@ func TestKindsAreFoundByAnyOfTheirNames(t *testing.T) {
 	assert.Equal(t, "1", found.Version.Major)
 }
 
+func TestResourcesComeInTheSameOrderEachTime(t *testing.T) {
+	cluster := connect(t, testcluster.Stock(t).Config())
+	first, err := cluster.Resources(t.Context())
+	require.NoError(t, err)
+	for range 5 {
+		again, err := cluster.Resources(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, first, again)
+	}
+}
+
 func TestAListIsReadInPages(t *testing.T) {
 	config := testcluster.Stock(t).Config()
 	client := testcluster.NewClient(t, config)
