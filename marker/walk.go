@@ -18,12 +18,27 @@ import (
 // List returns the targets of config's markers. Its error joins one for each
 // marker that is malformed whatever the schema; package merge finds the rest.
 func (e Editor) List(config map[string]any) ([]fieldpath.Path, error) {
-	if !markerkey.AnyIn(e.Syntax, config) {
+	if !hasReservedKey(e.Syntax, config) {
 		return nil, nil
 	}
 	w := walk{syntax: e.Syntax, to: escape.Off}
 	w.object(config, nil, e.root())
 	return w.targets, errors.Join(w.faults...)
+}
+
+// hasReservedKey saves most configurations the walk, which sorts and copies all that it meets.
+func hasReservedKey(syntax escape.Syntax, value any) bool {
+	switch value := jsonvalue.Decoded(value).(type) {
+	case map[string]any:
+		for key, child := range value {
+			if syntax.Reserved(key) || hasReservedKey(syntax, child) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return hasReservedKey(syntax, item) })
+	}
+	return false
 }
 
 // Convert returns config with all its markers in one syntax, escape.Value or
@@ -62,7 +77,7 @@ func (e Editor) Strip(config map[string]any) (map[string]any, error) {
 // NeedsSchema reports whether a configuration has a marker, well formed or not, or an item that may be an address.
 // Only the schema says what an apply of it does.
 func (e Editor) NeedsSchema(config map[string]any) bool {
-	if !markerkey.AnyIn(e.Syntax, config) {
+	if !hasReservedKey(e.Syntax, config) {
 		return false
 	}
 	w := walk{syntax: e.Syntax, to: escape.Off}

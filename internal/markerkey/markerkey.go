@@ -3,7 +3,6 @@ package markerkey
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/ssa-sim/ssa-sim/escape"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
@@ -100,19 +99,4 @@ func IsSilent(syntax escape.Syntax, value any) bool {
 func MayBeAddress(syntax escape.Syntax, item any) bool {
 	object, ok := item.(map[string]any)
 	return ok && Holds(syntax, object, escape.ItemKey, Silent)
-}
-
-// AnyIn reports whether a value has a reserved key at any depth. Most configurations have none, and need no other walk.
-func AnyIn(syntax escape.Syntax, value any) bool {
-	switch value := jsonvalue.Decoded(value).(type) {
-	case map[string]any:
-		for key, child := range value {
-			if syntax.Reserved(key) || AnyIn(syntax, child) {
-				return true
-			}
-		}
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return AnyIn(syntax, item) })
-	}
-	return false
 }

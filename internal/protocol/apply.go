@@ -30,7 +30,6 @@ import (
 	"github.com/ssa-sim/ssa-sim/internal/api"
 	"github.com/ssa-sim/ssa-sim/internal/fieldset"
 	"github.com/ssa-sim/ssa-sim/internal/jsonvalue"
-	"github.com/ssa-sim/ssa-sim/internal/markerkey"
 	"github.com/ssa-sim/ssa-sim/internal/mergeschema"
 	"github.com/ssa-sim/ssa-sim/marker"
 	"github.com/ssa-sim/ssa-sim/merge"
@@ -165,9 +164,6 @@ func (a *apply) editor() marker.Editor {
 
 // values returns the configuration without its markers.
 func (a *apply) values() api.Object {
-	if !markerkey.AnyIn(a.Syntax, a.Config) {
-		return a.Config
-	}
 	values, _ := a.editor().Strip(a.Config) // The merge reports a malformed marker.
 	return values
 }
