@@ -6,7 +6,7 @@ go 1.26.0
 require (
 	github.com/fluxcd/pkg/ssa v0.76.2
 	github.com/go-logr/logr v1.4.3
-	github.com/ssa-sim/ssa-sim v0.0.0-20261231165547-9fdf78ec9433
+	github.com/ssa-sim/ssa-sim v0.0.0-20261231171101-30605c4ccbfd
 	github.com/stretchr/testify v1.12.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
@@ -91,7 +91,7 @@ require (
 	github.com/russross/blackfriday/v2 v2.1.0 // indirect
 	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
-	github.com/ssa-sim/ssa-sim/sim v0.0.0-20261231165547-9fdf78ec9433
+	github.com/ssa-sim/ssa-sim/sim v0.0.0-20261231171101-30605c4ccbfd
 	github.com/tidwall/gjson v1.18.0 // indirect
 	github.com/tidwall/match v1.1.1 // indirect
 	github.com/tidwall/pretty v1.2.1 // indirect

@@ -97,7 +97,7 @@ require (
 	github.com/prometheus/common v0.70.0 // indirect
 	github.com/prometheus/procfs v0.21.1 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
-	github.com/ssa-sim/ssa-sim v0.0.0-20261231165547-9fdf78ec9433
+	github.com/ssa-sim/ssa-sim v0.0.0-20261231171101-30605c4ccbfd
 	github.com/x448/float16 v0.8.4 // indirect
 	go.etcd.io/etcd/api/v3 v3.7.0 // indirect
 	go.etcd.io/etcd/client/pkg/v3 v3.7.0 // indirect

@@ -5,7 +5,7 @@ go 1.26.0
 
 require (
 	github.com/go-logr/logr v1.4.3
-	github.com/ssa-sim/ssa-sim v0.0.0-20261231165547-9fdf78ec9433
+	github.com/ssa-sim/ssa-sim v0.0.0-20261231171101-30605c4ccbfd
 	github.com/stretchr/testify v1.12.1
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2
@@ -79,7 +79,7 @@ require (
 	github.com/robfig/cron/v3 v3.0.1 // indirect
 	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
-	github.com/ssa-sim/ssa-sim/sim v0.0.0-20261231165547-9fdf78ec9433
+	github.com/ssa-sim/ssa-sim/sim v0.0.0-20261231171101-30605c4ccbfd
 	github.com/x448/float16 v0.8.4 // indirect
 	go.etcd.io/etcd/api/v3 v3.7.0 // indirect
 	go.etcd.io/etcd/client/pkg/v3 v3.7.0 // indirect
